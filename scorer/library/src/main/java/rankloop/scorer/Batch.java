@@ -1,0 +1,131 @@
+package rankloop.scorer;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * One search's rows, filled in value by value without a map or a boxed number. Not thread-safe.
+ *
+ * <pre>{@code
+ * int price = scorer.indexOf("price");
+ * Batch batch = scorer.newBatch();
+ * for (Listing listing : listings) {
+ *   batch.addRow().set(price, listing.price());
+ * }
+ * float[] scores = batch.score();
+ * }</pre>
+ *
+ * <p>Each {@code set} takes a feature's index from {@link Scorer#indexOf} and writes to the row
+ * added last. It ignores -1, the index of a name that the model does not use, so the same code
+ * serves models with different features. A value that is never set is missing.
+ */
+public final class Batch {
+  private static final int FIRST_CAPACITY = 32;
+
+  private final Features features;
+  private final DenseNetwork network;
+  private final float[][] numbers;
+  private final int[][] embeddingRows;
+  private final boolean[] given;
+  private int size;
+  private int capacity;
+
+  Batch(Features features, DenseNetwork network) {
+    this.features = features;
+    this.network = network;
+    numbers = new float[features.numeric.size()][0];
+    embeddingRows = new int[features.categorical.size()][0];
+    given = new boolean[features.names.size()];
+  }
+
+  /** Adds a row whose values are all missing. */
+  public Batch addRow() {
+    if (size == capacity) {
+      grow();
+    }
+    size++;
+    return this;
+  }
+
+  /**
+   * Sets a numeric feature, where NaN is missing.
+   *
+   * @throws InvalidRowsException if the feature is categorical: a double cannot hold every id
+   */
+  public Batch set(int feature, double value) {
+    if (accepts(feature)) {
+      if (feature >= numbers.length) {
+        throw refusal(feature, "a category as text");
+      }
+      numbers[feature][size - 1] = (float) value;
+    }
+    return this;
+  }
+
+  /**
+   * Sets a feature of either kind from its text as logged, where null is missing.
+   *
+   * @throws InvalidRowsException if the feature is numeric and the text spells no number
+   */
+  public Batch set(int feature, String text) {
+    if (!accepts(feature)) {
+      return this;
+    }
+    String spelt = text == null ? "" : text;
+    if (feature < numbers.length) {
+      numbers[feature][size - 1] = (float) features.spelling.number(spelt)
+          .orElseThrow(() -> refusal(feature, "a number, found other text"));
+    } else {
+      int i = feature - numbers.length;
+      embeddingRows[i][size - 1] = features.categorical.get(i).row(features.spelling.key(spelt));
+    }
+    return this;
+  }
+
+  /** Returns the number of rows added. */
+  public int size() {
+    return size;
+  }
+
+  /** Returns the features that were set in none of the rows, which often means a misspelt name. */
+  public List<String> absent() {
+    return IntStream.range(0, given.length)
+        .filter(feature -> size > 0 && !given[feature])
+        .mapToObj(features.names::get)
+        .toList();
+  }
+
+  /** Returns one finite score a row, in order. A higher score ranks first. */
+  public float[] score() {
+    return network.score(new Columns(size, numbers, embeddingRows));
+  }
+
+  InvalidRowsException refusal(int feature, String expected) {
+    return new InvalidRowsException(
+        "rows[" + (size - 1) + "]." + features.names.get(feature) + ": expected " + expected);
+  }
+
+  private boolean accepts(int feature) {
+    if (size == 0) {
+      throw new IllegalStateException("call addRow before set");
+    }
+    if (feature == -1) {
+      return false;
+    }
+    given[feature] = true;
+    return true;
+  }
+
+  private void grow() {
+    capacity = Math.max(FIRST_CAPACITY, 2 * capacity);
+    for (int i = 0; i < numbers.length; i++) {
+      numbers[i] = Arrays.copyOf(numbers[i], capacity);
+      Arrays.fill(numbers[i], size, capacity, Float.NaN);
+    }
+    for (int i = 0; i < embeddingRows.length; i++) {
+      embeddingRows[i] = Arrays.copyOf(embeddingRows[i], capacity);
+      Arrays.fill(embeddingRows[i], size, capacity, CategoricalInput.MISSING);
+    }
+  }
+}

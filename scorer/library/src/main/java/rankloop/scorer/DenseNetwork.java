@@ -1,0 +1,58 @@
+package rankloop.scorer;
+
+import static rankloop.scorer.InvalidModelException.require;
+
+import java.util.Arrays;
+import rankloop.proto.Network;
+
+/** The network: takes rows through the layers a tile at a time, so that they stay in cache. */
+final class DenseNetwork {
+  static final int TILE_ROWS = 512;
+  // Half the range leaves room for the rounding of float32 sums.
+  private static final double MAX_MAGNITUDE = Float.MAX_VALUE / 2;
+
+  private final Features features;
+  private final DenseLayer[] layers;
+  private final int widest;
+
+  DenseNetwork(Network network, Features features) throws InvalidModelException {
+    this.features = features;
+    layers = new DenseLayer[network.getLayersCount()];
+    require(layers.length > 0, "the network has no layers");
+    double[] limits = bounded(features.limits(), "the input");
+    int width = limits.length;
+    for (int i = 0; i < layers.length; i++) {
+      String place = "layer " + (i + 1);
+      layers[i] = new DenseLayer(network.getLayers(i), limits.length, i < layers.length - 1, place);
+      limits = bounded(layers[i].limits(limits), place);
+      width = Math.max(width, limits.length);
+    }
+    require(limits.length == 1, "the last layer: expected 1 output, found %d", limits.length);
+    widest = width;
+  }
+
+  float[] score(Columns columns) {
+    float[] scores = new float[columns.size()];
+    float[][] inputs = new float[widest][Math.min(scores.length, TILE_ROWS)];
+    float[][] outputs = new float[widest][Math.min(scores.length, TILE_ROWS)];
+    for (int start = 0; start < scores.length; start += TILE_ROWS) {
+      int count = Math.min(TILE_ROWS, scores.length - start);
+      features.write(columns, start, count, inputs);
+      for (DenseLayer layer : layers) {
+        layer.apply(inputs, outputs, count);
+        float[][] spent = inputs;
+        inputs = outputs;
+        outputs = spent;
+      }
+      System.arraycopy(inputs[0], 0, scores, start, count);
+    }
+    return scores;
+  }
+
+  /** Every input is bounded, so ruling out overflow here makes every score finite. */
+  private static double[] bounded(double[] limits, String place) throws InvalidModelException {
+    require(Arrays.stream(limits).allMatch(limit -> limit <= MAX_MAGNITUDE),
+        "%s: values are so large that a score could overflow", place);
+    return limits;
+  }
+}

@@ -1,0 +1,172 @@
+package rankloop.scorer;
+
+import static rankloop.scorer.InvalidModelException.require;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.Map;
+import rankloop.proto.Model;
+import rankloop.proto.Rows;
+import rankloop.proto.SelfTest;
+
+/**
+ * A loaded model, which turns raw values into scores. Immutable and thread-safe.
+ *
+ * <pre>{@code
+ * Scorer scorer = Scorer.load(Files.readAllBytes(Path.of("model.pb")));
+ * float[] scores = scorer.score(List.of(Map.of("price", 120, "country", "BR")));
+ * }</pre>
+ *
+ * <p>Every score is finite and depends on its own row alone, so equal rows tie exactly.
+ */
+public final class Scorer {
+  /** The size of the largest model file that {@link #load} takes. */
+  public static final int MAX_MODEL_BYTES = 256 << 20;
+
+  private static final int FORMAT = 1;
+  private static final double SELF_TEST_TOLERANCE = 1e-4;
+  private static final int WARMING_PASSES = 8;
+
+  private final String version;
+  private final Features features;
+  private final DenseNetwork network;
+  private final Columns testRows;
+
+  private Scorer(Model model) throws InvalidModelException {
+    require(model.getFormat() == FORMAT,
+        "expected model format %d, found %d; if the file is whole, upgrade the scorer",
+        FORMAT, Integer.toUnsignedLong(model.getFormat()));
+    require(!model.getVersion().isEmpty(), "the model has no version");
+    require(model.hasNetwork(), "the model has no network of a kind that this scorer knows");
+    version = model.getVersion();
+    features = new Features(model);
+    network = new DenseNetwork(model.getNetwork(), features);
+    testRows = passSelfTest(model.getSelfTest());
+  }
+
+  /**
+   * Reads a model file, checks every part of it, and reproduces the scores of its self-test.
+   *
+   * @throws InvalidModelException if any of that fails
+   */
+  public static Scorer load(byte[] file) throws InvalidModelException {
+    require(file.length <= MAX_MODEL_BYTES,
+        "the model file is larger than the limit of %d bytes", MAX_MODEL_BYTES);
+    try {
+      return new Scorer(Model.parseFrom(file));
+    } catch (InvalidProtocolBufferException e) {
+      throw new InvalidModelException("the file is cut short, damaged or not a model");
+    }
+  }
+
+  /** Returns the version that the model has in the registry. */
+  public String version() {
+    return version;
+  }
+
+  /** Returns the names of the features that the model reads. */
+  public List<String> features() {
+    return features.names;
+  }
+
+  /** Returns a feature's place in {@link #features}, or -1 if the model does not use it. */
+  public int indexOf(String name) {
+    return features.indexOf(name);
+  }
+
+  /** Tells whether the feature at this index is numeric rather than categorical. */
+  public boolean isNumeric(int feature) {
+    return feature >= 0 && feature < features.numeric.size();
+  }
+
+  /** Starts an empty batch of rows for this model. */
+  public Batch newBatch() {
+    return new Batch(features, network);
+  }
+
+  /**
+   * Scores one search's rows. A value is a number, text, a boolean or null. A key that is absent is
+   * a missing value, and one that the model does not use is ignored.
+   *
+   * @throws InvalidRowsException if a value does not fit its feature
+   */
+  public float[] score(List<? extends Map<String, ?>> rows) {
+    Batch batch = newBatch();
+    for (Map<String, ?> row : rows) {
+      batch.addRow();
+      for (int feature = 0; feature < features.names.size(); feature++) {
+        set(batch, feature, row.get(features.names.get(feature)));
+      }
+    }
+    return batch.score();
+  }
+
+  /**
+   * Scores a serialised {@code rankloop.Rows} message. Columns are matched by name, and those that
+   * the model does not use are ignored.
+   *
+   * @throws InvalidRowsException if the message is malformed or lacks one of the features
+   */
+  public float[] scoreMessage(byte[] rows) {
+    try {
+      return network.score(RowsMessage.read(Rows.parseFrom(rows), features));
+    } catch (InvalidProtocolBufferException e) {
+      throw new InvalidRowsException("the bytes are not a rankloop.Rows message");
+    }
+  }
+
+  /** Scores the self-test's rows many times, so that the first search meets compiled code. */
+  public void warm() {
+    Columns tile = testRows.repeatedTo(DenseNetwork.TILE_ROWS);
+    for (int pass = 0; pass < WARMING_PASSES; pass++) {
+      network.score(tile);
+    }
+  }
+
+  private void set(Batch batch, int feature, Object value) {
+    if (value instanceof Number number) {
+      if (isNumeric(feature)) {
+        batch.set(feature, number.doubleValue());
+      } else {
+        batch.set(feature, category(number));
+      }
+    } else if (value instanceof CharSequence || value instanceof Boolean) {
+      batch.set(feature, value.toString());
+    } else if (value != null) {
+      throw batch.refusal(
+          feature, "a number, text, a boolean or null, found " + value.getClass().getName());
+    }
+  }
+
+  /** Java prints the double 10000000 as "1.0E7", which no log would have as an id. */
+  private static String category(Number number) {
+    double value = number.doubleValue();
+    if (Double.isNaN(value)) {
+      return null;
+    }
+    boolean binary = number instanceof Double || number instanceof Float;
+    return binary && Double.isFinite(value)
+        ? new BigDecimal(number.toString()).stripTrailingZeros().toPlainString()
+        : number.toString();
+  }
+
+  private Columns passSelfTest(SelfTest test) throws InvalidModelException {
+    require(test.getScoresCount() > 0, "the model has no self-test rows");
+    Columns rows;
+    try {
+      rows = RowsMessage.read(test.getRows(), features);
+    } catch (InvalidRowsException e) {
+      throw new InvalidModelException("the self-test: " + e.getMessage());
+    }
+    require(rows.size() == test.getScoresCount(),
+        "the self-test has %d rows but %d scores", rows.size(), test.getScoresCount());
+    float[] scores = network.score(rows);
+    for (int row = 0; row < scores.length; row++) {
+      require(Math.abs((double) scores[row] - test.getScores(row)) <= SELF_TEST_TOLERANCE,
+          "the self-test failed: row %d should score %s, and scores %s",
+          row, test.getScores(row), scores[row]);
+    }
+    return rows;
+  }
+}

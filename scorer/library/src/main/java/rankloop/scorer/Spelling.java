@@ -1,0 +1,72 @@
+package rankloop.scorer;
+
+import java.util.Collection;
+import java.util.Locale;
+import java.util.OptionalDouble;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** What a logged text means: a missing value, a number, or a category's key. */
+final class Spelling {
+  // Without UNICODE_CASE these fold ASCII letters only, which equalsIgnoreCase would not.
+  private static final Pattern BOOLEAN = Pattern.compile("(?i)true|false");
+  private static final Pattern NAN = Pattern.compile("(?i)nan");
+  private static final Pattern ZERO_DECIMALS = Pattern.compile("(-?[0-9]++)\\.0++");
+  // Double.parseDouble alone would also take "1f", "0x1p3" and "Infinity".
+  private static final Pattern DECIMAL =
+      Pattern.compile("[+-]?(?:[0-9]++(?:\\.[0-9]*+)?|\\.[0-9]++)(?:[eE][+-]?[0-9]++)?");
+
+  private final Set<String> missing;
+
+  Spelling(Collection<String> missingSpellings) {
+    missing = missingSpellings.stream().map(Spelling::trim).collect(Collectors.toSet());
+  }
+
+  /** Returns the key by which a category is looked up, or null if the text means "missing". */
+  String key(String text) {
+    String trimmed = trim(text);
+    String key = canonical(trimmed);
+    return isMissing(trimmed) || isMissing(key) ? null : key;
+  }
+
+  /** Returns the number that the text spells (NaN for a missing one), or nothing if it is none. */
+  OptionalDouble number(String text) {
+    String key = key(text);
+    if (key == null || NAN.matcher(key).matches()) {
+      return OptionalDouble.of(Double.NaN);
+    }
+    if (key.equals("true") || key.equals("false")) {
+      return OptionalDouble.of(key.equals("true") ? 1 : 0);
+    }
+    return DECIMAL.matcher(key).matches()
+        ? OptionalDouble.of(Double.parseDouble(key))
+        : OptionalDouble.empty();
+  }
+
+  private boolean isMissing(String text) {
+    return text.isEmpty() || missing.contains(text);
+  }
+
+  private static String canonical(String text) {
+    if (text.endsWith("0")) {
+      Matcher whole = ZERO_DECIMALS.matcher(text);
+      return whole.matches() ? whole.group(1) : text;
+    }
+    return BOOLEAN.matcher(text).matches() ? text.toLowerCase(Locale.ROOT) : text;
+  }
+
+  /** Trims U+0020 alone: String.trim and String.strip take other characters too. */
+  private static String trim(String text) {
+    int start = 0;
+    int end = text.length();
+    while (start < end && text.charAt(start) == ' ') {
+      start++;
+    }
+    while (end > start && text.charAt(end - 1) == ' ') {
+      end--;
+    }
+    return text.substring(start, end);
+  }
+}

@@ -1,0 +1,45 @@
+package rankloop.server;
+
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+
+/** The jar's entry point. It picks the command by hand, so that {@code batch} starts quickly. */
+public final class Main {
+  private static final String USAGE =
+      "usage: java -jar rankloop.jar (batch MODEL_FILE | serve [OPTIONS] | serve --help)";
+
+  private Main() {}
+
+  /** Runs a command. Exit status: 0 done, 2 a wrong call, 3 refused data, 1 anything else. */
+  public static void main(String[] arguments) throws InterruptedException {
+    try {
+      run(List.of(arguments));
+    } catch (Failure e) {
+      exit(e.status(), e);
+    } catch (IOException | OutOfMemoryError e) {
+      exit(Failure.OTHER, e);
+    }
+  }
+
+  private static void run(List<String> arguments)
+      throws Failure, IOException, InterruptedException {
+    String command = arguments.isEmpty() ? "" : arguments.get(0);
+    if (command.equals("batch") && arguments.size() == 2) {
+      // System.out would swallow the error of a closed pipe.
+      var out = new FileOutputStream(FileDescriptor.out);
+      BatchCommand.run(Path.of(arguments.get(1)), System.in, out);
+    } else if (command.equals("--help")) {
+      System.out.println(USAGE);
+    } else {
+      throw new Failure(Failure.WRONG_CALL, USAGE);
+    }
+  }
+
+  private static void exit(int status, Throwable cause) {
+    System.err.println(Failure.describe(cause));
+    System.exit(status);
+  }
+}
