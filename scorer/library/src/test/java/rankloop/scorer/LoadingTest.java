@@ -1,0 +1,105 @@
+package rankloop.scorer;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static rankloop.scorer.Models.hotels;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import rankloop.proto.Layer;
+import rankloop.proto.Model;
+import rankloop.proto.NumericFeature;
+
+class LoadingTest {
+  @Test
+  void aModelWithoutItsPartsIsRefused() {
+    refuses("expected model format 1, found 2", hotels().setFormat(2));
+    refuses("no version", hotels().clearVersion());
+    refuses("no network", hotels().clearNetwork());
+    refuses("inputs, found 0", hotels().clearNumeric().clearCategorical());
+    refuses("no self-test rows", hotels().clearSelfTest());
+  }
+
+  @Test
+  void anUnusableFeatureIsRefusedByName() {
+    refuses("x: no transform", with(Models.standard(0, 1).clearTransform()));
+    refuses("x: expected a finite scale", with(Models.standard(0, 0)));
+    refuses("x: the centre", with(Models.logarithmic(Double.NaN, 1)));
+    refuses("x: expected a finite limit", with(Models.standard(0, 1).clearLimit()));
+    refuses("x: the knots", with(Models.quantile(List.of(1.0, 1.0), List.of(0.0, 1.0))));
+    refuses("x: expected as many", with(Models.quantile(List.of(1.0), List.of())));
+    refuses("price occurs twice", with(Models.standard(0, 1).setName("price")));
+    var country = hotels().getCategorical(0).toBuilder().addVocabulary("BR");
+    refuses("embedding of country: expected 4 rows", hotels().setCategorical(0, country));
+    country.setEmbedding(Models.matrix(4, 2, new float[8]));
+    refuses("repeats a key", hotels().setCategorical(0, country));
+  }
+
+  @Test
+  void aLayerOfTheWrongShapeOrWithWildValuesIsRefused() {
+    refuses("layer 2: expected 2 rows", with(Models.layer(Models.matrix(1, 1, 1), 0)));
+    refuses("expected 8 bytes", with(Models.layer(Models.matrix(2, 1, 1), 0)));
+    refuses("found 4294967295", with(Models.layer(Models.matrix(2, -1), 0)));
+    refuses("expected 1 biases", with(Models.layer(Models.matrix(2, 1, 1, 1))));
+    refuses("expected 1 output", with(Models.layer(Models.matrix(2, 2, 1, 1, 1, 1), 0, 0)));
+    refuses("value is not finite", with(Models.layer(Models.matrix(2, 1, 1, Float.NaN), 0)));
+    refuses("bias is not finite", with(Models.layer(Models.matrix(2, 1, 1, 1), Float.NaN)));
+    refuses("could overflow", with(Models.layer(Models.matrix(2, 1, 1, 1e38f), 0)));
+  }
+
+  @Test
+  void theSelfTestAllowsAnErrorOfOneTenThousandthAndNoMore() throws Exception {
+    var test = hotels().getSelfTest().toBuilder();
+    assertEquals("v1", Models.load(hotels().setSelfTest(test.setScores(1, 6.00009f))).version());
+    refuses("row 1 should score", hotels().setSelfTest(test.setScores(1, 6.00011f)));
+    refuses("row 1 should score", hotels().setSelfTest(test.setScores(1, Float.NaN)));
+    refuses("2 rows but 3 scores", hotels().setSelfTest(test.addScores(0)));
+  }
+
+  @Test
+  void aFileCutAtAnyByteIsRefused() {
+    byte[] file = hotels().build().toByteArray();
+    for (int length = 0; length < file.length; length++) {
+      byte[] cut = Arrays.copyOf(file, length);
+      assertThrows(InvalidModelException.class, () -> Scorer.load(cut));
+    }
+  }
+
+  @Test
+  void aMutatedFileIsRefusedOrGivesFiniteScores() {
+    byte[] file = hotels().build().toByteArray();
+    var random = new Random(0);
+    int refused = 0;
+    for (int trial = 0; trial < 20_000; trial++) {
+      byte[] mutant = file.clone();
+      for (int changes = 1 + random.nextInt(3); changes > 0; changes--) {
+        mutant[random.nextInt(mutant.length)] = (byte) random.nextInt(256);
+      }
+      try {
+        float[] scores = Scorer.load(mutant).score(List.of(
+            Map.of("price", 1e300, "reviews", -1e300, "rating", 2, "country", "BR"), Map.of()));
+        assertTrue(Float.isFinite(scores[0]) && Float.isFinite(scores[1]), "trial " + trial);
+      } catch (InvalidModelException e) {
+        refused++;
+      }
+    }
+    assertTrue(refused > 10_000 && refused < 20_000, "both outcomes must occur: " + refused);
+  }
+
+  private static Model.Builder with(NumericFeature.Builder feature) {
+    return hotels().setNumeric(1, feature);
+  }
+
+  private static Model.Builder with(Layer.Builder lastLayer) {
+    return hotels().setNetwork(hotels().getNetwork().toBuilder().setLayers(1, lastLayer));
+  }
+
+  private static void refuses(String cause, Model.Builder model) {
+    var error = assertThrows(InvalidModelException.class, () -> Models.load(model));
+    assertTrue(error.getMessage().contains(cause), error.getMessage());
+  }
+}

@@ -1,0 +1,93 @@
+package rankloop.scorer;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.Collections;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ValuesTest {
+  private static float score(Scorer scorer, Object value) {
+    return scorer.score(List.of(Collections.singletonMap("x", value)))[0];
+  }
+
+  @ParameterizedTest
+  @CsvSource({"14, 1", "4, -1.5", "1000, 5", "1e300, 5", "-Infinity, -5", "NaN, 0"})
+  void standardCentresScalesAndClips(double value, float expected) throws Exception {
+    assertEquals(expected, score(Models.identity(Models.standard(10, 4)), value));
+  }
+
+  // ln(8 / 4) / 2 = 0.346574 and -ln(8 * 4) / 2 = -1.732868.
+  @ParameterizedTest
+  @CsvSource({"3, 0", "7, 0.346574", "0, -0.693147", "-7, -1.732868", "Infinity, 5", "NaN, 0"})
+  void logarithmKeepsTheSign(double value, float expected) throws Exception {
+    assertEquals(expected, score(Models.identity(Models.logarithmic(3, 2)), value), 1e-6);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"-Infinity, -2", "-4, -2", "-3, -1.5", "0, 0", "-0.0, 0", "10, 1", "15, 4", "19, 5",
+      "1e300, 5", "NaN, 0"})
+  void quantileInterpolatesIsFlatBeyondItsEndsAndClips(double value, float expected)
+      throws Exception {
+    var feature = Models.quantile(List.of(-4.0, 0.0, 10.0, 20.0), List.of(-2.0, 0.0, 1.0, 7.0));
+    assertEquals(expected, score(Models.identity(feature), value), 1e-6);
+  }
+
+  @Test
+  void quantileWithOneKnotIsConstant() throws Exception {
+    Scorer scorer = Models.identity(Models.quantile(List.of(2.0), List.of(0.25)));
+    for (int value = 1; value <= 3; value++) {
+      assertEquals(0.25f, score(scorer, value));
+    }
+  }
+
+  @Test
+  void rawNumbersAreRoundedToFloat32BeforeAFloat64Transform() throws Exception {
+    // 2^24 + 1 rounds to 2^24. A float32 transform would round the mean as well, and give 0.
+    Scorer scorer = Models.identity(Models.standard(16_777_216.5, 1));
+    assertEquals(-0.5f, score(scorer, 16_777_217));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2.5, 1.5", "' -1e0 ', -2", "+.5, -0.5", "3., 2", "TRUE, 0", "false, -1", "'', 0",
+      "NaN, 0", "nan, 0", "' NULL ', 0", "-999, 0", "1e999, 5"})
+  void numericTextIsReadAsItsNumber(String text, float expected) throws Exception {
+    assertEquals(expected, score(Models.identity(Models.standard(1, 1)), text));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cheap", "1f", "0x10", "1,5", "Infinity", "null", ".", "1e", "١٢", "1\n"})
+  void otherTextIsRefusedByField(String text) throws Exception {
+    Scorer scorer = Models.identity(Models.standard(0, 1));
+    var error = assertThrows(InvalidRowsException.class, () -> score(scorer, text));
+    assertTrue(error.getMessage().startsWith("rows[0].x: "), error.getMessage());
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+      "'', 0", "'  ', 0", "' NULL ', 0", "-999.00, 0", "-1.0, 0", ", 0",
+      "null, 1", "012, 1", "12., 1", "12.50, 1", "+12.0, 1", "'\t12', 1", "'\u00a012', 1",
+      "١٢.0, 1", "falſe, 1", "são paulo, 1", "Sa\u0303o Paulo, 1", "9007199254740992, 1",
+      "12, 2", "' 12.000 ', 2", "-3.0, 3", "fAlSe, 4", "São Paulo, 5", "東京🏠, 6",
+      "9007199254740993.0, 7"})
+  void aCategoryIsLookedUpByItsKey(String text, float row) throws Exception {
+    Scorer scorer = Models.lookup("12", "-3", "false", "São Paulo", "東京🏠", "9007199254740993");
+    assertEquals(row, score(scorer, text));
+  }
+
+  @Test
+  void javaValuesBecomeTheKeysThatALogWouldHave() throws Exception {
+    Scorer scorer = Models.lookup("10000000", "9007199254740993", "true", "0.1");
+    assertEquals(2, score(scorer, 1e7));
+    assertEquals(3, score(scorer, 9_007_199_254_740_993L));
+    assertEquals(4, score(scorer, true));
+    assertEquals(5, score(scorer, 0.1f));
+    assertEquals(0, score(scorer, Double.NaN));
+    assertThrows(InvalidRowsException.class, () -> score(scorer, List.of(1)));
+  }
+}
