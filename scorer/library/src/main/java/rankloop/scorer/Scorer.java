@@ -26,7 +26,7 @@ public final class Scorer {
 
   private static final int FORMAT = 1;
   private static final double SELF_TEST_TOLERANCE = 1e-4;
-  private static final int WARMING_PASSES = 8;
+  private static final int WARMING_PASSES = 32;
 
   private final String version;
   private final Features features;

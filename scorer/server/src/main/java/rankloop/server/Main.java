@@ -31,6 +31,8 @@ public final class Main {
       // System.out would swallow the error of a closed pipe.
       var out = new FileOutputStream(FileDescriptor.out);
       BatchCommand.run(Path.of(arguments.get(1)), System.in, out);
+    } else if (command.equals("serve")) {
+      ServeCommand.run(arguments.subList(1, arguments.size()), System.getenv());
     } else if (command.equals("--help")) {
       System.out.println(USAGE);
     } else {

@@ -1,0 +1,72 @@
+package rankloop.server;
+
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.UUID;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/** A running scorer host: it serves, polls the registry and reports. */
+final class Host implements AutoCloseable {
+  // How long a starting host waits for the store before it serves its own copy meanwhile.
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+  private static final int MAX_HOSTNAME = 100;
+
+  private final WebServer web;
+  private final Reporter reporter;
+  // Two threads, because the one that polls may hang in the store.
+  private final ScheduledExecutorService timers = Executors.newScheduledThreadPool(2);
+
+  private Host(WebServer web, Reporter reporter) {
+    this.web = web;
+    this.reporter = reporter;
+  }
+
+  static Host start(Settings settings) throws Failure {
+    Store store = settings.store().startsWith(S3Store.SCHEME)
+        ? new S3Store(settings.store(), settings.defaultRegion())
+        : new FolderStore(Path.of(settings.store()));
+    var metrics = new Metrics();
+    var web = new WebServer(settings.address());
+    String id = settings.id().orElseGet(() -> hostname() + "-" + web.port());
+    var reporter = new Reporter(store, id, Reporter.HEARTBEAT, metrics);
+    var live = new LiveModel(store, new OwnCopy(settings.cache()), metrics, reporter::update);
+
+    var host = new Host(web, reporter);
+    web.start(new Api(live, metrics), settings.token(), metrics);
+    reporter.start();
+    host.timers.scheduleWithFixedDelay(
+        live::poll, 0, settings.poll().toNanos(), TimeUnit.NANOSECONDS);
+    host.timers.schedule(live::stopWaiting, PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
+    return host;
+  }
+
+  String url() {
+    return web.url();
+  }
+
+  /** Stops accepting, finishes the requests in flight, and deletes the report. */
+  @Override
+  public void close() {
+    timers.shutdown();
+    web.stop();
+    try {
+      reporter.stop();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private static String hostname() {
+    try {
+      String name = InetAddress.getLocalHost().getHostName().replaceAll("^\\.|[^\\w.-]", "-");
+      return name.substring(0, Math.min(name.length(), MAX_HOSTNAME));
+    } catch (UnknownHostException e) {
+      // Java tells a machine's name only if that name resolves, and ids must not collide.
+      return UUID.randomUUID().toString();
+    }
+  }
+}

@@ -1,0 +1,72 @@
+package rankloop.server;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+
+/** The {@code serve} command: its flags, and a host's life from start to SIGTERM. */
+@Command(name = "serve", sortOptions = false,
+    description = "Serves the registry's live model over HTTP. Flags win over the config.")
+final class ServeCommand {
+  @Option(names = "--config", paramLabel = "FILE",
+      description = "Without --store, defaults to RANKLOOP_CONFIG, else ./rankloop.toml.")
+  Path config;
+
+  @Option(names = "--store", paramLabel = "STORE", description = "A folder or s3://bucket/prefix.")
+  String store;
+
+  @Option(names = "--host", paramLabel = "ADDRESS",
+      description = "Default 127.0.0.1. Off loopback, RANKLOOP_TOKEN must be set.")
+  String host;
+
+  @Option(names = "--port", paramLabel = "PORT", description = "Default 8080; 0 picks a free one.")
+  Integer port;
+
+  @Option(names = "--poll-seconds", paramLabel = "SECONDS", description = "Default 30.")
+  Double pollSeconds;
+
+  @Option(names = "--cache", paramLabel = "FOLDER",
+      description = "Where to keep the last good model. Default: in the user's cache.")
+  Path cache;
+
+  @Option(names = "--id", paramLabel = "ID",
+      description = "This host's name in reports. Default HOSTNAME-PORT.")
+  String id;
+
+  @Option(names = {"-h", "--help"}, usageHelp = true, description = "Show this help.")
+  boolean help;
+
+  static ServeCommand parse(List<String> arguments) throws Failure {
+    var flags = new ServeCommand();
+    try {
+      new CommandLine(flags)
+          .setExpandAtFiles(false)
+          .setOverwrittenOptionsAllowed(true)
+          .parseArgs(arguments.toArray(String[]::new));
+    } catch (ParameterException e) {
+      throw new Failure(Failure.WRONG_CALL, e.getMessage() + ". See serve --help.");
+    }
+    return flags;
+  }
+
+  static void run(List<String> arguments, Map<String, String> environment)
+      throws Failure, InterruptedException {
+    ServeCommand flags = parse(arguments);
+    if (flags.help) {
+      CommandLine.usage(flags, System.out);
+      return;
+    }
+    Host host = Host.start(Settings.resolve(flags, environment));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+      host.close();
+      // A stop that was asked for is a success, but the JVM would report SIGTERM as 143.
+      Runtime.getRuntime().halt(0);
+    }));
+    System.err.println("listening on " + host.url());
+    Thread.currentThread().join();
+  }
+}

@@ -1,0 +1,102 @@
+package rankloop.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * All that a host is told, checked and merged from flags, the config and the environment.
+ *
+ * @param store an absolute path, or an {@code s3://} URL with no final slash
+ */
+record Settings(
+    String store,
+    InetSocketAddress address,
+    Duration poll,
+    Path cache,
+    Optional<String> id,
+    Optional<BearerToken> token,
+    Optional<String> defaultRegion) {
+
+  private static final double MIN_POLL_SECONDS = 0.001;
+
+  static Settings resolve(ServeCommand flags, Map<String, String> environment) throws Failure {
+    ConfigFile config = config(flags, environment);
+    String store = location(flags.store != null ? flags.store : config.store());
+
+    int port = requireNonNullElse(flags.port, config.port());
+    check(port >= 0 && port <= 65_535, "port: expected 0 to 65535, found " + port);
+    double seconds = requireNonNullElse(flags.pollSeconds, config.pollSeconds());
+    check(Double.isFinite(seconds) && seconds >= MIN_POLL_SECONDS,
+        "poll seconds: expected at least " + MIN_POLL_SECONDS + ", found " + seconds);
+    check(flags.id == null || Store.isSafeName(flags.id), "--id: expected " + Store.SAFE_NAME_RULE);
+
+    String host = requireNonNullElse(flags.host, config.host());
+    InetAddress address = address(host);
+    Optional<BearerToken> token = variable(environment, "RANKLOOP_TOKEN").map(BearerToken::new);
+    check(address.isLoopbackAddress() || token.isPresent(), host + " is not a loopback address, so"
+        + " the host needs a token. Set RANKLOOP_TOKEN to a long random secret.");
+
+    return new Settings(
+        store,
+        new InetSocketAddress(address, port),
+        Duration.ofNanos((long) (seconds * 1e9)),
+        flags.cache != null ? flags.cache : defaultCache(store, environment),
+        Optional.ofNullable(flags.id),
+        token,
+        variable(environment, "AWS_DEFAULT_REGION"));
+  }
+
+  private static ConfigFile config(ServeCommand flags, Map<String, String> environment)
+      throws Failure {
+    if (flags.config != null) {
+      return ConfigFile.read(flags.config);
+    }
+    if (flags.store != null) {
+      return ConfigFile.DEFAULTS;
+    }
+    return ConfigFile.read(
+        Path.of(variable(environment, "RANKLOOP_CONFIG").orElse("rankloop.toml")));
+  }
+
+  private static String location(String store) throws Failure {
+    check(store != null && !store.isEmpty(), "no store: set `store` in the config or give --store");
+    if (!store.contains("://")) {
+      return Path.of(store).toAbsolutePath().normalize().toString();
+    }
+    check(store.matches("s3://[\\w.-]+(/.*)?"), "store: expected a folder or s3://bucket/prefix");
+    return store.replaceAll("/+$", "");
+  }
+
+  private static InetAddress address(String host) throws Failure {
+    try {
+      return InetAddress.getByName(host);
+    } catch (UnknownHostException e) {
+      throw new Failure(Failure.WRONG_CALL, "host: " + host + " is not a known name or address");
+    }
+  }
+
+  private static Path defaultCache(String store, Map<String, String> environment) {
+    String home = variable(environment, "HOME").orElse(System.getProperty("user.home"));
+    Path caches =
+        variable(environment, "XDG_CACHE_HOME").map(Path::of).orElse(Path.of(home, ".cache"));
+    return caches.resolve("rankloop").resolve(Sha256.hex(store.getBytes(UTF_8)).substring(0, 16));
+  }
+
+  private static Optional<String> variable(Map<String, String> environment, String name) {
+    return Optional.ofNullable(environment.get(name)).filter(value -> !value.isBlank());
+  }
+
+  private static void check(boolean holds, String message) throws Failure {
+    if (!holds) {
+      throw new Failure(Failure.WRONG_CALL, message);
+    }
+  }
+}

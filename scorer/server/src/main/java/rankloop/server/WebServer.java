@@ -1,0 +1,122 @@
+package rankloop.server;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.server.handler.GracefulHandler;
+import org.eclipse.jetty.server.handler.QoSHandler;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.HostPort;
+import org.eclipse.jetty.util.component.LifeCycle;
+
+/** Jetty, set up for a host: a bounded queue, errors as JSON, and a stop that loses no request. */
+final class WebServer {
+  static final int MAX_ACTIVE = 32;
+  static final int MAX_WAITING = 256;
+
+  private static final Duration MAX_WAIT = Duration.ofSeconds(5);
+  private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(30);
+  private static final Duration STOP_TIMEOUT = Duration.ofSeconds(20);
+  private static final int ACCEPT_BACKLOG = 1024;
+
+  private final Server server = new Server();
+  private final GracefulHandler inFlight = new GracefulHandler();
+  private final ServerConnector connector;
+
+  /** Binds the address, so that the port is known before anything is served. */
+  WebServer(InetSocketAddress address) throws Failure {
+    var http = new HttpConfiguration();
+    http.setSendServerVersion(false);
+    http.setIdleTimeout(LimitedBody.MAX_TIME.toMillis());
+    // Else a header may be swapped for an earlier one that differs in case, such as a token.
+    http.setHeaderCacheCaseSensitive(true);
+    connector = new ServerConnector(server, new HttpConnectionFactory(http));
+    connector.setHost(address.getAddress().getHostAddress());
+    connector.setPort(address.getPort());
+    connector.setAcceptQueueSize(ACCEPT_BACKLOG);
+    connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());
+    connector.setShutdownIdleTimeout(STOP_TIMEOUT.toMillis());
+    server.addConnector(connector);
+    try {
+      connector.open();
+    } catch (IOException e) {
+      throw new Failure(Failure.OTHER, "cannot listen on " + authority(address.getPort()) + ": "
+          + Failure.describe(e.getCause() == null ? e : e.getCause())
+          + ". Choose another --port or --host.");
+    }
+  }
+
+  int port() {
+    return connector.getLocalPort();
+  }
+
+  String url() {
+    return "http://" + authority(port());
+  }
+
+  void start(Api api, Optional<BearerToken> token, Metrics metrics) {
+    inFlight.setHandler(new Admission(token, Api.METHODS, queued(api)));
+    server.setHandler(inFlight);
+    server.setErrorHandler(WebServer::answerForJetty);
+    server.setRequestLog((request, response) -> metrics.answered(
+        pathLabel(request), response.getStatus(), System.nanoTime() - request.getBeginNanoTime()));
+    LifeCycle.start(server);
+  }
+
+  /** Jetty's own graceful stop would also wait for idle connections, which callers keep open. */
+  void stop() {
+    connector.shutdown();
+    inFlight.shutdown()
+        .completeOnTimeout(null, STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+        .join();
+    LifeCycle.stop(server);
+  }
+
+  /** Only scoring waits in line, so health and metrics still answer under overload. */
+  private static Handler queued(Api api) {
+    var queue = new QoSHandler(api) {
+      // Jetty's own refusals would not drain the body.
+      @Override
+      protected void reject(Request request, Response response, Callback callback, int status) {
+        Replies.error(response, status, "this host is overloaded; try again soon", callback);
+      }
+
+      @Override
+      protected void expireSuspended(Request request, Response response, Callback callback) {
+        reject(request, response, callback, getRejectStatusCode());
+      }
+    };
+    queue.includePath(Api.SCORE);
+    queue.setMaxRequestCount(MAX_ACTIVE);
+    queue.setMaxSuspendedRequestCount(MAX_WAITING);
+    queue.setMaxSuspend(MAX_WAIT);
+    queue.setRejectStatusCode(HttpStatus.SERVICE_UNAVAILABLE_503);
+    return queue;
+  }
+
+  /** Words the errors that Jetty raises itself, with nothing of the request or a stack in them. */
+  private static boolean answerForJetty(Request request, Response response, Callback callback) {
+    int status = response.getStatus();
+    Replies.error(response, status, HttpStatus.getMessage(status), callback);
+    return true;
+  }
+
+  private static String pathLabel(Request request) {
+    String path = request.getHttpURI().getCanonicalPath();
+    return path != null && Api.METHODS.containsKey(path) ? path : "other";
+  }
+
+  private String authority(int port) {
+    return HostPort.normalizeHost(connector.getHost()) + ":" + port;
+  }
+}

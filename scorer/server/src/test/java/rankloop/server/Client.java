@@ -1,0 +1,93 @@
+package rankloop.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.time.Instant;
+import java.util.concurrent.Callable;
+
+/** Calls a host over HTTP. */
+record Client(String url) {
+  static final ObjectMapper JSON = new ObjectMapper();
+
+  private static final HttpClient HTTP =
+      HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+  static void await(Callable<Boolean> condition) throws Exception {
+    Instant deadline = Instant.now().plusSeconds(45);
+    while (!condition.call()) {
+      assertTrue(Instant.now().isBefore(deadline), "the condition never came true");
+      Thread.sleep(5);
+    }
+  }
+
+  HttpRequest.Builder request(String path) {
+    return HttpRequest.newBuilder(URI.create(url + path));
+  }
+
+  HttpResponse<String> send(HttpRequest.Builder request) throws Exception {
+    return HTTP.send(request.build(), BodyHandlers.ofString());
+  }
+
+  HttpResponse<String> get(String path) throws Exception {
+    return send(request(path));
+  }
+
+  HttpResponse<String> post(String body) throws Exception {
+    return send(request("/score").POST(BodyPublishers.ofString(body)));
+  }
+
+  JsonNode score(String body) throws Exception {
+    HttpResponse<String> response = post(body);
+    assertEquals(200, response.statusCode(), response.body());
+    return JSON.readTree(response.body());
+  }
+
+  Socket connect() throws IOException {
+    var socket = new Socket("127.0.0.1", URI.create(url).getPort());
+    socket.setSoTimeout(45_000);
+    return socket;
+  }
+
+  /** Sends a request's head and holds its body back. The host says "100" once it reads. */
+  Socket begin(long length) throws IOException {
+    Socket socket = connect();
+    socket.getOutputStream().write(("POST /score HTTP/1.1\r\nHost: h\r\nConnection: close\r\n"
+        + "Expect: 100-continue\r\nContent-Length: " + length + "\r\n\r\n").getBytes(UTF_8));
+    return socket;
+  }
+
+  static String status(Socket socket) throws IOException {
+    return new String(socket.getInputStream().readNBytes(12), UTF_8).substring(9);
+  }
+
+  static String rest(Socket socket) throws IOException {
+    return new String(socket.getInputStream().readAllBytes(), UTF_8);
+  }
+
+  String model() throws Exception {
+    return JSON.readTree(get("/health").body()).path("model").textValue();
+  }
+
+  void awaitModel(String version) throws Exception {
+    await(() -> version.equals(model()));
+  }
+
+  double metric(String series) throws Exception {
+    return get("/metrics").body().lines()
+        .filter(line -> line.startsWith(series + " "))
+        .mapToDouble(line -> Double.parseDouble(line.substring(series.length())))
+        .sum();
+  }
+}

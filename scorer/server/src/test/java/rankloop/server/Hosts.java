@@ -1,0 +1,87 @@
+package rankloop.server;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Starts hosts named "h1", in this JVM or their own, and stops them after the test. */
+final class Hosts implements AutoCloseable {
+  private static final Pattern LISTENING = Pattern.compile("(?m)^listening on (\\S+)\n");
+
+  private final Path folder;
+  private final List<Host> hosts = new ArrayList<>();
+  private final List<Process> processes = new ArrayList<>();
+
+  Hosts(Path folder) {
+    this.folder = folder;
+  }
+
+  Path cache() {
+    return folder.resolve("cache");
+  }
+
+  Client start(Registry registry, Map<String, String> environment) throws Failure {
+    var flags = ServeCommand.parse(flags(registry.root().toString()));
+    Host host = Host.start(Settings.resolve(flags, environment));
+    hosts.add(host);
+    return new Client(host.url());
+  }
+
+  Client start(Registry registry) throws Failure {
+    return start(registry, Map.of());
+  }
+
+  /** Runs a command of the jar, with no environment but the one given. */
+  Process run(Map<String, String> environment, List<String> arguments) throws IOException {
+    var command = new ArrayList<>(List.of(
+        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+        "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"),
+        Main.class.getName()));
+    command.addAll(arguments);
+    var builder = new ProcessBuilder(command)
+        .directory(folder.toFile()).redirectError(folder.resolve("log").toFile());
+    builder.environment().clear();
+    builder.environment().put("HOME", folder.toString());
+    builder.environment().putAll(environment);
+    processes.add(builder.start());
+    return last();
+  }
+
+  Client spawn(String store, Map<String, String> environment) throws Exception {
+    var arguments = new ArrayList<>(List.of("serve"));
+    arguments.addAll(flags(store));
+    run(environment, arguments);
+    Client.await(() -> !last().isAlive() || LISTENING.matcher(log()).find());
+    Matcher line = LISTENING.matcher(log());
+    if (!line.find()) {
+      throw new AssertionError(log());
+    }
+    return new Client(line.group(1));
+  }
+
+  Process last() {
+    return processes.get(processes.size() - 1);
+  }
+
+  /** Returns what the last process wrote to standard error. */
+  String log() throws IOException {
+    return Files.readString(folder.resolve("log"));
+  }
+
+  @Override
+  public void close() {
+    hosts.forEach(Host::close);
+    hosts.clear();
+    processes.forEach(process -> process.destroyForcibly().onExit().join());
+  }
+
+  private List<String> flags(String store) {
+    return List.of("--store", store, "--port", "0", "--poll-seconds", "0.02",
+        "--cache", cache().toString(), "--id", "h1");
+  }
+}

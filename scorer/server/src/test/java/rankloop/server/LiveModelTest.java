@@ -1,0 +1,186 @@
+package rankloop.server;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LiveModelTest {
+  private static final String LOAD_FAILURES = "rankloop_model_load_failures_total";
+  private static final String POLL_FAILURES = "rankloop_poll_failures_total";
+  private static final String LAST_POLL = "rankloop_last_successful_poll_timestamp_seconds";
+
+  private final Registry registry;
+  private final Hosts hosts;
+
+  LiveModelTest(@TempDir Path folder) {
+    registry = new Registry(folder.resolve("store"));
+    hosts = new Hosts(folder);
+  }
+
+  @AfterEach
+  void stopHosts() {
+    hosts.close();
+  }
+
+  @Test
+  void swapsUnderSteadyLoadFailNoRequestAndMixNoModels() throws Exception {
+    Client client = serving(1);
+    var done = new AtomicBoolean();
+    Set<String> seen = ConcurrentHashMap.newKeySet();
+    var pool = Executors.newFixedThreadPool(4);
+    List<Future<?>> callers = new ArrayList<>();
+    for (int i = 0; i < 4; i++) {
+      callers.add(pool.submit(() -> {
+        while (!done.get()) {
+          var answer = client.score("{\"rows\": [{\"price\": 0}]}");
+          assertEquals("v" + answer.at("/scores/0").asInt() / 1000, answer.get("model").asText());
+          seen.add(answer.get("model").asText());
+        }
+        return null;
+      }));
+    }
+    for (int number = 2; number <= 20; number++) {
+      String version = "v" + number;
+      registry.push(number);
+      Client.await(() -> seen.contains(version) || callers.stream().anyMatch(Future::isDone));
+    }
+    done.set(true);
+    pool.shutdown();
+    for (Future<?> caller : callers) {
+      caller.get();
+    }
+    assertEquals(0, client.metric("rankloop_model_info{version=\"v1\"}"));
+  }
+
+  @Test
+  void aModelIsLoadedOnlyOnceItsUploadIsWhole() throws Exception {
+    Client client = serving(1);
+    byte[] next = Registry.model(2);
+    registry.point("v2", next);
+    registry.awaitReport("models/v2/model.pb is not in the store");
+    registry.upload(2, Arrays.copyOf(next, next.length / 2));
+    registry.awaitReport("sha256");
+    assertEquals("v1", client.model());
+    assertTrue(client.metric(LOAD_FAILURES) >= 2);
+
+    registry.upload(2, next);
+    registry.awaitReport("\"model\":\"v2\",\"error\":null");
+    assertEquals("v2", client.model());
+  }
+
+  @Test
+  void aFileWithTheRightDigestMustStillPassItsSelfTestAndBeThatVersion() throws Exception {
+    Client client = serving(1);
+    byte[] wrongScore = Registry.model(2);
+    wrongScore[wrongScore.length - 1] ^= 1;
+    registry.upload(2, wrongScore);
+    registry.point("v2", wrongScore);
+    registry.awaitReport("the self-test failed");
+    registry.upload(3, Registry.model(4));
+    registry.point("v3", Registry.model(4));
+    registry.awaitReport("holds version v4");
+    assertEquals("v1", client.model());
+  }
+
+  @Test
+  void noPointerMakesARunningHostDropItsModel() throws Exception {
+    Client client = serving(1);
+    registry.pointer("{\"format\": 1, \"li");
+    registry.awaitReport("not valid JSON");
+    registry.pointer("{\"format\": 2, \"live\": null}");
+    registry.awaitReport("format 1, found 2");
+    registry.point("../v1", Registry.model(1));
+    registry.awaitReport("live.version");
+    registry.pointer("{\"format\": 1, \"live\": null}");
+    registry.awaitReport("\"error\":null");
+    assertEquals("v1", client.model());
+  }
+
+  @Test
+  void aHostOutlivesTheStoreAndRestartsFromItsOwnCopy() throws Exception {
+    Client client = serving(1);
+    takeStoreDown();
+    Client.await(() -> client.metric(POLL_FAILURES) > 0);
+    assertEquals("v1", client.model());
+
+    hosts.close();
+    Client restarted = hosts.start(registry);
+    restarted.awaitModel("v1");
+    assertFalse(Files.exists(registry.root()));
+    registry.push(2);
+    restarted.awaitModel("v2");
+  }
+
+  @Test
+  void aHostRestartsFromItsOwnCopyWhenTheLiveModelIsDamaged() throws Exception {
+    serving(1);
+    hosts.close();
+    registry.point("v2", Registry.model(2));
+    hosts.start(registry).awaitModel("v1");
+  }
+
+  @Test
+  void anEmptyRegistryIsNotAnsweredFromTheOwnCopyEvenIfTheStoreLaterFails() throws Exception {
+    serving(1);
+    hosts.close();
+    Files.delete(registry.root().resolve(Release.POINTER_KEY));
+    Client client = hosts.start(registry);
+    Client.await(() -> client.metric(LAST_POLL) > 0);
+    takeStoreDown();
+    Client.await(() -> client.metric(POLL_FAILURES) > 1);
+    assertEquals(503, client.get("/health").statusCode());
+    assertEquals(503, client.post("{\"rows\": []}").statusCode());
+  }
+
+  @Test
+  void aDamagedOwnCopyIsNotServed() throws Exception {
+    serving(1);
+    hosts.close();
+    takeStoreDown();
+    Path copy = hosts.cache().resolve(OwnCopy.FILE);
+    byte[] whole = Files.readAllBytes(copy);
+    for (int length = 0; length < whole.length; length++) {
+      Files.write(copy, Arrays.copyOf(whole, length));
+      assertTrue(new OwnCopy(hosts.cache()).load().isEmpty());
+    }
+    Client client = hosts.start(registry);
+    Client.await(() -> client.metric(POLL_FAILURES) > 1);
+    assertNull(client.model());
+  }
+
+  @Test
+  void aHostThatCanWriteNeitherReportNorCopyStillServes() throws Exception {
+    registry.push(1);
+    Files.createFile(registry.root().resolve("hosts"));
+    Files.createFile(hosts.cache());
+    Client client = hosts.start(registry);
+    client.awaitModel("v1");
+    Client.await(() -> client.metric("rankloop_report_failures_total") > 0);
+  }
+
+  private Client serving(int number) throws Exception {
+    registry.push(number);
+    Client client = hosts.start(registry);
+    registry.awaitReport("\"model\":\"v" + number + "\"");
+    return client;
+  }
+
+  private void takeStoreDown() throws Exception {
+    Files.move(registry.root(), registry.root().resolveSibling("away"));
+  }
+}
