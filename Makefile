@@ -1,0 +1,42 @@
+# Needs Python 3.11, a JDK (17 or later) and Maven. Everything else is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+UV_VERSION := 0.13.15
+BUILD_INPUTS := pyproject.toml constraints.txt hatch_build.py \
+	$(wildcard core/rankloop_core/proto/*.proto) \
+	$(shell find scorer -name target -prune -o -type f \( -name pom.xml -o -path '*/src/main/*' \) -print)
+
+.PHONY: install demo test lint wheel pins
+
+install: .venv/installed
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv==$(UV_VERSION)
+
+.venv/installed: $(BUILD_INPUTS) | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--constraints constraints.txt --reinstall-package rankloop --editable '.[all]' --group dev
+	touch $@
+
+demo: install
+	$(BIN)/rankloop demo
+
+test: install
+	mvn --batch-mode --file scorer/pom.xml verify
+	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	mvn --batch-mode --quiet --file scorer/pom.xml checkstyle:check
+
+wheel: | $(BIN)/uv
+	$(BIN)/uv build --wheel
+
+# Pins what pyproject.toml newly asks for. Delete constraints.txt first to upgrade everything.
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra all --group dev --universal \
+		--python-version 3.11 --no-annotate --no-header --output-file constraints.txt

@@ -1,0 +1,67 @@
+"""The config file: one TOML file for a laptop and for a cluster."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
+
+from rankloop_core.config.airflow import AirflowSettings
+from rankloop_core.config.operations import RetentionSettings, ServeSettings
+from rankloop_core.config.recipe import LogLayout, Recipe
+from rankloop_core.errors import UsageError
+
+
+def _located(location: str, info: ValidationInfo) -> str:
+    """An s3:// address as it is; a path made absolute from the config file's folder."""
+    if location.startswith("s3://"):
+        return location
+    if "://" in location:
+        raise ValueError("must be a path or start with s3://")
+    folder: Path = info.context["folder"] if info.context else Path.cwd()
+    return str(folder / Path(location).expanduser())
+
+
+class Logs(LogLayout):
+    path: str = Field(min_length=1)
+
+    _locate = field_validator("path")(_located)
+
+
+class Config(Recipe):
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)
+    store: str = Field(min_length=1)
+    logs: Logs
+    serve: ServeSettings = ServeSettings()
+    retention: RetentionSettings = RetentionSettings()
+    airflow: AirflowSettings = AirflowSettings()
+
+    _locate = field_validator("store")(_located)
+
+    @property
+    def recipe(self) -> Recipe:
+        """The part that shapes outputs. It names no location, so a store can be moved."""
+        values = self.model_dump(include=set(Recipe.model_fields), exclude={"logs": {"path"}})
+        return Recipe.model_validate(values)
+
+
+def load_config(path: Path) -> Config:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Config.model_validate(values, context={"folder": path.absolute().parent})
+    except FileNotFoundError:
+        raise UsageError(
+            f"There is no config at {path}. Name one with --config or RANKLOOP_CONFIG."
+        ) from None
+    except ValidationError as error:
+        raise UsageError(f"The config {path} is wrong:\n{_explain(error)}") from None
+    except (OSError, ValueError) as error:
+        raise UsageError(f"The config {path} cannot be read as TOML: {error}") from None
+
+
+def _explain(error: ValidationError) -> str:
+    lines = []
+    for fault in error.errors():
+        place = ".".join(map(str, fault["loc"]))
+        message = fault["msg"].removeprefix("Value error, ")
+        lines.append(f"  {place}: {message}" if place else f"  {message}")
+    return "\n".join(lines)

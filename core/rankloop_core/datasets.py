@@ -1,0 +1,35 @@
+"""A partition's training data in the store: Protobuf blocks and their static table."""
+
+from datetime import date
+
+from rankloop_core.config.recipe import Recipe
+from rankloop_core.naming import name_of
+from rankloop_core.records import Record
+from rankloop_core.runs import Partition
+
+DATASET_FORMAT = 1
+
+
+class Dataset(Record):
+    day: date
+    digest: str
+    """Of both files' bytes. Models are named by it, so only a change of values retrains."""
+    rows: int
+    searches: int
+    useful_searches: int
+    """Those with two different grades. The others hold no pair to learn from."""
+    static_rows: int
+
+    @property
+    def blocks_key(self) -> str:
+        return f"datasets/day={self.day}/{self.digest}.tfrecord"
+
+    @property
+    def static_key(self) -> str:
+        return f"datasets/day={self.day}/{self.digest}.static.pb"
+
+
+def dataset_key(partition: Partition, recipe: Recipe) -> str:
+    """Where the manifest of this partition's dataset lies."""
+    name = name_of(DATASET_FORMAT, partition.digest, recipe.features, recipe.logs.null)
+    return f"datasets/day={partition.day}/{name}.json"

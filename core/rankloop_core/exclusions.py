@@ -1,0 +1,43 @@
+"""Days that on-call has taken out of the loop. Runs that start afterwards leave them out."""
+
+from datetime import date, datetime
+
+from rankloop_core.records import Record, Value, read_record, update_record
+from rankloop_core.store import Store
+
+_KEY = "decisions/exclusions.json"
+
+
+class Exclusion(Value):
+    day: date
+    excluded: bool
+    """False takes an earlier exclusion back."""
+    reason: str
+    by: str
+    at: datetime
+
+    def __str__(self) -> str:
+        state = "excluded" if self.excluded else "included again"
+        return f'{self.day} is {state}. Clear "extract" for a run that has already started.'
+
+
+class Exclusions(Record):
+    entries: tuple[Exclusion, ...] = ()
+
+    @property
+    def days(self) -> set[date]:
+        latest = {entry.day: entry.excluded for entry in self.entries}
+        return {day for day, excluded in latest.items() if excluded}
+
+
+def excluded_days(store: Store) -> set[date]:
+    return (read_record(store, _KEY, Exclusions) or Exclusions()).days
+
+
+def record_exclusion(store: Store, exclusion: Exclusion) -> None:
+    def append(old: Exclusions) -> Exclusions:
+        if (exclusion.day in old.days) == exclusion.excluded:
+            return old
+        return Exclusions(entries=(*old.entries, exclusion))
+
+    update_record(store, _KEY, append, Exclusions())

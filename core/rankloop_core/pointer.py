@@ -1,0 +1,81 @@
+"""The registry's one changing document: the live model and every move that led to it.
+
+The history lies in the same document as the pointer, so one compare-and-swap changes both and
+neither can be ahead of the other. Only `rankloop_deploy` writes it.
+"""
+
+from datetime import date, datetime
+from typing import Literal
+
+from rankloop_core.records import Record, Value, read_record
+from rankloop_core.store import Store
+
+POINTER_KEY = "registry/pointer.json"
+
+
+class Release(Value):
+    """A model that passed the gate, and the way to its data, config and verdict."""
+
+    version: str
+    sha256: str
+    day: date
+    run: str
+    verdict_key: str
+
+
+class Move(Value):
+    id: str
+    """Lets a writer recognise its own move after a lost reply or a rerun."""
+    action: Literal["promote", "rollback", "resume"]
+    live: Release
+    previous: str | None
+    rolled_back: tuple[str, ...] = ()
+    by: str
+    at: datetime
+    reason: str
+
+
+class Pointer(Record):
+    revision: int
+    """Rises with every write, because an ETag repeats when the content does."""
+    live: Release | None
+    history: tuple[Move, ...]
+    pruning: tuple[str, ...] = ()
+    """Versions whose files are being deleted. None of them may become live."""
+
+    @property
+    def live_version(self) -> str | None:
+        return self.live.version if self.live else None
+
+    @property
+    def paused(self) -> Move | None:
+        """The rollback that holds promotion, until a resume follows it."""
+        last = self.history[-1] if self.history else None
+        return last if last and last.action == "rollback" else None
+
+    @property
+    def releases(self) -> list[Release]:
+        """Every model that was ever promoted, oldest first."""
+        return [move.live for move in self.history if move.action == "promote"]
+
+    @property
+    def rolled_back(self) -> set[str]:
+        return {version for move in self.history for version in move.rolled_back}
+
+    @property
+    def rollback_targets(self) -> list[Release]:
+        """The models before the live one that were never rolled back, latest first."""
+        releases = self.releases
+        earlier = releases[: releases.index(self.live)] if self.live else []
+        unfit = self.rolled_back | {self.live_version}
+        return [release for release in reversed(earlier) if release.version not in unfit]
+
+    def is_newer_than(self, day: date) -> bool:
+        return self.live is not None and self.live.day > day
+
+
+EMPTY_POINTER = Pointer(revision=0, live=None, history=())
+
+
+def read_pointer(store: Store) -> Pointer:
+    return read_record(store, POINTER_KEY, Pointer) or EMPTY_POINTER

@@ -1,0 +1,1 @@
+"""The Protobuf messages. The build generates a module from each .proto file."""

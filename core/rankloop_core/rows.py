@@ -1,0 +1,69 @@
+"""Raw feature values in memory, and their form as the Protobuf messages of rows.proto."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankloop_core.proto import rows_pb2
+
+Numbers = NDArray[np.float32]
+"""NaN is a missing value."""
+
+
+@dataclass(frozen=True)
+class Categories:
+    names: Sequence[str]
+    codes: NDArray[np.int32]
+    """Indexes into `names`; -1 is a missing value."""
+
+    def __getitem__(self, rows: NDArray[np.integer] | slice) -> "Categories":
+        return Categories(self.names, self.codes[rows])
+
+
+Columns = Mapping[str, Numbers | Categories]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Whole searches, one after another."""
+
+    sizes: NDArray[np.int32]
+    columns: Columns
+
+    @property
+    def search(self) -> NDArray[np.int64]:
+        """Each row's search, numbered from 0."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def to_message(self) -> rows_pb2.Rows:
+        sizes = self.sizes.astype("<i4").tobytes()
+        return rows_pb2.Rows(sizes=sizes, columns=column_messages(self.columns))
+
+    @classmethod
+    def from_message(cls, message: rows_pb2.Rows) -> "Rows":
+        return cls(np.frombuffer(message.sizes, "<i4"), columns_from(message.columns))
+
+
+def column_messages(columns: Columns) -> list[rows_pb2.Column]:
+    return [_column_message(name, values) for name, values in columns.items()]
+
+
+def columns_from(messages: Iterable[rows_pb2.Column]) -> Columns:
+    return {message.name: _column_values(message) for message in messages}
+
+
+def _column_message(name: str, values: Numbers | Categories) -> rows_pb2.Column:
+    if isinstance(values, Categories):
+        codes = values.codes.astype("<i4").tobytes()
+        categories = rows_pb2.Categories(names=values.names, codes=codes)
+        return rows_pb2.Column(name=name, categories=categories)
+    return rows_pb2.Column(name=name, numbers=values.astype("<f4").tobytes())
+
+
+def _column_values(message: rows_pb2.Column) -> Numbers | Categories:
+    if message.HasField("categories"):
+        categories = message.categories
+        return Categories(list(categories.names), np.frombuffer(categories.codes, "<i4"))
+    return np.frombuffer(message.numbers, "<f4")

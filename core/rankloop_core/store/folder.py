@@ -1,0 +1,110 @@
+"""A store in a folder, local or on a shared file system with hard links and `flock`."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from rankloop_core.errors import StoreError
+from rankloop_core.store.interface import Entry, Stored
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def address(self, key: str = "") -> str:
+        return str(self._root / key)
+
+    def read(self, key: str) -> Stored | None:
+        with self._access(key) as path:
+            try:
+                data = path.read_bytes()
+            except FileNotFoundError:
+                return None
+        return Stored(data, hashlib.sha256(data).hexdigest())
+
+    def fetch(self, key: str, scratch: Path) -> Path:
+        with self._access(key) as path:
+            path.stat()
+            return path
+
+    def create(self, key: str, content: bytes | Path) -> bool:
+        with self._access(key) as path:
+            if path.exists():
+                return False
+            with _draft(path, content) as draft:
+                try:
+                    path.hardlink_to(draft)  # unlike a rename, this fails if the name is taken
+                except FileExistsError:
+                    return False
+        return True
+
+    def swap(self, key: str, data: bytes, tag: str) -> bool:
+        with self._access(key) as path, path.with_name(f".{path.name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # the kernel frees it if the holder is killed
+            current = self.read(key)
+            if current is None or current.tag != tag:
+                return False
+            with _draft(path, data) as draft:
+                draft.replace(path)
+        return True
+
+    def entries(self, prefix: str) -> list[Entry]:
+        found = []
+        with self._access(prefix) as top:
+            for folder, _, names in os.walk(top, onerror=_raise_unless_absent):
+                for path in (Path(folder, name) for name in names if not name.startswith(".")):
+                    with suppress(FileNotFoundError):  # deleted since the folder was listed
+                        found.append(Entry.of_file(path, self._root))
+        return sorted(found, key=lambda entry: entry.key)
+
+    def delete(self, key: str) -> None:
+        with self._access(key) as path:
+            path.unlink(missing_ok=True)
+            with suppress(OSError):  # it holds other files
+                path.parent.rmdir()
+
+    @contextmanager
+    def _access(self, key: str) -> Iterator[Path]:
+        try:
+            yield self._root / key
+        except OSError as error:
+            raise StoreError(
+                f"The store failed at {self.address(key)}: {error.strerror}. "
+                "Check its mount, permissions and free space, then try again."
+            ) from error
+
+
+@contextmanager
+def _draft(path: Path, content: bytes | Path) -> Iterator[Path]:
+    """The content, on disk under a hidden name beside `path`, for the caller to publish."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        if isinstance(content, Path):
+            shutil.copyfile(content, draft)
+        else:
+            draft.write_bytes(content)
+        _sync(draft)
+        yield draft
+        _sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _raise_unless_absent(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error

@@ -1,0 +1,54 @@
+"""What a store can do. Every write is atomic: a reader sees a whole object or none."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Stored:
+    data: bytes
+    tag: str
+    """Changes when the content does."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    size: int
+    modified: datetime
+    stamp: str
+    """Changes when the object is rewritten, even with its size and time kept."""
+
+    @classmethod
+    def of_file(cls, path: Path, root: Path) -> "Entry":
+        facts = path.stat()
+        modified = datetime.fromtimestamp(facts.st_mtime, UTC)
+        key = path.relative_to(root).as_posix()
+        return cls(key, facts.st_size, modified, str(facts.st_ctime_ns))
+
+
+class Store(Protocol):
+    """Keys are relative paths with forward slashes. Faults are raised as `StoreError`."""
+
+    def address(self, key: str = "") -> str:
+        """Where a person finds the key."""
+
+    def read(self, key: str) -> Stored | None:
+        """The object, or None if and only if the store says that there is none."""
+
+    def fetch(self, key: str, scratch: Path) -> Path:
+        """A local file with the object's content, downloaded into `scratch` if need be."""
+
+    def create(self, key: str, content: bytes | Path) -> bool:
+        """Write unless the key exists. False if it does."""
+
+    def swap(self, key: str, data: bytes, tag: str) -> bool:
+        """Replace the object if it still has this tag. False if it has not."""
+
+    def entries(self, prefix: str) -> list[Entry]:
+        """Every object below a folder, sorted by key."""
+
+    def delete(self, key: str) -> None:
+        """Remove the object, if there is one."""

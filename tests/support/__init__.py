@@ -1,0 +1,1 @@
+"""What the tests share: a small site, real servers, and hosts."""
