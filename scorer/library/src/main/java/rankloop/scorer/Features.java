@@ -70,7 +70,7 @@ final class Features {
   void write(Columns columns, int start, int count, float[][] tile) {
     int at = 0;
     for (int i = 0; i < numeric.size(); i++) {
-      numeric.get(i).write(columns.numbers()[i], start, count, tile, at);
+      numeric.get(i).write(columns.numbers()[i], spelling, start, count, tile, at);
       at += numeric.get(i).width();
     }
     for (int i = 0; i < categorical.size(); i++) {

@@ -21,16 +21,16 @@ record NumericInput(String name, DoubleUnaryOperator transform, double limit, bo
   }
 
   /** Writes the inputs of {@code count} rows to {@code tile[at]} and, for a flag, the next. */
-  void write(float[] raw, int start, int count, float[][] tile, int at) {
+  void write(float[] raw, Spelling spelling, int start, int count, float[][] tile, int at) {
     float[] values = tile[at];
     for (int row = 0; row < count; row++) {
       float x = raw[start + row];
-      values[row] = Float.isNaN(x) ? 0 : clip(transform.applyAsDouble(x));
+      values[row] = spelling.isMissing(x) ? 0 : clip(transform.applyAsDouble(x));
     }
     if (flagMissing) {
       float[] flags = tile[at + 1];
       for (int row = 0; row < count; row++) {
-        flags[row] = Float.isNaN(raw[start + row]) ? 1 : 0;
+        flags[row] = spelling.isMissing(raw[start + row]) ? 1 : 0;
       }
     }
   }

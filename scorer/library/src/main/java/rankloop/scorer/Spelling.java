@@ -19,16 +19,31 @@ final class Spelling {
       Pattern.compile("[+-]?(?:[0-9]++(?:\\.[0-9]*+)?|\\.[0-9]++)(?:[eE][+-]?[0-9]++)?");
 
   private final Set<String> missing;
+  private final double[] sentinels;
 
   Spelling(Collection<String> missingSpellings) {
     missing = missingSpellings.stream().map(Spelling::trim).collect(Collectors.toSet());
+    sentinels = missing.stream()
+        .filter(DECIMAL.asMatchPredicate())
+        .mapToDouble(text -> (float) Double.parseDouble(text))
+        .toArray();
+  }
+
+  /** Returns whether a raw number is NaN, or one that the logs write for "missing". */
+  boolean isMissing(float number) {
+    for (double sentinel : sentinels) {
+      if (number == sentinel) {
+        return true;
+      }
+    }
+    return Float.isNaN(number);
   }
 
   /** Returns the key by which a category is looked up, or null if the text means "missing". */
   String key(String text) {
     String trimmed = trim(text);
     String key = canonical(trimmed);
-    return isMissing(trimmed) || isMissing(key) ? null : key;
+    return spellsMissing(trimmed) || spellsMissing(key) ? null : key;
   }
 
   /** Returns the number that the text spells (NaN for a missing one), or nothing if it is none. */
@@ -45,7 +60,7 @@ final class Spelling {
         : OptionalDouble.empty();
   }
 
-  private boolean isMissing(String text) {
+  private boolean spellsMissing(String text) {
     return text.isEmpty() || missing.contains(text);
   }
 

@@ -39,6 +39,14 @@ class ValuesTest {
   }
 
   @Test
+  void aNumberThatSpellsMissingIsMissingHoweverItIsSent() throws Exception {
+    Scorer scorer = Models.identity(Models.standard(1, 1));
+    assertEquals(0, score(scorer, -999));
+    assertEquals(0, score(scorer, "-9.99e2"));
+    assertEquals(-5, score(scorer, -998));
+  }
+
+  @Test
   void quantileWithOneKnotIsConstant() throws Exception {
     Scorer scorer = Models.identity(Models.quantile(List.of(2.0), List.of(0.25)));
     for (int value = 1; value <= 3; value++) {
