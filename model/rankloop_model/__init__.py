@@ -1,0 +1,1 @@
+"""Features, the network, its loss, training and the model file."""

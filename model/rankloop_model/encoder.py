@@ -1,0 +1,72 @@
+"""Turns raw columns into the network's inputs."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankloop_core.proto import model_pb2 as pb
+from rankloop_core.rows import Categories, Columns
+from rankloop_model.transforms import FIRST_KNOWN, MISSING, UNSEEN, category_key, numeric_inputs
+
+
+class Encoder:
+    """Features in the order in which the network takes them."""
+
+    def __init__(
+        self,
+        numeric: Sequence[pb.NumericFeature],
+        categorical: Sequence[pb.CategoricalFeature],
+        missing_spellings: Sequence[str],
+    ) -> None:
+        self.numeric = numeric
+        self.categorical = categorical
+        self.missing_spellings = missing_spellings
+
+    @property
+    def dense_width(self) -> int:
+        return sum(1 + feature.flag_missing for feature in self.numeric)
+
+    @property
+    def embedding_rows(self) -> list[int]:
+        return [FIRST_KNOWN + len(feature.vocabulary) for feature in self.categorical]
+
+    def only(self, names: Collection[str]) -> "Encoder":
+        return Encoder(
+            [feature for feature in self.numeric if feature.name in names],
+            [feature for feature in self.categorical if feature.name in names],
+            self.missing_spellings,
+        )
+
+    def dense(self, columns: Columns, rows: int) -> NDArray[np.float32]:
+        """Shape (rows, dense_width)."""
+        inputs = []
+        for feature in self.numeric:
+            inputs += numeric_inputs(feature, np.asarray(columns[feature.name]))
+        return np.array(inputs, np.float32).reshape(self.dense_width, rows).T
+
+    def ids(self, columns: Columns, rows: int) -> NDArray[np.int32]:
+        """Each categorical feature's row of its embedding. Shape (rows, features)."""
+        ids = np.empty((rows, len(self.categorical)), np.int32)
+        for at, (feature, known) in enumerate(
+            zip(self.categorical, self._rows_by_key, strict=True)
+        ):
+            column = columns[feature.name]
+            assert isinstance(column, Categories)
+            by_code = [self._row(name, known) for name in column.names]
+            ids[:, at] = np.array([*by_code, MISSING])[column.codes]  # code -1 takes the last
+        return ids
+
+    def _row(self, name: str, known: dict[str, int]) -> int:
+        key = category_key(name)
+        if {name.strip(" "), key} & {"", *self.missing_spellings}:
+            return MISSING
+        return known.get(key, UNSEEN)
+
+    @cached_property
+    def _rows_by_key(self) -> list[dict[str, int]]:
+        return [
+            {key: row for row, key in enumerate(feature.vocabulary, FIRST_KNOWN)}
+            for feature in self.categorical
+        ]

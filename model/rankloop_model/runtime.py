@@ -1,0 +1,41 @@
+"""Starts TensorFlow, and chooses the devices that training runs on."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from rankloop_core.errors import RefusedError
+
+
+def load_tensorflow() -> Any:
+    """TensorFlow, without its start-up chatter. The import takes seconds, so it waits for this."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # oneDNN picks its kernels by processor, so workers would round differently.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    import tensorflow
+
+    return tensorflow
+
+
+@dataclass(frozen=True)
+class Devices:
+    strategy: Any
+    description: str
+
+
+def choose_devices(require_gpu: bool, kind: str = "GPU") -> Devices:
+    """All of the machine's devices of this kind, or else its CPU."""
+    tf = load_tensorflow()
+    found = tf.config.list_logical_devices(kind)
+    if not found:
+        if require_gpu:
+            raise RefusedError(
+                "model.require_gpu is set, but TensorFlow sees no GPU. Check nvidia-smi and that "
+                'the "gpu" extra is installed on this worker, then clear "train".'
+            )
+        return Devices(tf.distribute.get_strategy(), "CPU")
+    details = tf.config.experimental.get_device_details(tf.config.list_physical_devices(kind)[0])
+    description = f"{len(found)} x {details.get('device_name', kind)}"
+    if len(found) == 1:
+        return Devices(tf.distribute.get_strategy(), description)
+    return Devices(tf.distribute.MirroredStrategy(found), description)

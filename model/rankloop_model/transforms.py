@@ -1,0 +1,97 @@
+"""Chooses each feature's transform from its distribution, and applies it.
+
+model.proto states what each transform means; the Java scorer implements the same text.
+"""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from rankloop_core.proto import model_pb2 as pb
+from rankloop_core.rows import Numbers
+
+MISSING, UNSEEN, FIRST_KNOWN = 0, 1, 2
+"""Rows of a category's embedding."""
+
+MAX_VOCABULARY = 100_000
+
+_LIMIT = 6.0
+# How far the quantiles may lie from a normal's, in standard deviations, and still be a bell.
+_BELL_TOLERANCE = 0.2
+_RARE_CATEGORY_ROWS = 10
+
+Floats = NDArray[np.float64]
+
+
+def fit_numeric(name: str, sample: Numbers, has_missing: bool) -> pb.NumericFeature:
+    """Standardise a bell or a flag, take the log of a long tail, and rank any other shape."""
+    feature = pb.NumericFeature(name=name, limit=_LIMIT, flag_missing=has_missing)
+    values = sample[np.isfinite(sample)].astype(np.float64)
+    if len(np.unique(values)) < 2:
+        # Nothing was learnt about other values, so none may move the score.
+        feature.quantile.CopyFrom(pb.Quantile(knots=[0, 1], levels=[0, 0]))
+    elif len(np.unique(values)) == 2 or _distance_from_bell(values) < _BELL_TOLERANCE:
+        feature.standard.CopyFrom(pb.Standard(mean=values.mean(), scale=values.std()))
+    elif _distance_from_bell(logs := _signed_log(values)) < _BELL_TOLERANCE:
+        feature.logarithmic.CopyFrom(pb.Logarithmic(median=np.median(values), scale=logs.std()))
+    else:
+        feature.quantile.CopyFrom(_fit_quantiles(values))
+    return feature
+
+
+def numeric_inputs(feature: pb.NumericFeature, raw: Numbers) -> list[Numbers]:
+    """The normalised values, and the missing flags if the feature has them."""
+    values = raw.astype(np.float64)
+    missing = np.isnan(values)
+    match feature.WhichOneof("transform"):
+        case "standard":
+            values = (values - feature.standard.mean) / feature.standard.scale
+        case "logarithmic":
+            centre = _signed_log(np.asarray(feature.logarithmic.median))
+            values = (_signed_log(values) - centre) / feature.logarithmic.scale
+        case _:
+            values = np.interp(values, feature.quantile.knots, feature.quantile.levels)
+    value = np.where(missing, 0, values.clip(-feature.limit, feature.limit)).astype(np.float32)
+    return [value, missing.astype(np.float32)] if feature.flag_missing else [value]
+
+
+def category_key(text: str) -> str:
+    """
+    >>> [category_key(text) for text in (" 12.0", "TRUE", "007", "Loft")]
+    ['12', 'true', '007', 'Loft']
+    """
+    text = text.strip(" ")
+    if re.fullmatch("true|false", text, re.IGNORECASE | re.ASCII):
+        return text.lower()
+    whole = re.fullmatch(r"(-?[0-9]+)\.0+", text)
+    return whole[1] if whole else text
+
+
+def fit_categorical(name: str, rows_by_key: Mapping[str, int]) -> pb.CategoricalFeature:
+    """Rare keys stay out of the vocabulary. They teach the network what an unseen one is like."""
+    common = [key for key, rows in rows_by_key.items() if rows >= _RARE_CATEGORY_ROWS]
+    common.sort(key=lambda key: (-rows_by_key[key], key))
+    return pb.CategoricalFeature(name=name, vocabulary=common[:MAX_VOCABULARY])
+
+
+def _signed_log(values: Floats) -> Floats:
+    return np.asarray(np.sign(values) * np.log1p(np.abs(values)))
+
+
+def _distance_from_bell(values: Floats) -> float:
+    """The root mean square distance of the standardised quantiles from a normal's."""
+    shares = np.linspace(0.01, 0.99, 99)
+    standardised = (np.quantile(values, shares) - values.mean()) / (values.std() or 1)
+    return float(np.sqrt(np.mean((standardised - ndtri(shares)) ** 2)))
+
+
+def _fit_quantiles(values: Floats) -> pb.Quantile:
+    """Maps each value to the normal score of its rank; equal values take their middle rank."""
+    values = np.sort(values)
+    picks = values[(np.linspace(0.005, 0.995, 45) * len(values)).astype(int)]
+    knots = np.unique(picks if picks[0] < picks[-1] else [*picks, values[0], values[-1]])
+    middle = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / 2
+    return pb.Quantile(knots=knots, levels=ndtri(middle / len(values)))
