@@ -1,0 +1,1 @@
+"""The data checks and the gate."""

@@ -1,0 +1,69 @@
+"""The paired bootstrap of position-weighted NDCG, over guests."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+
+from rankloop_core.ndcg import Floats
+from rankloop_core.verdict import Comparison
+from rankloop_validation.gate.evidence import Ints, Positives
+from rankloop_validation.gate.position import MAX_ETA, Curve
+
+RESAMPLES = 2_000
+# Beyond this many units, their hashes deal them into groups, and the groups are resampled.
+# Random groups of independent units are independent, so only the cost changes.
+_MAX_GROUPS = 4_096
+
+
+class Bootstrap:
+    """One set of resamples, under which any position curve can be tried.
+
+    A search's weighted NDCG is `sum(rank^eta * share)` over its positives, so a resample's total
+    is known from its total share at each logged rank.
+    """
+
+    def __init__(self, positives: Positives, curve: Curve | None) -> None:
+        units = np.concatenate([positives.unit, curve.unit]) if curve else positives.unit
+        groups = _groups(units)
+        count = int(groups.max()) + 1
+        drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+        # Row 0 takes each group once, and gives the estimate itself.
+        self._draws = np.vstack([np.ones(count), drawn])
+        held, self._curve_groups = np.split(groups, [len(positives.unit)])
+        self._curve = curve
+
+        self._ranks, columns = np.unique(np.maximum(positives.rank, 1), return_inverse=True)
+        self._searches = int(positives.opens_search.sum())
+        self._candidate, self._baseline = (
+            self._draws @ coo_array((shares, (held, columns)), (count, len(self._ranks))).tocsr()
+            for shares in (positives.candidate, positives.baseline)
+        )
+
+    def compare(self, eta: float | Floats) -> Comparison:
+        """With one `eta` for all resamples, or with `redrawn_eta`."""
+        weights = self._ranks ** np.reshape(eta, (-1, 1))
+        candidate = (self._candidate * weights).sum(axis=1)
+        baseline = (self._baseline * weights).sum(axis=1)
+        changes = candidate / baseline - 1
+        low, high = np.quantile(changes[1:], [0.05, 0.95])
+        return Comparison(
+            candidate=candidate[0] / self._searches,
+            baseline=baseline[0] / self._searches,
+            change=changes[0],
+            low=low,
+            high=high,
+        )
+
+    def redrawn_eta(self) -> Floats:
+        """Each resample's own estimate: one Newton step from that of all the data."""
+        assert self._curve
+        slope, information = (
+            self._draws @ np.bincount(self._curve_groups, part, self._draws.shape[1])
+            for part in (self._curve.slope, self._curve.information)
+        )
+        return np.asarray(np.clip(self._curve.eta + slope / information, 0, MAX_ETA))
+
+
+def _groups(units: NDArray[np.uint64]) -> Ints:
+    distinct, numbers = np.unique(units, return_inverse=True)
+    return numbers if len(distinct) <= _MAX_GROUPS else (units % _MAX_GROUPS).astype(np.int64)
