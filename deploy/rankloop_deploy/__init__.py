@@ -1,0 +1,1 @@
+"""The registry's only writer, and the launcher of the Java scorer."""
