@@ -1,0 +1,1 @@
+"""The Airflow DAGs and the status page: wiring only."""

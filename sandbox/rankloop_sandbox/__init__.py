@@ -1,0 +1,1 @@
+"""A simulated marketplace with known truth, behind the demo and the tests."""

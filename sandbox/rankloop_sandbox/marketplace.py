@@ -1,0 +1,94 @@
+"""A marketplace that ranks by a hand-written formula and logs what its guests do."""
+
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from rankloop_sandbox.guests import appeal, make_guests, react
+from rankloop_sandbox.listings import (
+    CITIES,
+    CITY_PRICES,
+    CITY_SHARES,
+    ROOM_TYPES,
+    Floats,
+    Ints,
+    make_listings,
+)
+
+RESULTS = 24
+
+_LISTINGS_A_CITY = 400
+_GUESTS = 50_000
+_PARTY_SHARES = (0.2, 0.5, 0.15, 0.15)
+
+
+class Marketplace:
+    def __init__(self, seed: int = 0, randomised_share: float = 0.05) -> None:
+        self._seed = seed
+        self._randomised_share = randomised_share
+        random = np.random.default_rng(seed)
+        self._listings = make_listings(_LISTINGS_A_CITY, random)
+        self._guests = make_guests(_GUESTS, random)
+
+    def day(self, day: date, searches: int) -> pa.Table:
+        """One day's impressions. The same seed and day give the same table."""
+        random = np.random.default_rng([self._seed, day.toordinal()])
+        city = random.choice(len(CITIES), searches, p=CITY_SHARES)
+        party = 1 + random.choice(len(_PARTY_SHARES), searches, p=_PARTY_SHARES)
+        guest = random.integers(_GUESTS, size=searches)
+        randomised = random.random(searches) < self._randomised_share
+
+        found = self._retrieve(city, party, random)
+        price = (self._listings.price[found] * random.lognormal(0, 0.08, found.shape)).round(2)
+        scores = np.where(
+            randomised[:, None], random.random(found.shape), self._formula(found, price)
+        )
+        order = np.argsort(-scores, axis=1)
+        shown, price = np.take_along_axis(found, order, 1), np.take_along_axis(price, order, 1)
+        clicked, booked = react(
+            appeal(self._guests, self._listings, guest, party, shown, price), random
+        )
+
+        seconds = np.sort(random.integers(86_400, size=searches))
+        of_search = {
+            "search_id": np.char.add(f"{day:%Y%m%d}-", np.arange(searches).astype(str)),
+            "shown_at": np.datetime64(day, "s") + seconds,
+            "guest_id": np.char.add("g", guest.astype(str)),
+            "shuffled": randomised,
+            "city": CITIES[city],
+            "guests": party,
+            "nights": random.geometric(0.3, searches),
+        }
+        listings, shown = self._listings, shown.ravel()
+        return pa.table(
+            {name: np.repeat(values, RESULTS) for name, values in of_search.items()}
+            | {
+                "listing_id": np.char.add("h", shown.astype(str)),
+                "position": np.tile(np.arange(1, RESULTS + 1), searches),
+                "price": price.ravel(),
+                "room_type": ROOM_TYPES[listings.room_type[shown]],
+                "capacity": listings.capacity[shown],
+                "amenities": listings.amenities[shown],
+                "distance_km": listings.distance_km[shown],
+                "reviews": listings.reviews[shown],
+                "rating": pa.array(listings.rating[shown], from_pandas=True),
+                "clicked": clicked.ravel(),
+                "booked": booked.ravel(),
+            }
+        )
+
+    def _retrieve(self, city: Ints, party: Ints, random: np.random.Generator) -> Ints:
+        """Some of the city's listings that have room for the party, at random."""
+        in_city = city[:, None] * _LISTINGS_A_CITY + np.arange(_LISTINGS_A_CITY)
+        draw = random.random(in_city.shape) + (self._listings.capacity[in_city] < party[:, None])
+        return np.take_along_axis(in_city, np.argpartition(draw, RESULTS)[:, :RESULTS], axis=1)
+
+    def _formula(self, found: Ints, price: Floats) -> Floats:
+        """What a team might write first: well rated, much reviewed, not too dear."""
+        listings = self._listings
+        return np.asarray(
+            np.nan_to_num(listings.rating[found], nan=4.3)
+            + 0.15 * np.log1p(listings.reviews[found])
+            - 0.3 * np.log(price / CITY_PRICES[listings.city[found]])
+        )

@@ -1,0 +1,114 @@
+"""Stage 2: turn each partition into Protobuf blocks and a static table, one at a time."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankloop_core.config.recipe import Features, Recipe
+from rankloop_core.datasets import DATASET_FORMAT, Dataset, dataset_key
+from rankloop_core.naming import name_of, sha256_of
+from rankloop_core.proto.dataset_pb2 import Block, StaticTable
+from rankloop_core.records import Value, read_record, write_record
+from rankloop_core.rows import Rows, column_messages
+from rankloop_core.runs import Partition, Run
+from rankloop_core.store import Store
+from rankloop_model.runtime import load_tensorflow
+from rankloop_tasks.partitions import open_partition
+from rankloop_tasks.progress import tracked
+from rankloop_tasks.tables.engine import Engine
+from rankloop_tasks.tables.feature_rows import feature_columns, feature_list, search_blocks
+from rankloop_tasks.tables.values import Values
+
+BLOCK_SEARCHES = 256
+
+
+class Built(Value):
+    day: date
+    datasets: int
+    built: int
+    rows: int
+    searches: int
+
+    def __str__(self) -> str:
+        return f"{self.datasets} datasets with {self.rows:,} rows, {self.built} of them new."
+
+
+def build(store: Store, run: Run) -> Built:
+    partitions = run.partitions_on(run.window.days)
+    missing = unbuilt(store, run)
+    for partition in tracked(missing, "Building datasets"):
+        build_dataset(store, partition, run.recipe)
+    return Built(
+        day=run.day,
+        datasets=len(partitions),
+        built=len(missing),
+        rows=sum(partition.rows for partition in partitions),
+        searches=sum(partition.searches for partition in partitions),
+    )
+
+
+def unbuilt(store: Store, run: Run) -> list[Partition]:
+    return [
+        partition
+        for partition in run.partitions_on(run.window.days)
+        if not read_record(store, dataset_key(partition, run.recipe), Dataset)
+    ]
+
+
+def build_dataset(store: Store, partition: Partition, recipe: Recipe) -> Dataset:
+    with open_partition(store, partition, recipe) as (engine, values):
+        table, static_rows = _static_table(engine, values, recipe.features.only(static=True))
+        static_file, blocks_file = engine.scratch / "static", engine.scratch / "blocks"
+        static_file.write_bytes(table.SerializeToString())
+        with load_tensorflow().io.TFRecordWriter(str(blocks_file)) as writer:
+            for block in _blocks(engine, values, recipe.features.only(static=False), static_rows):
+                writer.write(block.SerializeToString())
+        (useful,) = engine.row("""SELECT count(*) FROM (SELECT 1 FROM impressions
+            GROUP BY _rl_search HAVING min(_rl_grade) < max(_rl_grade))""")
+        dataset = Dataset(
+            day=partition.day,
+            digest=name_of(sha256_of(blocks_file), sha256_of(static_file)),
+            rows=partition.rows,
+            searches=partition.searches,
+            useful_searches=useful,
+            static_rows=table.size,
+        )
+        store.create(dataset.blocks_key, blocks_file)
+        store.create(dataset.static_key, static_file)
+    return write_record(store, dataset_key(partition, recipe), dataset)
+
+
+def _static_table(
+    engine: Engine, values: Values, static: Features
+) -> tuple[StaticTable, NDArray[np.int32]]:
+    """The distinct versions of the day's listings, and each impression's place among them."""
+    selected = feature_list(values, static.numeric, static.categorical)
+    engine.db.execute(f"""
+        CREATE TABLE typed AS SELECT version FROM (SELECT {selected} FROM impressions) AS version;
+        CREATE TABLE versions AS SELECT DISTINCT version FROM typed ORDER BY version""")
+    versions = engine.db.sql("SELECT version.* FROM versions").to_arrow_table()
+    places = engine.db.sql("""SELECT versions.rowid::INTEGER AS place FROM typed
+        JOIN versions ON typed.version IS NOT DISTINCT FROM versions.version
+        ORDER BY typed.rowid""").to_arrow_table()["place"]
+    columns = column_messages(feature_columns(versions, static.numeric, static.categorical))
+    table = StaticTable(format=DATASET_FORMAT, size=versions.num_rows, columns=columns)
+    return table, places.to_numpy()
+
+
+def _blocks(
+    engine: Engine, values: Values, changing: Features, static_rows: NDArray[np.int32]
+) -> Iterator[Block]:
+    selected = feature_list(values, changing.numeric, changing.categorical)
+    query = f"SELECT _rl_search, _rl_grade, {selected} FROM impressions"
+    done = 0
+    for sizes, table in search_blocks(engine, query, BLOCK_SEARCHES):
+        rows = Rows(sizes, feature_columns(table, changing.numeric, changing.categorical))
+        yield Block(
+            format=DATASET_FORMAT,
+            rows=rows.to_message(),
+            grades=table["_rl_grade"].to_numpy().tobytes(),
+            static_rows=static_rows[done : done + table.num_rows].astype("<i4").tobytes(),
+        )
+        done += table.num_rows

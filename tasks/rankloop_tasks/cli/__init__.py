@@ -1,0 +1,63 @@
+"""The `rankloop` command."""
+
+import json
+import logging
+import sys
+import traceback
+from typing import NoReturn
+
+import typer
+
+from rankloop_core.errors import RankloopError, UsageError
+from rankloop_tasks.cli import oncall, ranking, stages, trying
+
+app = typer.Typer(
+    help="A marketplace search ranker that retrains itself every day.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which can be secrets
+)
+for panel, group in {
+    "Getting started": trying,
+    "The daily loop": stages,
+    "Ranking": ranking,
+    "On call": oncall,
+}.items():
+    for command in group.app.registered_commands:
+        if not isinstance(command.rich_help_panel, str):
+            command.rich_help_panel = panel
+        app.registered_commands.append(command)
+
+_STAGE_LIBRARIES = {"duckdb", "google", "great_expectations", "keras", "numpy", "pandas", "pyarrow",
+                    "scipy", "tensorflow"}  # fmt: skip
+
+
+def main() -> None:
+    _log_to_standard_error()
+    try:
+        app()
+    except RankloopError as error:
+        _fail(error)
+    except Exception as error:
+        library = error.name if isinstance(error, ModuleNotFoundError) else None
+        if library and library.partition(".")[0] in _STAGE_LIBRARIES:
+            _fail(UsageError(f'This needs {library}. Install rankloop with its "stages" extra.'))
+        traceback.print_exc()
+        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+        _fail(RankloopError(f"Unexpected {cause}\nTry again. If it stays, report the trace above."))
+
+
+def _log_to_standard_error() -> None:
+    """Our own progress only. Libraries' debug logs can hold credentials."""
+    handler = logging.StreamHandler()
+    for package in ("rankloop_core", "rankloop_model", "rankloop_tasks"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
+
+
+def _fail(error: RankloopError) -> NoReturn:
+    if "--json" in sys.argv:
+        print(json.dumps({"error": str(error)}))
+    print(error, file=sys.stderr)
+    sys.exit(error.exit_status)

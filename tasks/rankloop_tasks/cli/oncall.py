@@ -1,0 +1,87 @@
+"""The commands that show and mend what is live."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from rankloop_core.exclusions import Exclusion, record_exclusion
+from rankloop_deploy import registry
+from rankloop_tasks import status as statuses
+from rankloop_tasks.cli.options import (
+    DEFAULT_CONFIG,
+    AnyDay,
+    AsJson,
+    By,
+    ConfigFile,
+    Reason,
+    opened,
+    report,
+)
+
+app = typer.Typer()
+
+Request = Annotated[
+    str | None, typer.Option(metavar="ID", help="A second call with the same id does nothing.")
+]
+
+
+@app.command()
+def status(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Show the live model, the hosts and the history."""
+    report(statuses.status(opened(config)[0]), as_json)
+
+
+@app.command()
+def rollback(
+    reason: Reason,
+    to: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="A model that was live.")
+    ] = None,
+    request: Request = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    by: By = "",
+    as_json: AsJson = False,
+) -> None:
+    """Go back to the model before, and pause promotion until resume."""
+    store, _ = opened(config)
+    registry.rollback(store, reason, by, to, request)
+    report(statuses.status(store), as_json)
+
+
+@app.command()
+def resume(
+    reason: Reason,
+    request: Request = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    by: By = "",
+    as_json: AsJson = False,
+) -> None:
+    """Allow promotion again after a rollback."""
+    store, _ = opened(config)
+    registry.resume(store, reason, by, request)
+    report(statuses.status(store), as_json)
+
+
+@app.command()
+def exclude(
+    day: AnyDay,
+    reason: Reason,
+    undo: Annotated[bool, typer.Option("--undo", help="Use the day again.")] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    by: By = "",
+    as_json: AsJson = False,
+) -> None:
+    """Leave a bad day out of every run that starts from now on."""
+    exclusion = Exclusion(day=day, excluded=not undo, reason=reason, by=by, at=datetime.now(UTC))
+    record_exclusion(opened(config)[0], exclusion)
+    report(exclusion, as_json)
+
+
+@app.command()
+def prune(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Delete old datasets and models, as the retention settings allow."""
+    store, settings = opened(config)
+    from rankloop_tasks.prune import prune
+
+    report(prune(store, settings.retention, datetime.now(UTC)), as_json)

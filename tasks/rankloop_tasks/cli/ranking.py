@@ -1,0 +1,68 @@
+"""The commands that score with a model, or judge scores."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from rankloop_core.config import load_config
+from rankloop_deploy.jar import jar_command
+from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, opened, report
+
+app = typer.Typer()
+
+Table = Annotated[Path, typer.Argument(help="CSV, Parquet or JSON Lines.")]
+
+
+@app.command()
+def serve(
+    port: Annotated[
+        int | None, typer.Option(help="0 picks a free one.", show_default="8080")
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(help="Others need RANKLOOP_TOKEN.", show_default="127.0.0.1")
+    ] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Start a scorer host, which serves the live model and follows the registry."""
+    settings = load_config(config)
+    command = jar_command(
+        "serve",
+        f"--store={settings.store}",
+        f"--host={host or settings.serve.host}",
+        f"--port={settings.serve.port if port is None else port}",
+        f"--poll-seconds={settings.serve.poll_seconds}",
+    )
+    os.execv(command[0], command)  # so that signals reach the host itself
+
+
+@app.command()
+def score(
+    file: Table,
+    model: Annotated[str | None, typer.Option(metavar="VERSION", show_default="live")] = None,
+    runtime: Literal["java", "keras"] = "java",
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Print search,listing,score as CSV for each row of a file, in its order."""
+    store, settings = opened(config)
+    from rankloop_tasks.score import score
+
+    score(store, settings, file, model, runtime, sys.stdout.buffer)
+
+
+@app.command()
+def evaluate(
+    file: Table,
+    search: Annotated[str, typer.Option(metavar="COLUMN", help="The search's id.")],
+    grade: Annotated[str, typer.Option(metavar="COLUMN", help="0 or more; higher is better.")],
+    score: Annotated[str, typer.Option(metavar="COLUMN", help="Higher ranks first.")],
+    k: Annotated[int | None, typer.Option("--k", min=1, show_default="the whole list")] = None,
+    gain: Literal["exponential", "linear"] = "exponential",
+    as_json: AsJson = False,
+) -> None:
+    """Print the mean NDCG of a file of grades and scores. Needs no config."""
+    from rankloop_tasks.evaluate import evaluate
+
+    report(evaluate(file, search, grade, score, k, gain), as_json)

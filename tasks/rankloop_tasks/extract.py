@@ -1,0 +1,103 @@
+"""Stage 1: turn the logs into one partition a day, and freeze the run record."""
+
+from collections.abc import Sequence
+from datetime import date
+from itertools import groupby
+
+from rankloop_core.config import Config
+from rankloop_core.errors import RefusedError
+from rankloop_core.exclusions import excluded_days
+from rankloop_core.log_files import find_logs
+from rankloop_core.naming import name_of
+from rankloop_core.records import Value
+from rankloop_core.runs import Run, start_run
+from rankloop_core.store import Store
+from rankloop_core.window import Window
+from rankloop_tasks.logs import quarantine
+from rankloop_tasks.logs.catalog import Catalog, set_standing, update_catalog
+from rankloop_tasks.logs.merge import Merge, merge_shard
+from rankloop_tasks.logs.shards import Shard, shards_of
+from rankloop_tasks.progress import tracked
+
+
+class Extracted(Value):
+    day: date
+    run: str
+    days: int
+    rows: int
+    searches: int
+    duplicates: int
+    conflicts: int
+    quarantined: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.rows:,} rows in {self.searches:,} searches on {self.days} days; "
+            f"{self.duplicates:,} repeated rows dropped ({self.conflicts:,} in conflict), "
+            f"{self.quarantined:,} set aside."
+        )
+
+
+def extract(store: Store, config: Config, day: date) -> Extracted:
+    logs = find_logs(config)
+    catalog = update_catalog(store, logs, config)
+    if not catalog.files:
+        raise RefusedError(
+            f'No log file matches {config.logs.path}. Check logs.path, then clear "extract".'
+        )
+    recipe = config.recipe
+    excluded = sorted(excluded_days(store) & set(Window.ending(day, recipe.window).days))
+    shards = window_shards(store, catalog, config, day)
+    merges = [merge_shard(store, shard, recipe) for shard in tracked(shards, "Extracting days")]
+
+    _refuse_spoilt_days(store, catalog, merges)
+    files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
+    set_standing(store, catalog, files, "accepted")
+
+    partitions = tuple(merge.partition for merge in merges)
+    content = [(part.day, part.digest) for part in partitions]
+    run = Run(
+        id=name_of(day, recipe, content, excluded),
+        day=day,
+        recipe=recipe,
+        partitions=partitions,
+        excluded=tuple(excluded),
+        sources={name: catalog.files[name].source.sha256 for name in sorted(files)},
+    )
+    start_run(store, run)
+    undated = sum(catalog.files[entry.key].source.undated for entry in logs.entries)
+    return Extracted(
+        day=day,
+        run=run.id,
+        days=len({part.day for part in partitions if part.rows}),
+        rows=sum(part.rows for part in partitions),
+        searches=sum(part.searches for part in partitions),
+        duplicates=sum(part.duplicates for part in partitions),
+        conflicts=sum(part.conflicts for part in partitions),
+        quarantined=sum(part.quarantined for part in partitions) + undated,
+    )
+
+
+def window_shards(store: Store, catalog: Catalog, config: Config, day: date) -> list[Shard]:
+    days = set(Window.ending(day, config.window).days) - excluded_days(store)
+    return shards_of(catalog, sorted(days), config.logs.shard_rows)
+
+
+def _refuse_spoilt_days(store: Store, catalog: Catalog, merges: Sequence[Merge]) -> None:
+    complaints, blamed = [], set()
+    for day, group in groupby(merges, key=lambda merge: merge.partition.day):
+        shards = list(group)
+        faults = [fault for merge in shards for fault in merge.faults]
+        usable = sum(merge.partition.rows for merge in shards)
+        if quarantine.is_too_many(sum(fault.rows for fault in faults), usable):
+            kept_at = next(merge.quarantine_key for merge in shards if merge.quarantine_key)
+            complaints.append((day, quarantine.describe(day, faults, usable), kept_at))
+            blamed |= {fault.file for fault in faults}
+    if complaints:
+        set_standing(store, catalog, blamed, "refused")
+        day, complaint, kept_at = complaints[0]
+        others = f"{len(complaints) - 1} later days fail too. " if len(complaints) > 1 else ""
+        raise RefusedError(
+            f"{complaint}\n{others}The rows are in {store.address(kept_at)}.\nMend the file or the "
+            f'config, or run "rankloop exclude --day {day} --reason ...". Then clear "extract".'
+        )

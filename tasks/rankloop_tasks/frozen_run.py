@@ -1,0 +1,49 @@
+"""How the stages after `extract` find their run and each other's results."""
+
+import logging
+from datetime import date
+from typing import TypeVar
+
+from rankloop_core.config import Config
+from rankloop_core.errors import RefusedError
+from rankloop_core.pointer import Pointer
+from rankloop_core.records import Record, read_record
+from rankloop_core.runs import Run, current_run
+from rankloop_core.store import Store
+
+log = logging.getLogger(__name__)
+
+R = TypeVar("R", bound=Record)
+
+
+def frozen_run(store: Store, config: Config, day: date) -> Run:
+    run = current_run(store, day)
+    if run is None:
+        raise RefusedError(f'There is no run for {day} yet. Run or clear "extract" first.')
+    if run.recipe != config.recipe:
+        log.warning(
+            'The config has changed since "extract" ran for %s, and this run keeps the old one. '
+            'Clear "extract" to use the new one.',
+            day,
+        )
+    return run
+
+
+def result_of(stage: str, store: Store, run: Run, kind: type[R]) -> R:
+    """An earlier stage's stored result. Marking its task a success stores none."""
+    result = read_record(store, run.key(stage), kind)
+    if result is None:
+        raise RefusedError(
+            f'"{stage}" has not finished for the run of {run.day}. Run or clear "{stage}" first.'
+        )
+    return result
+
+
+def overtaken(run: Run, pointer: Pointer) -> str | None:
+    """Why the run stops after mending its data, if it does."""
+    if pointer.live and pointer.is_newer_than(run.day):
+        return (
+            f"The live model is from {pointer.live.day}, which is later than {run.day}. "
+            "This run only mends its data."
+        )
+    return None

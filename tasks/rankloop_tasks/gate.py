@@ -1,0 +1,97 @@
+"""Stage 5: judge the candidate against the live model on the holdout, and store the verdict."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from rankloop_core.config.recipe import column_key
+from rankloop_core.errors import RefusedError
+from rankloop_core.models import ModelManifest, read_model
+from rankloop_core.pointer import Pointer, read_pointer
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.records import read_record, write_record
+from rankloop_core.runs import Run
+from rankloop_core.store import Store
+from rankloop_core.verdict import Decision, Verdict, verdict_key
+from rankloop_tasks.frozen_run import overtaken, result_of
+from rankloop_tasks.holdout import randomised_picks, score_holdout
+from rankloop_tasks.scoring import feature_names
+from rankloop_tasks.train import Trained
+from rankloop_validation.gate.decide import MIN_UNITS, decide, too_little_data
+from rankloop_validation.gate.measure import measure
+
+
+def gate(store: Store, run: Run) -> Verdict:
+    pointer = read_pointer(store)
+    if reason := overtaken(run, pointer):
+        return _verdict(run, pointer, None, Decision(verdict="hold", reasons=(reason,)))
+    trained = result_of("train", store, run, Trained)
+    live = pointer.live if pointer.live_version == trained.candidate else None
+    if live and (earned := read_record(store, live.verdict_key, Verdict)):
+        return earned
+    key = verdict_key(run.day, run.id, pointer.live_version)
+    if trained.candidate is None:
+        decision = Decision(verdict="hold", reasons=(trained.reason or "",))
+        return write_record(store, key, _verdict(run, pointer, None, decision))
+
+    manifest, file = read_model(store, trained.candidate)
+    if trained.candidate in pointer.rolled_back:
+        reason = f"{trained.candidate} was rolled back, and does not return by itself."
+        return _verdict(run, pointer, manifest, Decision(verdict="reject", reasons=(reason,)))
+    if stored := read_record(store, key, Verdict):
+        return stored
+    decision = _judge(store, run, file, pointer.live_version)
+    return write_record(store, key, _verdict(run, pointer, manifest, decision))
+
+
+def _judge(store: Store, run: Run, candidate: bytes, live_version: str | None) -> Decision:
+    partitions, live = run.partitions_on(run.window.holdout), None
+    if live_version:
+        manifest, live = read_model(store, live_version)
+        # After a longer holdout is configured, some of its days are ones the live model learnt.
+        partitions = [part for part in partitions if part.day > manifest.last_training_day]
+        _require_inputs(run, live)
+    if not partitions:
+        return too_little_data(0)
+
+    scored = score_holdout(store, run, partitions, candidate, live)
+    units = len(np.unique(scored.positives.unit))
+    if not scored.finite:
+        return Decision(verdict="reject", reasons=("Some of its scores are not finite.",))
+    if units < MIN_UNITS:
+        return too_little_data(units)
+    if not scored.varies:
+        return Decision(verdict="reject", reasons=("It gives all results of a search one score.",))
+
+    labelled = run.partitions_on(run.window.train + run.window.holdout)
+    fitting = run.recipe.gate.eta is None and run.recipe.logs.columns.randomised
+    picks = randomised_picks(store, run, labelled) if fitting else None
+    searches = sum(partition.searches for partition in partitions)
+    evidence = measure(scored.positives, picks, searches, run.recipe.gate)
+    return decide(evidence, run.recipe.gate.margin, first=live is None)
+
+
+def _require_inputs(run: Run, live: bytes) -> None:
+    """Dropping a column that hosts are still sent would handicap the live model here."""
+    numeric, categorical = feature_names(Model.FromString(live))
+    dropped = set(map(column_key, run.recipe.logs.drop))
+    for name in numeric + categorical:
+        if column_key(name) in dropped:
+            raise RefusedError(
+                f'The live model uses "{name}", which is in logs.drop, so it cannot be judged. '
+                'Drop it only once a model without it is live. Then clear "extract".'
+            )
+
+
+def _verdict(
+    run: Run, pointer: Pointer, candidate: ModelManifest | None, decision: Decision
+) -> Verdict:
+    return Verdict(
+        **dict(decision),
+        day=run.day,
+        run=run.id,
+        candidate=candidate.version if candidate else None,
+        sha256=candidate.sha256 if candidate else None,
+        against=pointer.live_version,
+        judged_at=datetime.now(UTC),
+    )

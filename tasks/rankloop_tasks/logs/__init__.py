@@ -1,0 +1,1 @@
+"""The way from log files to one clean partition a day."""

@@ -1,0 +1,53 @@
+"""Divides a window's pieces into units of work: a day, or a share of a large day's searches."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from rankloop_core.config.recipe import Recipe
+from rankloop_core.naming import name_of
+from rankloop_tasks.logs.catalog import Catalog
+from rankloop_tasks.logs.sources import Piece
+
+
+@dataclass(frozen=True)
+class Input:
+    file: str
+    piece: Piece
+
+
+@dataclass(frozen=True)
+class Shard:
+    day: date
+    index: int
+    of: int
+    inputs: tuple[Input, ...]
+    """Oldest file first. The days on both sides are here for searches that cross midnight."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.day} ({self.index + 1} of {self.of})" if self.of > 1 else str(self.day)
+
+    def key(self, recipe: Recipe) -> str:
+        """Where the result of merging these inputs with these settings lies."""
+        settings = recipe.logs.columns, recipe.logs.null, recipe.logs.drop, recipe.features.numeric
+        name = name_of(self.index, self.of, self.inputs, settings)
+        return f"impressions/day={self.day}/merges/{name}.json"
+
+
+def shards_of(catalog: Catalog, days: Iterable[date], shard_rows: int) -> list[Shard]:
+    by_day: dict[date, list[tuple[int, Input]]] = defaultdict(list)
+    oldest_first = sorted(catalog.files.items(), key=lambda item: (item[1].modified, item[0]))
+    for age, (name, file) in enumerate(oldest_first):
+        for piece in file.source.pieces:
+            by_day[piece.day].append((age, Input(name, piece)))
+
+    shards = []
+    for day in days:
+        count = math.ceil(sum(found.piece.rows for _, found in by_day[day]) / shard_rows)
+        near = [item for offset in (-1, 0, 1) for item in by_day[day + timedelta(offset)]]
+        inputs = tuple(found for _, found in sorted(near, key=lambda item: item[0]))
+        shards += [Shard(day, index, count, inputs) for index in range(count)]
+    return shards

@@ -1,0 +1,143 @@
+"""Reads one log file, once, into Parquet pieces: one for each UTC day that it has rows of.
+
+Pieces keep the logged text of every column that is not dropped. They outlive the file, and a
+change of features or roles is served from them.
+"""
+
+import logging
+from datetime import date
+from pathlib import Path
+
+import duckdb
+
+from rankloop_core.config.recipe import LogLayout, column_key
+from rankloop_core.errors import RankloopError, RefusedError, UsageError
+from rankloop_core.naming import name_of, sha256_of
+from rankloop_core.records import Record, Value, read_record, write_record
+from rankloop_core.scratch import scratch_folder
+from rankloop_core.store import Entry, Store
+from rankloop_tasks.logs.quarantine import HANDFUL
+from rankloop_tasks.tables.engine import Engine, identifier, literal, open_engine, parquet_files
+from rankloop_tasks.tables.reader import load_table
+from rankloop_tasks.tables.values import Values
+
+log = logging.getLogger(__name__)
+
+
+class Piece(Value):
+    day: date
+    key: str
+    rows: int
+
+
+class Source(Record):
+    sha256: str
+    pieces: tuple[Piece, ...]
+    undated: int
+    """The rows of a file in which no time is readable. They belong to no day."""
+
+
+def receipt_of(entry: Entry, layout: LogLayout) -> str:
+    """Names this state of this file, read with these settings, without opening it."""
+    return name_of(entry, _settings(layout))
+
+
+def stored_source(store: Store, receipt: str) -> Source | None:
+    return read_record(store, _receipt_key(receipt), Source)
+
+
+def read_source(store: Store, files: Store, entry: Entry, layout: LogLayout) -> Source:
+    receipt = receipt_of(entry, layout)
+    if source := stored_source(store, receipt):
+        return source
+    with scratch_folder() as scratch:
+        path = files.fetch(entry.key, scratch)
+        before = Entry.of_file(path, path.parent)
+        sha256 = sha256_of(path)
+        # A file that was only touched, renamed or copied is not parsed again.
+        folder = f"logs/sources/{name_of(sha256, _settings(layout))}"
+        source = read_record(store, f"{folder}/manifest.json", Source)
+        if source is None:
+            log.info("Reading %s", entry.key)
+            pieces, undated = _split(store, folder, path, entry.key, layout)
+            source = Source(sha256=sha256, pieces=pieces, undated=undated)
+        if Entry.of_file(path, path.parent) != before:
+            raise RankloopError(
+                f"{entry.key} changed while it was read. Try again once it is whole."
+            )
+    source = write_record(store, f"{folder}/manifest.json", source)
+    return write_record(store, _receipt_key(receipt), source)
+
+
+def _receipt_key(receipt: str) -> str:
+    return f"logs/receipts/{receipt}.json"
+
+
+def _settings(layout: LogLayout) -> tuple[object, ...]:
+    return column_key(layout.columns.time), layout.time_format, sorted(map(column_key, layout.drop))
+
+
+def _split(
+    store: Store, folder: str, path: Path, name: str, layout: LogLayout
+) -> tuple[tuple[Piece, ...], int]:
+    with open_engine() as engine:
+        columns = load_table(engine, path, name, layout.columns.required)
+        _read_times(
+            engine, Values(columns), layout, set(columns) - set(map(column_key, layout.drop))
+        )
+        rows, dated = engine.row("SELECT count(*), count(_rl_time) FROM timed")
+        if not dated:
+            _refuse_undated(engine, name, rows, Values(columns).logged(layout.columns.time))
+            return (), rows
+        out = engine.scratch / "pieces"
+        engine.db.execute(f"""COPY ({_WITH_DAYS if dated == rows else _WITH_BORROWED_DAYS})
+            TO {literal(out)} (FORMAT parquet, COMPRESSION zstd, PARTITION_BY (_rl_day))""")
+        files = sorted(out.glob("*/*.parquet"))
+        return tuple(_store_piece(engine, store, folder, file) for file in files), 0
+
+
+_WITH_DAYS = "SELECT *, _rl_time::DATE AS _rl_day FROM timed"
+
+# A row without a time counts against the day of the row above it, so that one spoilt day in a
+# long file is still seen as spoilt.
+_WITH_BORROWED_DAYS = f"""
+    WITH dated AS (SELECT _rl_row, _rl_time::DATE AS day FROM timed WHERE _rl_time IS NOT NULL)
+    {_WITH_DAYS} WHERE _rl_time IS NOT NULL
+    UNION ALL
+    SELECT undated.*, coalesce(above.day, (SELECT arg_min(day, _rl_row) FROM dated))
+    FROM (FROM timed WHERE _rl_time IS NULL) AS undated
+    ASOF LEFT JOIN dated AS above ON undated._rl_row >= above._rl_row"""
+
+
+def _read_times(engine: Engine, values: Values, layout: LogLayout, kept: set[str]) -> None:
+    time = values.time(layout.columns.time, layout.time_format)
+    try:
+        engine.db.execute(f"""CREATE VIEW timed AS
+            SELECT _rl_row, _rl_problem, _rl_comma, {", ".join(map(identifier, sorted(kept)))},
+                CASE WHEN year(_rl_read) BETWEEN 1990 AND 2200 THEN _rl_read END AS _rl_time
+            FROM (SELECT *, {time} AS _rl_read FROM source)""")
+    except duckdb.InvalidInputException as error:
+        raise UsageError(f"logs.time_format is wrong: {str(error).splitlines()[0]}") from None
+
+
+def _refuse_undated(engine: Engine, name: str, rows: int, time: str) -> None:
+    if rows > HANDFUL:
+        problem, example = engine.row(
+            f"SELECT _rl_problem, {time} FROM timed ORDER BY _rl_row LIMIT 1"
+        )
+        raise RefusedError(
+            f"No row of {name} can be used: {problem}. Mend the file."
+            if problem
+            else f"No time in {name} can be read; the first is {example!r}. If day and month could "
+            'be either way round, set logs.time_format, such as "%d/%m/%Y %H:%M".'
+        )
+
+
+def _store_piece(engine: Engine, store: Store, folder: str, file: Path) -> Piece:
+    day = date.fromisoformat(file.parent.name.removeprefix("_rl_day="))
+    # Named by its bytes: two workers that read the same file may cut it differently.
+    key = f"{folder}/{day}-{sha256_of(file)[:16]}.parquet"
+    store.create(key, file)
+    return Piece(
+        day=day, key=key, rows=engine.row(f"SELECT count(*) FROM {parquet_files([file])}")[0]
+    )

@@ -1,0 +1,14 @@
+"""Progress bars, on standard error and only where a person is watching."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+T = TypeVar("T")
+
+
+def tracked(items: Sequence[T], label: str) -> Iterable[T]:
+    console = Console(stderr=True)
+    return track(items, label, console=console, transient=True, disable=not console.is_terminal)

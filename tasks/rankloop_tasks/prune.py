@@ -1,0 +1,86 @@
+"""Deletes old models, and the derived data that no kept run uses.
+
+Extracted logs, quarantined rows, run records and verdicts are never deleted.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from rankloop_core.config.operations import RetentionSettings
+from rankloop_core.datasets import Dataset, dataset_key
+from rankloop_core.pointer import Pointer, read_pointer
+from rankloop_core.records import Value, read_record
+from rankloop_core.runs import Run, run_key
+from rankloop_core.store import Entry, Store
+from rankloop_deploy.registry import mark_pruning
+from rankloop_tasks.profiles import profile_key
+from rankloop_tasks.train import Trained
+
+_DERIVED = ("impressions/", "datasets/", "profiles/", "plans/")
+
+
+class Pruned(Value):
+    models: tuple[str, ...]
+    files: int
+    bytes: int
+
+    def __str__(self) -> str:
+        megabytes = self.bytes / 1e6
+        return f"Deleted {len(self.models)} models and {self.files:,} files ({megabytes:,.1f} MB)."
+
+
+def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
+    """Whatever was written in the last `settings.days` days stays, with all that it refers to."""
+    cutoff = now - timedelta(settings.days)
+    runs = _kept_runs(store, settings, cutoff)
+    candidates = {read_record(store, run.key("train"), Trained) for run in runs}
+    model_files = store.entries("models/")
+    in_use = {trained.candidate for trained in candidates if trained}
+    in_use |= {_version(entry) for entry in model_files if entry.modified >= cutoff}
+    unused = set(map(_version, model_files)) - in_use
+
+    doomed = mark_pruning(store, lambda pointer: unused - _protected(pointer, settings)).pruning
+    used = {key for run in runs for key in _files_of(store, run)}
+    files = [entry for entry in model_files if _version(entry) in doomed] + [
+        entry
+        for prefix in _DERIVED
+        for entry in store.entries(prefix)
+        if entry.modified < cutoff and entry.key not in used
+    ]
+    # Manifests first: were this killed, what is left must not look finished.
+    for entry in sorted(files, key=lambda entry: not entry.key.endswith(".json")):
+        store.delete(entry.key)
+    mark_pruning(store, lambda pointer: set(pointer.pruning) - set(doomed))
+    return Pruned(models=doomed, files=len(files), bytes=sum(entry.size for entry in files))
+
+
+def _protected(pointer: Pointer, settings: RetentionSettings) -> set[str]:
+    targets = pointer.rollback_targets[: settings.rollback_targets]
+    return {*settings.pinned, *(release.version for release in (pointer.live, *targets) if release)}
+
+
+def _kept_runs(store: Store, settings: RetentionSettings, cutoff: datetime) -> list[Run]:
+    records = [entry for entry in store.entries("runs/") if entry.key.endswith("/run.json")]
+    latest_day = max((entry.key.split("/")[1] for entry in records), default=None)
+    keys = {e.key for e in records if e.modified >= cutoff or e.key.split("/")[1] == latest_day}
+    pointer = read_pointer(store)
+    protected = _protected(pointer, settings)
+    keys |= {run_key(r.day, r.run) for r in pointer.releases if r.version in protected}
+    return [run for key in sorted(keys) if (run := read_record(store, key, Run))]
+
+
+def _files_of(store: Store, run: Run) -> Iterator[str]:
+    for partition in run.partitions:
+        manifest = dataset_key(partition, run.recipe)
+        yield from (
+            partition.key,
+            partition.merge_key,
+            profile_key(partition, run.recipe),
+            manifest,
+        )
+        if dataset := read_record(store, manifest, Dataset):
+            yield from (dataset.blocks_key, dataset.static_key)
+
+
+def _version(entry: Entry) -> str:
+    return entry.key.split("/")[1]

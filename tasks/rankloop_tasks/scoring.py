@@ -1,0 +1,29 @@
+"""Feeds a relation of logged text to a scorer, a block of searches at a time."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.rows import Rows
+from rankloop_deploy.batch import Scorer
+from rankloop_tasks.tables.engine import Engine
+from rankloop_tasks.tables.feature_rows import feature_columns, feature_list, search_blocks
+from rankloop_tasks.tables.values import Values
+
+_BLOCK_SEARCHES = 1_000
+
+
+def feature_names(model: Model) -> tuple[list[str], list[str]]:
+    return [f.name for f in model.numeric], [f.name for f in model.categorical]
+
+
+def score_relation(
+    engine: Engine, values: Values, relation: str, model: Model, scorer: Scorer
+) -> NDArray[np.float32]:
+    """A score for each row, in order. A search's rows lie together, with its `_rl_search`."""
+    names = feature_names(model)
+    query = f"SELECT _rl_search, {feature_list(values, *names)} FROM {relation}"
+    scores = [np.empty(0, np.float32)]
+    for sizes, table in search_blocks(engine, query, _BLOCK_SEARCHES):
+        scores.append(scorer(Rows(sizes, feature_columns(table, *names))))
+    return np.concatenate(scores)

@@ -1,0 +1,49 @@
+"""What is live, how it came to be, and what the hosts serve."""
+
+from datetime import UTC, date, datetime
+
+from rankloop_core.hosts import HostReport, read_hosts
+from rankloop_core.pointer import Move, read_pointer
+from rankloop_core.records import Value
+from rankloop_core.store import Store
+
+_MOVES_SHOWN = 15
+
+
+class Status(Value):
+    live: str | None
+    day: date | None
+    paused: bool
+    history: tuple[Move, ...]
+    hosts: tuple[HostReport, ...]
+
+    def __str__(self) -> str:
+        lines = [
+            f"Live: {self.live}, from the run of {self.day}" if self.live else "No model is live."
+        ]
+        if self.paused:
+            lines.append('Promotion is paused after a rollback, until "rankloop resume".')
+        lines.append("\nHosts:" if self.hosts else "\nNo host reports.")
+        lines += [
+            f"  {h.host}  {h.model or 'no model'}  {h.error or ''}".rstrip() for h in self.hosts
+        ]
+        if self.history:
+            lines.append("\nHistory, latest first:")
+        for move in self.history[::-1][:_MOVES_SHOWN]:
+            when = f"{move.at:%Y-%m-%d %H:%M} UTC"
+            lines.append(f"  {when}  {move.action:8}  {move.live.version}  by {move.by}")
+            lines.append(f"      {move.reason}")
+        if more := len(self.history[_MOVES_SHOWN:]):
+            lines.append(f"  And {more} earlier moves, which --json lists.")
+        return "\n".join(lines)
+
+
+def status(store: Store) -> Status:
+    pointer = read_pointer(store)
+    return Status(
+        live=pointer.live_version,
+        day=pointer.live.day if pointer.live else None,
+        paused=pointer.paused is not None,
+        history=pointer.history,
+        hosts=tuple(read_hosts(store, datetime.now(UTC))),
+    )

@@ -1,0 +1,66 @@
+"""Reads features out of a DuckDB relation, as whole searches of raw values."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rankloop_core.rows import Categories, Columns
+from rankloop_tasks.tables.engine import Engine
+from rankloop_tasks.tables.values import Values
+
+_FETCH_ROWS = 100_000
+
+
+def feature_list(values: Values, numeric: Sequence[str], categorical: Sequence[str]) -> str:
+    """A SELECT list. It uses no feature's name, so none can clash with another column's."""
+    texts = (f"{values.text(name)} AS text{at}" for at, name in enumerate(categorical))
+    return ", ".join([f"{values.numbers(numeric)} AS numbers", *texts])
+
+
+def feature_columns(table: pa.Table, numeric: Sequence[str], categorical: Sequence[str]) -> Columns:
+    """The columns that `feature_list` selected, under their own names."""
+    flat = table["numbers"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
+    with np.errstate(over="ignore"):  # beyond float32 is infinite, which transforms clip
+        numbers = flat.astype(np.float32).reshape(table.num_rows, len(numeric))
+    return {
+        **{name: numbers[:, at] for at, name in enumerate(numeric)},
+        **{name: _categories(table[f"text{at}"]) for at, name in enumerate(categorical)},
+    }
+
+
+def search_blocks(
+    engine: Engine, query: str, searches: int
+) -> Iterator[tuple[NDArray[np.int32], pa.Table]]:
+    """The query's rows, so many searches at a time, and each search's size.
+
+    The query must give a search's rows together, with its id as `_rl_search`.
+    """
+    reader = engine.db.sql(query).to_arrow_reader(_FETCH_ROWS)
+    held = reader.schema.empty_table()
+    for batch in reader:
+        held = pa.concat_tables([held, pa.Table.from_batches([batch])]).combine_chunks()
+        edges = _edges(held)
+        # The last search may go on in the next batch, so its block waits.
+        whole = (len(edges) - 2) // searches * searches
+        for first in range(0, whole, searches):
+            yield _block(held, edges[first : first + searches + 1])
+        held = held.slice(edges[max(whole, 0)])
+    if held.num_rows:
+        yield _block(held, _edges(held))
+
+
+def _edges(table: pa.Table) -> NDArray[np.int64]:
+    """The row at which each search starts, and the end of the last."""
+    codes = table["_rl_search"].combine_chunks().dictionary_encode().indices.to_numpy()
+    return np.flatnonzero(np.diff(codes, prepend=-1, append=-1))
+
+
+def _block(table: pa.Table, edges: NDArray[np.int64]) -> tuple[NDArray[np.int32], pa.Table]:
+    return np.diff(edges).astype(np.int32), table.slice(edges[0], edges[-1] - edges[0])
+
+
+def _categories(column: pa.ChunkedArray) -> Categories:
+    coded = column.combine_chunks().dictionary_encode()
+    return Categories(coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy())

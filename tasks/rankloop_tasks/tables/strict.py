@@ -1,0 +1,28 @@
+"""For commands that answer for every row of a file: any row that cannot be used is refused."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rankloop_core.errors import RefusedError, UsageError
+from rankloop_tasks.tables.engine import Engine
+from rankloop_tasks.tables.reader import load_table
+from rankloop_tasks.tables.values import Values
+
+
+def load_whole(engine: Engine, path: Path, needed: Sequence[str], null: Sequence[str]) -> Values:
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}.")
+    values = Values(load_table(engine, path, path.name, needed), null)
+    for row, problem in engine.rows("FROM broken ORDER BY _rl_row LIMIT 1"):
+        raise RefusedError(f"Row {row} of {path.name} cannot be read: {problem}.")
+    return values
+
+
+def refuse_rows(
+    engine: Engine, path: Path, values: Values, column: str, where: str, rule: str
+) -> None:
+    """Raise for the first row of `source` for which `where` holds."""
+    query = f"SELECT _rl_row, {values.logged(column)} FROM source WHERE {where} ORDER BY 1 LIMIT 1"
+    for row, text in engine.rows(query):
+        found = repr(text[:60]) if text else "missing"
+        raise RefusedError(f"{column} is {found} in row {row} of {path.name}, but must be {rule}.")

@@ -1,0 +1,105 @@
+"""SQL that turns logged text into values. Every reader of a column goes through here."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from rankloop_core.config.recipe import column_key
+from rankloop_tasks.tables.engine import identifier, literal
+
+_DECIMAL = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+
+# Spellings with one meaning. 03/04/2026 has two, so it needs `logs.time_format`.
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y",
+          "%B %d, %Y")  # fmt: skip
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+@dataclass(frozen=True)
+class Values:
+    """Each method gives an expression that is NULL where the text is missing or unreadable."""
+
+    columns: Collection[str]
+    null: Sequence[str] = ()
+
+    def has(self, name: str | None) -> bool:
+        return name is not None and column_key(name) in self.columns
+
+    def logged(self, name: str | None) -> str:
+        return identifier(column_key(name)) if name and self.has(name) else "NULL::VARCHAR"
+
+    def text(self, name: str | None) -> str:
+        return self._present(self.logged(name))
+
+    def flag(self, name: str | None) -> str:
+        return _flag(self.text(name))
+
+    def number(self, name: str) -> str:
+        return _number(self.text(name))
+
+    def numbers(self, names: Sequence[str | None], unreadable: str = "NULL") -> str:
+        """A list with one DOUBLE for each name, and `unreadable` where text holds no number.
+
+        One expression serves all the columns, because planning one for each costs more than
+        reading a small day.
+        """
+        logged = ", ".join(map(self.logged, names))
+        texts = f"list_transform([{logged}]::VARCHAR[], lambda x: {self._present('x')})"
+        numbers = f"""list_transform({texts},
+            lambda x: CASE WHEN x IS NOT NULL THEN coalesce({_number("x")}, {unreadable}) END)"""
+        # A spelling such as -999 means that number, also where an export writes -999.0.
+        sentinels = [literal(text) for text in self.null if re.fullmatch(_DECIMAL, text.strip())]
+        if not sentinels:
+            return numbers
+        marked = f"list_contains([{', '.join(sentinels)}]::FLOAT[], TRY_CAST(x AS FLOAT))"
+        return f"list_transform({numbers}, lambda x: CASE WHEN {marked} THEN NULL ELSE x END)"
+
+    def time(self, name: str, time_format: str | None) -> str:
+        """In UTC, which a time without a zone is taken to be in. Numbers count from 1970."""
+        text = self.text(name)
+        spelt = ", ".join(literal(day + clock) for day in _DATES for clock in _CLOCKS)
+        since_1970 = f"TRY_CAST({text} AS DOUBLE)"
+        # The ranges are apart: from 1990 to 2200, seconds never look like milliseconds.
+        units = " ".join(
+            f"WHEN {since_1970} / 1e{power} BETWEEN 6.3e8 AND 7.3e9 "
+            f"THEN to_timestamp({since_1970} / 1e{power})"
+            for power in (0, 3, 6, 9)
+        )
+        readings = [
+            *(
+                [f"try_strptime({text}, {literal(time_format)})::TIMESTAMPTZ"]
+                if time_format
+                else []
+            ),
+            f"TRY_CAST(CASE WHEN regexp_matches({text}, '^\\d{{4}}\\D') THEN {text} END "
+            "AS TIMESTAMPTZ)",
+            rf"TRY_CAST(regexp_replace(regexp_extract({text}, '^\d{{4}}\D.*'), "
+            r"' ([+-][\d:]+)$', '\1') AS TIMESTAMPTZ)",
+            f"CASE {units} END",
+            f"try_strptime({text}, [{spelt}])::TIMESTAMPTZ",
+        ]
+        return f"coalesce({', '.join(readings)})::TIMESTAMP"
+
+    def _present(self, logged: str) -> str:
+        missing = ", ".join(literal(spelling.strip(" ")) for spelling in ("", *self.null))
+        return f"(CASE WHEN trim({logged}, ' ') NOT IN ({missing}) THEN trim({logged}, ' ') END)"
+
+
+def _flag(text: str) -> str:
+    return f"""(CASE WHEN lower({text}) IN ('0', 'false', 'f', 'no', 'n', '0.0', '0,0') THEN false
+        WHEN lower({text}) IN ('1', 'true', 't', 'yes', 'y', '1.0', '1,0') THEN true END)"""
+
+
+def _number(text: str) -> str:
+    """Also reads flags as 0 and 1, currency signs, and thousands marks that are beyond doubt."""
+    bare = rf"regexp_replace({text}, '[$€£¥\x{{a0}}\x{{202f}}]', '', 'g')"
+    grouped = r"'-?[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,}) *'"
+    grouped_by_points = r"'-?[1-9]\d{0,2}(\.\d{3})+(,\d+)? *'"
+    with_point = f"""coalesce(TRY_CAST({text} AS DOUBLE), TRY_CAST(CASE
+        WHEN regexp_full_match({bare}, {grouped}) THEN replace({bare}, ',', '')
+        ELSE {bare} END AS DOUBLE))"""
+    with_comma = f"""TRY_CAST(replace(CASE
+        WHEN regexp_full_match({bare}, {grouped_by_points}) THEN replace({bare}, '.', '')
+        ELSE {bare} END, ',', '.') AS DOUBLE)"""
+    marked = f"CASE WHEN _rl_comma THEN {with_comma} ELSE {with_point} END"
+    return f"coalesce({marked}, {_flag(text)}::DOUBLE)"
