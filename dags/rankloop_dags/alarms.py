@@ -1,0 +1,52 @@
+"""What the watch fails on. Pure functions: each gives the cause and the next step, or None."""
+
+from datetime import timedelta
+from itertools import takewhile
+
+from rankloop_core.config.airflow import AirflowSettings
+from rankloop_dags.overview import Overview
+from rankloop_dags.readiness import hosts_awaited
+
+
+def model_age(seen: Overview, settings: AirflowSettings) -> str | None:
+    live, limit = seen.pointer.live, settings.watch.max_age_days
+    if live is None:
+        return "No model is live. Open the daily DAG's last run and see where it stopped."
+    if seen.age_days and seen.age_days > limit:
+        return (
+            f"The live model is too old: {live.version} is from {live.day}, {seen.age_days} days "
+            f"ago, and the limit is {limit}. See whether the daily DAG is paused, and where its "
+            "last runs stopped."
+        )
+    return None
+
+
+def hosts(seen: Overview, settings: AirflowSettings) -> str | None:
+    if len(seen.hosts) < settings.watch.min_hosts:
+        return (
+            f"Too few hosts report: {len(seen.hosts)} of at least {settings.watch.min_hosts}. "
+            "Start the missing ones, or check that they can write to the store."
+        )
+    grace = timedelta(minutes=settings.wait.hosts_deadline_minutes)
+    history = seen.pointer.history
+    behind = hosts_awaited(seen.pointer.live_version, seen.hosts)
+    if behind and not (history and seen.now - history[-1].at < grace):
+        return f"Hosts disagree. {behind}.\nRead their logs, then mend or stop them."
+    return None
+
+
+def promotion(seen: Overview, settings: AirflowSettings) -> str | None:
+    limit = settings.watch.stalled_days
+    if (pause := seen.pointer.paused) and (days := (seen.now - pause.at).days) >= limit:
+        return (
+            f"Promotion has been paused for {days} days, since {pause.by} rolled back "
+            f"({pause.reason}). Trigger the resume DAG once the cause is mended."
+        )
+    refused = list(takewhile(lambda verdict: verdict.verdict != "promote", seen.verdicts))
+    if len(refused) >= limit:
+        return (
+            f"Promotion has been held for {len(refused)} days. On {refused[0].day}: {refused[0]}\n"
+            "A hold needs more searches or a longer window.holdout_days. For a reject, look for "
+            "a change in the logs or the config."
+        )
+    return None

@@ -1,0 +1,53 @@
+"""Makes tasks of `rankloop` commands, to run as processes or in containers as the config says."""
+
+from collections.abc import Callable
+from typing import Any
+
+from airflow.sdk import BaseOperator, Context, TriggerRule
+from airflow.sdk.definitions.mappedoperator import MappedOperator
+
+from rankloop_dags.calls import Call, Options
+from rankloop_dags.conventions import Loop
+from rankloop_dags.process import ProcessOperator
+from rankloop_dags.run_facts import day_of
+
+# A mapped task with nothing to do is skipped, and what follows it must run all the same.
+AFTER_FAN_OUT = TriggerRule.NONE_FAILED
+
+
+def for_the_day(context: Context) -> Options:
+    return {"day": day_of(context)}
+
+
+def command(
+    loop: Loop, name: str, options: Callable[[Context], Options] = for_the_day, **task: Any
+) -> BaseOperator:
+    return _operator(loop)(task_id=name, call=Call(loop, (name,), options), **task)
+
+
+def fan_out(loop: Loop, step: str, work_id: str) -> tuple[BaseOperator, MappedOperator]:
+    """A task that plans the step, and one that is mapped over the plan's batches."""
+
+    def with_workers(context: Context) -> Options:
+        return {**for_the_day(context), "workers": loop.settings.workers}
+
+    operator = _operator(loop)
+    plan = operator(
+        task_id=f"plan_{step}",
+        call=Call(loop, ("plan", step), with_workers),
+        trigger_rule=AFTER_FAN_OUT,
+    )
+    work = operator.partial(
+        task_id=work_id,
+        call=Call(loop, ("work", step), for_the_day),
+        map_index_template="{{ task.batch.label[-200:] }}",
+    ).expand(batch=plan.output)
+    return plan, work
+
+
+def _operator(loop: Loop) -> type[BaseOperator]:
+    if loop.settings.container is None:
+        return ProcessOperator
+    from rankloop_dags.container import ContainerOperator  # slow to import, on every parse
+
+    return ContainerOperator

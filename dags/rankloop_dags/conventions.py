@@ -1,0 +1,90 @@
+"""What every DAG has in common: retries, notifiers, and a page of notes for each task."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import DAG, Asset, Context
+from airflow.sdk.definitions.mappedoperator import MappedOperator
+
+from rankloop_core.config import Config
+from rankloop_core.config.airflow import AirflowSettings
+from rankloop_dags.failures import RETRY_POLICY, explain_failure, explain_retry
+from rankloop_dags.notes import notes_on
+
+Notifier = Callable[[Context], object]
+
+ASSET_GROUP = "rankloop"
+
+
+@dataclass(frozen=True)
+class Loop:
+    """One config, as its DAGs see it."""
+
+    file: Path
+    config: Config
+    notifiers: tuple[Notifier, ...] = ()
+
+    def __deepcopy__(self, memo: object) -> "Loop":
+        return self  # Airflow copies tasks, and a notifier need not survive that
+
+    @property
+    def settings(self) -> AirflowSettings:
+        return self.config.airflow
+
+    @property
+    def dag_id(self) -> str:
+        return f"rankloop_{self.config.name}"
+
+    @property
+    def live_model(self) -> Asset:
+        """Its extra is how the status page finds the store: the API server has no config file."""
+        return Asset(
+            name=f"{self.dag_id}_live_model",
+            uri=f"rankloop://live-model/{self.config.name}",
+            group=ASSET_GROUP,
+            extra={
+                "name": self.config.name,
+                "dag_id": self.dag_id,
+                "store": self.config.store,
+                "connection": self.settings.connection,
+            },
+        )
+
+    def dag(self, kind: str, **options: Any) -> AbstractContextManager[DAG]:
+        dag_id = self.dag_id if kind == "daily" else f"{self.dag_id}_{kind}"
+        return conventional_dag(dag_id, kind, self.settings, self.notifiers, **options)
+
+
+@contextmanager
+def conventional_dag(
+    dag_id: str, kind: str, settings: AirflowSettings, notifiers: Sequence[Notifier], **options: Any
+) -> Iterator[DAG]:
+    summary, task_notes = notes_on(kind)
+    options.setdefault("description", summary.partition("\n\n")[0].replace("\n", " "))
+    with DAG(
+        dag_id,
+        doc_md=summary,
+        tags={"rankloop"},
+        catchup=False,
+        auto_register=False,  # else a config that fails halfway would leave half a DAG
+        default_args={
+            "owner": "rankloop",
+            "retries": settings.retries,
+            "retry_delay": timedelta(seconds=settings.retry_seconds),
+            "retry_policy": RETRY_POLICY,
+            "execution_timeout": timedelta(hours=settings.timeout_hours),
+            "on_failure_callback": [*notifiers, explain_failure],
+            "on_retry_callback": [explain_retry],
+        },
+        **options,
+    ) as dag:
+        yield dag
+    for task in dag.tasks:
+        if isinstance(task, MappedOperator):
+            task.partial_kwargs["doc_md"] = task_notes[task.task_id]
+        else:
+            task.doc_md = task_notes[task.task_id]

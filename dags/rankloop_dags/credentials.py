@@ -1,0 +1,67 @@
+"""S3 credentials from an Airflow connection, in the form that the usual AWS chain reads."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from airflow.sdk import Connection
+from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk.log import mask_secret
+
+from rankloop_core.config import Config
+from rankloop_core.errors import UsageError
+from rankloop_core.store import Store, open_store
+
+
+def aws_environment(connection_id: str | None) -> dict[str, str]:
+    """Reads the fields that Amazon's provider gives an "aws" connection, without that provider."""
+    if connection_id is None:
+        return {}
+    try:
+        connection = Connection.get(connection_id)
+    except AirflowNotFoundException:
+        raise UsageError(
+            f'Airflow has no connection "{connection_id}", which airflow.connection names. '
+            "Add it under Admin, Connections, then clear this task."
+        ) from None
+    extra = connection.extra_dejson
+    key = connection.login or extra.get("aws_access_key_id")
+    secret = connection.password or extra.get("aws_secret_access_key")
+    if "role_arn" in extra or bool(key) != bool(secret):
+        raise UsageError(
+            f'The connection "{connection_id}" must have both a login and a password or neither, '
+            "and no role_arn. Mend it, or give the workers the role. Then clear this task."
+        )
+    places = {
+        "AWS_ENDPOINT_URL": extra.get("endpoint_url"),
+        "AWS_DEFAULT_REGION": extra.get("region_name"),
+    }
+    environment = {name: value for name, value in places.items() if value}
+    if key and secret:
+        # Even an empty token is set, because the worker's own would not match these keys.
+        token = extra.get("aws_session_token") or ""
+        environment |= {
+            "AWS_ACCESS_KEY_ID": key,
+            "AWS_SECRET_ACCESS_KEY": secret,
+            "AWS_SESSION_TOKEN": token,
+        }
+        for value in filter(None, (key, secret, token)):
+            mask_secret(value)
+    return environment
+
+
+@contextmanager
+def connected(config: Config) -> Iterator[Store]:
+    """The store. Inside the block the logs can be opened too.
+
+    This changes the environment, so it is for tasks, each of which has a process to itself.
+    """
+    added = aws_environment(config.airflow.connection)
+    before = {name: os.environ[name] for name in added if name in os.environ}
+    os.environ.update(added)
+    try:
+        yield open_store(config.store)
+    finally:
+        for name in added:
+            del os.environ[name]
+        os.environ.update(before)

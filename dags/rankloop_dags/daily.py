@@ -1,0 +1,61 @@
+"""The daily DAG. What each task does, and what its failures mean, is in notes/daily.md."""
+
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG, Context, CronDataIntervalTimetable, Param, TriggerRule, chain
+
+from rankloop_dags.approval import approve
+from rankloop_dags.calls import Options
+from rankloop_dags.commands import AFTER_FAN_OUT, command, fan_out, for_the_day
+from rankloop_dags.conventions import Loop
+from rankloop_dags.decisions import TASK_OF_VERDICT, announce, needs_model, verdict
+from rankloop_dags.run_facts import actor_of, result_of
+from rankloop_dags.sensors import wait_for_hosts, wait_for_logs
+
+
+def daily_dag(loop: Loop) -> DAG:
+    settings = loop.settings
+
+    def push_options(context: Context) -> Options:
+        who = result_of("approve", context) if settings.approval else {"by": actor_of(context)}
+        return {**for_the_day(context), **who}
+
+    whole_utc_days = CronDataIntervalTimetable("0 0 * * *", timezone="UTC")
+    day = Param(
+        None,
+        type=["null", "string"],
+        format="date",
+        title="Day",
+        description="The last UTC day to read. Empty means yesterday.",
+    )
+    with loop.dag(
+        "daily",
+        schedule=whole_utc_days if settings.scheduled else None,
+        params={"day": day},
+        max_active_runs=3,  # a run that waits must not hold up a repair; overlapping is safe
+    ) as dag:
+        accepted, rejected, held = (EmptyOperator(task_id=id_) for id_ in TASK_OF_VERDICT.values())
+        chain(
+            wait_for_logs(loop),
+            *fan_out(loop, "files", "read_files"),
+            *fan_out(loop, "days", "merge_days"),
+            command(loop, "extract", trigger_rule=AFTER_FAN_OUT),
+            *fan_out(loop, "datasets", "build_datasets"),
+            command(loop, "build", trigger_rule=AFTER_FAN_OUT),
+            needs_model(loop),
+            command(loop, "check"),
+            command(loop, "train", **settings.train.model_dump(exclude_none=True)),
+            command(loop, "gate"),
+            verdict(),
+            [accepted, rejected, held],
+        )
+        chain(
+            accepted,
+            *([approve(loop)] if settings.approval else []),
+            command(loop, "push", push_options),
+            announce(loop, after="push"),
+            served := wait_for_hosts(loop),
+        )
+        # The only last task. Its rule hands any failure on, so that the run fails too.
+        prune = command(loop, "prune", lambda _: {}, trigger_rule=TriggerRule.NONE_FAILED)
+        chain([served, rejected, held], prune)
+    return dag

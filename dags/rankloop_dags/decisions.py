@@ -1,0 +1,58 @@
+"""The small tasks that steer a run, and that tell Airflow of a new live model."""
+
+import logging
+
+from airflow.sdk import XComArg, get_current_context, task
+from airflow.sdk.exceptions import AirflowSkipException
+
+from rankloop_core.pointer import read_pointer
+from rankloop_dags.conventions import Loop
+from rankloop_dags.credentials import connected
+from rankloop_dags.run_facts import day_of, result_of
+
+log = logging.getLogger(__name__)
+
+TASK_OF_VERDICT = {"promote": "accepted", "reject": "rejected", "hold": "held"}
+
+
+def needs_model(loop: Loop) -> XComArg:
+    @task.short_circuit(task_id="needs_model")
+    def decide() -> bool:
+        context = get_current_context()
+        if context["dag_run"].run_type == "backfill":
+            log.info("A backfill only mends data.")
+            return False
+        with connected(loop.config) as store:
+            overtaken = read_pointer(store).is_newer_than(day_of(context))
+        if overtaken:
+            log.info("The live model is from a later day, so this run only mends data.")
+        return not overtaken
+
+    return decide()
+
+
+def verdict() -> XComArg:
+    @task.branch(task_id="verdict")
+    def choose() -> str:
+        judged = result_of("gate", get_current_context())
+        log.info("The verdict is %s. %s", judged["verdict"], " ".join(judged["reasons"]))
+        return TASK_OF_VERDICT[judged["verdict"]]
+
+    return choose()
+
+
+def announce(loop: Loop, after: str) -> XComArg:
+    """Records an event on the live model's asset, if the task named left its model live."""
+    asset = loop.live_model
+
+    @task(task_id="announce", outlets=[asset])
+    def record() -> None:
+        context = get_current_context()
+        moved = result_of(after, context)
+        # Not "pushed", which is false when a retry finds that its first try had succeeded.
+        if after == "push" and not (moved["live"] and moved["live"] == moved["candidate"]):
+            raise AirflowSkipException(f"Nothing was pushed. {moved['reason']}")
+        log.info("%s is live.", moved["live"])
+        context["outlet_events"][asset].extra = {"version": moved["live"], "day": moved["day"]}
+
+    return record()

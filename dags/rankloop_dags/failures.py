@@ -1,0 +1,44 @@
+"""Which failures are retried, and how a failed task's log ends."""
+
+import logging
+
+from airflow.sdk import Context, ExceptionRetryPolicy, RetryAction, RetryRule
+from airflow.sdk.exceptions import AirflowTaskTimeout
+
+from rankloop_core.errors import RankloopError, RefusedError, UsageError
+
+log = logging.getLogger(__name__)
+
+RETRY_POLICY = ExceptionRetryPolicy(
+    rules=[RetryRule(exception=[RefusedError, UsageError], action=RetryAction.FAIL)]
+)
+
+
+def explain_failure(context: Context) -> None:
+    _end_log_with(_cause(context))
+
+
+def explain_retry(context: Context) -> None:
+    _end_log_with(f"{_cause(context)}\nAirflow will try this task again by itself.")
+
+
+def _cause(context: Context) -> str:
+    error = context.get("exception")
+    if isinstance(error, RankloopError):
+        return str(error)
+    if isinstance(error, AirflowTaskTimeout):
+        return (
+            "The task ran for longer than airflow.timeout_hours and was stopped. "
+            "Find what is slow or raise that setting, then clear this task."
+        )
+    return (
+        f"Unexpected {type(error).__name__}: {error}\n"
+        "Clear this task. If it fails again, report the trace above."
+    )
+
+
+def _end_log_with(text: str) -> None:
+    """Callbacks are the only code that runs after Airflow has logged its traceback."""
+    log.info("::endgroup::")  # they run in a group that the UI shows folded
+    for line in text.splitlines():
+        log.error("%s", line)

@@ -1,0 +1,75 @@
+"""The DAGs that on-call triggers with a form. Each runs one command."""
+
+from typing import Any
+
+from airflow.sdk import DAG, Context, Param, chain
+
+from rankloop_dags.calls import Options
+from rankloop_dags.commands import command
+from rankloop_dags.conventions import Loop
+from rankloop_dags.decisions import announce
+from rankloop_dags.run_facts import actor_of
+from rankloop_dags.sensors import wait_for_hosts
+
+
+def rollback_dag(loop: Loop) -> DAG:
+    def options(context: Context) -> Options:
+        return {**_once(context), "to": _answers(context).get("version") or None}
+
+    version = Param(
+        None,
+        type=["null", "string"],
+        pattern="^[0-9a-f]*$",
+        title="Version",
+        description="A model that was live. Empty means the one before the live one.",
+    )
+    with loop.dag("rollback", **_form(version=version)) as dag:
+        chain(
+            command(loop, "rollback", options),
+            announce(loop, after="rollback"),
+            wait_for_hosts(loop),
+        )
+    return dag
+
+
+def resume_dag(loop: Loop) -> DAG:
+    with loop.dag("resume", **_form()) as dag:
+        command(loop, "resume", _once)
+    return dag
+
+
+def exclude_dag(loop: Loop) -> DAG:
+    def options(context: Context) -> Options:
+        answers = _answers(context)
+        return {**_signed(context), "day": answers.get("day"), "undo": answers.get("undo")}
+
+    day = Param(type="string", format="date", title="Day", description="The UTC day to leave out.")
+    undo = Param(False, type="boolean", title="Undo", description="Use the day again.")
+    with loop.dag("exclude", **_form(day=day, undo=undo)) as dag:
+        command(loop, "exclude", options)
+    return dag
+
+
+def _form(**fields: Param) -> dict[str, Any]:
+    reason = Param(
+        type="string",
+        minLength=1,
+        maxLength=1000,
+        title="Reason",
+        description="It is kept in the history, with your name.",
+    )
+    # A paused DAG would take the form and then do nothing.
+    return {"params": {"reason": reason, **fields}, "is_paused_upon_creation": False}
+
+
+def _answers(context: Context) -> dict[str, Any]:
+    return context["dag_run"].conf or {}
+
+
+def _signed(context: Context) -> Options:
+    return {"reason": _answers(context).get("reason"), "by": actor_of(context)}
+
+
+def _once(context: Context) -> Options:
+    """With the run's id as the request, clearing the task does not move the pointer again."""
+    return {**_signed(context), "request": context["dag_run"].run_id}

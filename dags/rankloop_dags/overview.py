@@ -1,0 +1,51 @@
+"""All that the watch and the status page read from a store.
+
+`python -m rankloop_dags.overview STORE` prints it as JSON, or a cause with exit status 1.
+"""
+
+import re
+import sys
+from datetime import UTC, date, datetime
+from itertools import islice
+
+from rankloop_core.errors import RankloopError
+from rankloop_core.hosts import HostReport, read_hosts
+from rankloop_core.pointer import Pointer, read_pointer
+from rankloop_core.records import Value
+from rankloop_core.store import Store, open_store
+from rankloop_core.verdict import Verdict, latest_verdict
+
+VERDICTS_SHOWN = 30
+
+
+class Overview(Value):
+    now: datetime
+    pointer: Pointer
+    hosts: tuple[HostReport, ...]
+    verdicts: tuple[Verdict, ...]
+    """Of the last days that have one, latest first."""
+
+    @property
+    def age_days(self) -> int | None:
+        """Since the last day that the live model's run read. Yesterday's model is 1 day old."""
+        return (self.now.date() - self.pointer.live.day).days if self.pointer.live else None
+
+
+def read_overview(store: Store, verdicts: int = VERDICTS_SHOWN) -> Overview:
+    now = datetime.now(UTC)
+    found = (re.match(r"runs/([\d-]{10})/\w+/verdict-", e.key) for e in store.entries("runs/"))
+    days = sorted({date.fromisoformat(match[1]) for match in found if match}, reverse=True)
+    judged = filter(None, (latest_verdict(store, day) for day in days))
+    return Overview(
+        now=now,
+        pointer=read_pointer(store),
+        hosts=tuple(read_hosts(store, now)),
+        verdicts=tuple(islice(judged, verdicts)),
+    )
+
+
+if __name__ == "__main__":
+    try:
+        print(read_overview(open_store(sys.argv[1])).model_dump_json())
+    except RankloopError as error:
+        sys.exit(str(error))

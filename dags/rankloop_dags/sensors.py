@@ -1,0 +1,82 @@
+"""The tasks that wait: for a day's logs, and for the hosts."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from airflow.sdk import BaseSensorOperator, Context
+from airflow.sdk.exceptions import AirflowSensorTimeout
+
+from rankloop_core.errors import RefusedError
+from rankloop_core.hosts import read_hosts
+from rankloop_core.log_files import find_logs
+from rankloop_core.pointer import read_pointer
+from rankloop_dags.conventions import Loop
+from rankloop_dags.credentials import connected
+from rankloop_dags.readiness import hosts_awaited, logs_awaited
+from rankloop_dags.run_facts import day_of
+
+
+class Wait(BaseSensorOperator):
+    """Frees its worker between looks, needs no triggerer, and says at its deadline what is late."""
+
+    def __init__(
+        self, *, awaited: Callable[[Context], str | None], when_late: str, **kwargs: Any
+    ) -> None:
+        super().__init__(mode="reschedule", **kwargs)
+        self.awaited = awaited
+        self.when_late = when_late
+        self._obstacle: str | None = None
+
+    def poke(self, context: Context) -> bool:
+        self._obstacle = self.awaited(context)
+        if self._obstacle:
+            self.log.info("Waiting. %s.", self._obstacle)
+        return self._obstacle is None
+
+    def execute(self, context: Context) -> None:
+        try:
+            super().execute(context)
+        except AirflowSensorTimeout:
+            raise RefusedError(self.when_late.format(self._obstacle)) from None
+
+
+def wait_for_logs(loop: Loop) -> Wait:
+    wait = loop.settings.wait
+
+    def awaited(context: Context) -> str | None:
+        day = day_of(context)
+        with connected(loop.config):
+            logs = find_logs(loop.config)
+            if wait.marker:
+                key = wait.marker.format(day=day)
+                missing = logs.files.read(key) is None
+                return f"There is no marker {logs.files.address(key)}" if missing else None
+        last_write = max((entry.modified for entry in logs.entries), default=None)
+        return logs_awaited(day, last_write, datetime.now(UTC), wait)
+
+    return Wait(
+        task_id="wait_for_logs",
+        awaited=awaited,
+        when_late="The logs are late. {}.\nMend the export, then clear "
+        '"wait_for_logs". To go on with the logs that are there, mark it a success.',
+        poke_interval=wait.poll_seconds,
+        timeout=timedelta(hours=wait.logs_deadline_hours),
+    )
+
+
+def wait_for_hosts(loop: Loop) -> Wait:
+    def awaited(context: Context) -> str | None:
+        # Whatever is live now, since a rollback may have followed this run's own move.
+        with connected(loop.config) as store:
+            live = read_pointer(store).live_version
+            return hosts_awaited(live, read_hosts(store, datetime.now(UTC)))
+
+    return Wait(
+        task_id="wait_for_hosts",
+        awaited=awaited,
+        when_late="Hosts are late. {}.\nThey serve their last good model. Read their logs, mend "
+        'or stop them, then clear "wait_for_hosts". If none can load the model, roll back.',
+        poke_interval=loop.settings.wait.poll_seconds,
+        timeout=timedelta(minutes=loop.settings.wait.hosts_deadline_minutes),
+    )
