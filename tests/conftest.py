@@ -77,4 +77,4 @@ def _two_releases(tmp_path_factory):
 @pytest.fixture
 def released_site(_two_releases, tmp_path):
     """A site with logs of days 1 to 4, whose runs of days 3 and 4 each promoted a model."""
-    return Site(shutil.copytree(_two_releases.folder, tmp_path / "site"))
+    return Site(shutil.copytree(_two_releases.folder, tmp_path / "released"))

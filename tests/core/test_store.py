@@ -39,7 +39,10 @@ def test_entries_list_one_folder_in_order_and_forget_what_is_deleted(store):
         store.create(key, b"12345")
     store.delete("a/gone")
     store.delete("a/never")
-    assert [(entry.key, entry.size) for entry in store.entries("a/")] == [("a/1/deep", 5), ("a/2", 5)]
+    assert [(entry.key, entry.size) for entry in store.entries("a/")] == [
+        ("a/1/deep", 5),
+        ("a/2", 5),
+    ]
     assert store.entries("nothing/") == []
 
 
@@ -58,7 +61,8 @@ def test_of_two_writers_of_a_record_both_get_the_first_ones(store):
 
 
 @pytest.mark.parametrize(
-    ("content", "complaint"), [(b"{", "is damaged"), (b"", "is damaged"), (b'{"format": 2}', "newer")]
+    ("content", "complaint"),
+    [(b"{", "is damaged"), (b"", "is damaged"), (b'{"format": 2}', "newer")],
 )
 def test_an_unreadable_record_is_an_error_and_not_an_absent_one(store, content, complaint):
     store.create("n", content)

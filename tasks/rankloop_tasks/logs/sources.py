@@ -113,9 +113,8 @@ def _read_times(engine: Engine, values: Values, layout: LogLayout, kept: set[str
     time = values.time(layout.columns.time, layout.time_format)
     try:
         engine.db.execute(f"""CREATE VIEW timed AS
-            SELECT _rl_row, _rl_problem, _rl_comma, {", ".join(map(identifier, sorted(kept)))},
-                CASE WHEN year(_rl_read) BETWEEN 1990 AND 2200 THEN _rl_read END AS _rl_time
-            FROM (SELECT *, {time} AS _rl_read FROM source)""")
+            SELECT _rl_row, _rl_problem, _rl_comma, {time} AS _rl_time,
+                {", ".join(map(identifier, sorted(kept)))} FROM source""")
     except duckdb.InvalidInputException as error:
         raise UsageError(f"logs.time_format is wrong: {str(error).splitlines()[0]}") from None
 

@@ -78,7 +78,9 @@ class Values:
             f"CASE {units} END",
             f"try_strptime({text}, [{spelt}])::TIMESTAMPTZ",
         ]
-        return f"coalesce({', '.join(readings)})::TIMESTAMP"
+        # A two-digit year, read as the year 26, is one of the things that this range keeps out.
+        read = f"[coalesce({', '.join(readings)})::TIMESTAMP]"
+        return f"list_filter({read}, lambda t: year(t) BETWEEN 1990 AND 2200)[1]"
 
     def _present(self, logged: str) -> str:
         missing = ", ".join(literal(spelling.strip(" ")) for spelling in ("", *self.null))

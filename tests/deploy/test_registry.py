@@ -1,0 +1,187 @@
+import hashlib
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import pairwise
+
+import pytest
+
+from rankloop_core.errors import RefusedError, StoreError
+from rankloop_core.models import ModelManifest, manifest_key, model_key
+from rankloop_core.pointer import read_pointer
+from rankloop_core.records import read_record, write_record
+from rankloop_core.runs import Run
+from rankloop_core.store import open_store
+from rankloop_core.verdict import Verdict
+from rankloop_deploy.registry import NotJudgedError, mark_pruning, promote, resume, rollback
+from tests.support.site import march
+
+
+class Candidate:
+    """A stored model of a day's run. The registry never looks inside the file."""
+
+    def __init__(self, store, day):
+        self.store, self.version = store, f"{day:02}"
+        self.run = Run.model_construct(id="r", day=march(day))
+        self.sha256 = hashlib.sha256(self.version.encode()).hexdigest()
+        store.create(model_key(self.version), self.version.encode())
+        facts = {"day": march(day), "run": "r", "sha256": self.sha256}
+        manifest = ModelManifest(
+            version=self.version, last_training_day=march(0), datasets=(), **facts
+        )
+        write_record(store, manifest_key(self.version), manifest)
+        self._facts = facts | {"candidate": self.version, "judged_at": datetime.now(UTC)}
+
+    def judge(self, outcome="promote"):
+        against = read_pointer(self.store).live_version
+        verdict = Verdict(verdict=outcome, reasons=("because",), against=against, **self._facts)
+        write_record(self.store, verdict.key, verdict)
+        return self
+
+    def push(self, store=None):
+        return promote(store or self.store, self.run, self.version, "test")[1]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return open_store(str(tmp_path))
+
+
+def release(store, *days):
+    for day in days:
+        assert Candidate(store, day).judge().push() is None
+
+
+def live(store):
+    return read_pointer(store).live_version
+
+
+def test_the_history_leads_from_each_move_to_its_author_reason_and_verdict(store):
+    release(store, 1, 2)
+    rollback(store, "odd results", "night shift")
+    history = read_pointer(store).history
+    assert [(m.action, m.previous, m.live.version, m.by, m.reason) for m in history] == [
+        ("promote", None, "01", "test", "because"),
+        ("promote", "01", "02", "test", "because"),
+        ("rollback", "02", "01", "night shift", "odd results"),
+    ]
+    assert read_record(store, history[1].live.verdict_key, Verdict).against == "01"
+
+
+@pytest.mark.parametrize("outcome", ["hold", "reject"])
+def test_only_a_promote_verdict_moves_the_pointer(folder, outcome):
+    assert outcome in Candidate(folder, 1).judge(outcome).push()
+    assert folder.entries("registry/") == []
+
+
+def test_a_verdict_against_an_earlier_live_model_does_not_count(folder):
+    candidate = Candidate(folder, 2).judge()
+    release(folder, 1)
+    with pytest.raises(NotJudgedError, match="no verdict against 01"):
+        candidate.push()
+
+
+def test_a_model_from_an_older_day_is_not_pushed_even_with_a_verdict(folder):
+    release(folder, 2)
+    assert "later than 2026-03-01" in Candidate(folder, 1).judge().push()
+    assert live(folder) == "02"
+
+
+def test_a_file_that_changed_after_its_verdict_is_not_pushed(folder, tmp_path):
+    candidate = Candidate(folder, 1).judge()
+    (tmp_path / model_key("01")).write_bytes(b"0")
+    with pytest.raises(RefusedError, match="damaged"):
+        candidate.push()
+
+
+def test_a_model_that_is_being_pruned_cannot_become_live(folder):
+    release(folder, 1, 2)
+    mark_pruning(folder, lambda _: ["01"])
+    with pytest.raises(RefusedError, match="being pruned"):
+        rollback(folder, "why", "test")
+
+
+def test_rollbacks_pass_over_models_that_were_rolled_back(folder):
+    release(folder, 1, 2, 3)
+    assert rollback(folder, "why", "test").live_version == "02"
+    assert "paused" in Candidate(folder, 4).judge().push()
+    resume(folder, "mended", "test")
+    release(folder, 4)
+    assert rollback(folder, "why", "test").live_version == "02"
+    assert rollback(folder, "why", "test").live_version == "01"
+    with pytest.raises(RefusedError, match="No model before 01"):
+        rollback(folder, "why", "test")
+
+
+def test_going_back_several_models_rolls_back_those_in_between(folder):
+    release(folder, 1, 2, 3)
+    assert rollback(folder, "why", "test", to="01").rolled_back == {"02", "03"}
+    resume(folder, "mended", "test")
+    assert "was rolled back" in Candidate(folder, 2).judge().push()
+    with pytest.raises(RefusedError, match="04 was never live"):
+        rollback(folder, "why", "test", to=Candidate(folder, 4).version)
+
+
+def test_a_request_is_carried_out_once(folder):
+    release(folder, 1, 2, 3)
+    for _ in range(2):
+        assert rollback(folder, "why", "test", request="a").live_version == "02"
+    resume(folder, "mended", "test", request="b")
+    rollback(folder, "again", "test", request="c")
+    assert resume(folder, "mended", "test", request="b").paused
+
+
+@pytest.mark.parametrize("reply", [False, StoreError("reply lost")], ids=["412", "error"])
+def test_a_write_whose_reply_is_lost_is_a_success_with_one_entry(store, monkeypatch, reply):
+    release(store, 1)
+    candidate, swap = Candidate(store, 2).judge(), store.swap
+
+    def swap_and_lose_the_reply(*arguments):
+        swap(*arguments)
+        if reply:
+            raise reply
+        return False
+
+    monkeypatch.setattr(store, "swap", swap_and_lose_the_reply)
+    assert candidate.push() is None
+    assert rollback(store, "why", "test").live_version == "01"
+    assert [move.action for move in read_pointer(store).history] == [
+        "promote",
+        "promote",
+        "rollback",
+    ]
+
+
+def race(store, seed):
+    """Eight pushes and a rollback at once. Returns the versions whose push reported success."""
+    release(store, 1, 2)
+
+    def push(candidate):
+        while True:
+            with suppress(NotJudgedError):
+                return candidate.version if candidate.judge().push() is None else None
+
+    jobs = [lambda day=day: push(Candidate(store, day)) for day in range(3, 11)]
+    jobs.append(lambda: rollback(store, "racing", "test") and None)
+    random.Random(seed).shuffle(jobs)
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return set(pool.map(lambda job: job(), jobs)) - {None}
+
+
+@pytest.mark.parametrize(("kind", "rounds"), [("folder", 100), ("s3", 10)])
+def test_racing_pushes_and_a_rollback_keep_a_gated_model_and_the_whole_history(
+    request, tmp_path, kind, rounds
+):
+    root = request.getfixturevalue("s3_location") if kind == "s3" else tmp_path
+    for seed in range(rounds):
+        store = open_store(f"{root}/{seed}")
+        pushed = race(store, seed)
+        pointer = read_pointer(store)
+        *promotions, last = pointer.history
+        assert (last.action, pointer.live) == ("rollback", promotions[-2].live)
+        assert [move.live.version for move in promotions] == ["01", "02", *sorted(pushed)]
+        assert pointer.revision == len(pointer.history)
+        for before, move in pairwise(promotions):
+            verdict = read_record(store, move.live.verdict_key, Verdict)
+            assert (verdict.verdict, verdict.against) == ("promote", before.live.version)

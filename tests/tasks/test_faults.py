@@ -1,0 +1,102 @@
+"""Stops the loop at every write to the store, and runs it again."""
+
+import contextlib
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from rankloop_core.errors import StoreError
+from rankloop_core.models import read_model
+from rankloop_core.records import read_record
+from rankloop_core.verdict import Verdict
+from rankloop_model import training
+from rankloop_tasks.run import run_day
+from tests.support.servers import eventually, running
+from tests.support.site import Site, march
+
+
+class Killed(BaseException):
+    """Nothing catches it, as nothing catches SIGKILL."""
+
+
+class FaultyStore:
+    """Raises at its `at`-th write: before it, or after it has landed."""
+
+    def __init__(self, store, at=None, fault=None, lands=False):
+        self._store, self._at, self._fault, self._lands = store, at, fault, lands
+        self.writes = 0
+
+    def __getattr__(self, name):
+        method = getattr(self._store, name)
+        if name not in ("create", "swap", "delete"):
+            return method
+
+        def write(*arguments):
+            self.writes += 1
+            if self.writes != self._at:
+                return method(*arguments)
+            if self._lands:
+                method(*arguments)
+            raise self._fault
+
+        return write
+
+
+def assert_live_is_whole_and_gated(site):
+    live = site.pointer.live
+    verdict = read_record(site.store, live.verdict_key, Verdict)
+    assert read_model(site.store, live.version)[0].sha256 == live.sha256 == verdict.sha256
+    assert verdict.verdict == "promote"
+
+
+def copy_of(site, name):
+    return Site(shutil.copytree(site.folder, site.folder.with_name(name)))
+
+
+@pytest.mark.parametrize(
+    ("fault", "lands"),
+    [(Killed(), False), (StoreError("reply lost"), True)],
+    ids=["killed", "lost"],
+)
+def test_a_fault_at_any_write_leaves_a_gated_model_and_a_rerun_the_same_result(
+    released_site, monkeypatch, fault, lands
+):
+    released_site.log(5)
+    # Training is the slow part and writes nothing, so its result is reused after the first time.
+    trained, train_model = [], training.train_model
+
+    def train_once(*inputs):
+        if not trained:
+            trained.append(train_model(*inputs))
+        return trained[0]
+
+    monkeypatch.setattr(training, "train_model", train_once)
+    clean = copy_of(released_site, "clean")
+    counter = FaultyStore(clean.store)
+    run_day(counter, clean.config, march(5), "test")
+    assert counter.writes > 20
+
+    for at in range(1, counter.writes + 1):
+        site = copy_of(released_site, f"fault-{at}")
+        with contextlib.suppress(type(fault)):
+            run_day(FaultyStore(site.store, at, fault, lands), site.config, march(5), "test")
+        assert_live_is_whole_and_gated(site)
+        site.run(5)
+        assert site.pointer.releases == clean.pointer.releases, f"after a fault at write {at}"
+        assert len(site.pointer.history) == 3
+
+
+def test_a_killed_run_and_a_retry_that_races_another_give_one_result(released_site):
+    released_site.log(5)
+    clean = copy_of(released_site, "clean")
+    clean.run(5)
+    command = ["rankloop", "run", "--day", str(march(5)), "--config", released_site.config_file]
+    log = released_site.folder / "run.log"
+    with running(command, log) as first:
+        eventually(lambda: "Training on" in log.read_text(), pause=0.01)
+        first.send_signal(signal.SIGKILL)
+    racers = [subprocess.Popen(command) for _ in range(2)]
+    assert [racer.wait() for racer in racers] == [0, 0]
+    assert released_site.pointer.releases == clean.pointer.releases

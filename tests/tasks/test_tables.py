@@ -1,0 +1,126 @@
+"""Files as people save them give the clean file's values, or a message that names the cause."""
+
+import gzip
+import json
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from rankloop_core.errors import RefusedError
+from rankloop_tasks.tables.engine import literal, open_engine
+from rankloop_tasks.tables.reader import load_table
+from rankloop_tasks.tables.values import Values
+
+CLEAN = "search id,price,room\n007,1234.5,Café\n7,,loft\n"
+EXPECTED = [("007", 1234.5, "Café"), ("7", None, "loft")]
+RECORDS = [{"Search ID": "007", "price": 1234.5, "room": "Café"}, {"search id": 7, "room": "loft"}]
+JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+
+
+def read(folder, name, content):
+    path = folder / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    with open_engine() as engine:
+        values = Values(load_table(engine, path, name, ["search_id", "price"]))
+        selected = values.text("search_id"), values.number("price"), values.text("room")
+        return engine.rows(f"SELECT {', '.join(selected)} FROM source ORDER BY _rl_row")
+
+
+def parquet():
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        pa.table(list(zip(*EXPECTED, strict=True)), ["search_id", "Price", "room"]), sink
+    )
+    return sink.getvalue().to_pybytes()
+
+
+SAME = {
+    "clean.csv": CLEAN,
+    "odd [1]*?'.csv": CLEAN,
+    "zipped.CSV.gz": gzip.compress(CLEAN.encode()),
+    "windows.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "tabs.tsv": CLEAN.replace(",", "\t"),
+    "semicolons.csv": CLEAN.replace(",", ";"),
+    "decimal-commas.csv": "sep=;\nsearch id;price;room\n007;1234,5;Café\n7;;loft\n",
+    "titled.csv": "Searches, March\n\n" + CLEAN,
+    "empty-rows.csv": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "padded.csv": " SEARCH ID , Price ,ROOM,\n 007 , 1234.5 , Café ,\n7, ,loft,",
+    "dollars.csv": CLEAN.replace("1234.5", '"$1,234.50"'),
+    "lines.jsonl": JSON_LINES,
+    "lines.ndjson.gz": gzip.compress(JSON_LINES.encode()),
+    "windows.jsonl": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n"),
+    "table.parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_each_way_of_saving_gives_the_same_values(tmp_path, name):
+    assert read(tmp_path, name, SAME[name]) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["empty.csv", "empty.jsonl"])
+def test_an_empty_file_has_no_rows(tmp_path, name):
+    assert read(tmp_path, name, "") == []
+
+
+REFUSED = {
+    "misspelt.csv": (CLEAN.replace("price", "prise"), 'no column "price". Is it "prise"'),
+    "twice.csv": ("search_id,price,Price\n1,2,3\n", 'the column "price" twice'),
+    "wide-characters.csv": (CLEAN.encode("utf-16"), "must be UTF-8"),
+    "cut.csv.gz": (gzip.compress(CLEAN.encode() * 999)[:-30], "cannot be read"),
+    "cut.parquet": (parquet()[:-9], "cannot be read"),
+    "open-quote.csv": (CLEAN + '8,1,"loft\n9,1,loft\n10,1,loft\n', "line 4 that is never closed"),
+    "array.json": (json.dumps(RECORDS, indent=1), "not JSON Lines"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, name):
+    content, cause = REFUSED[name]
+    with pytest.raises(RefusedError, match=cause) as raised:
+        read(tmp_path, name, content)
+    assert name in str(raised.value)
+
+
+def times(texts, time_format=None):
+    rows = ", ".join(f"({literal(text)})" for text in texts)
+    with open_engine() as engine:
+        read_as = Values(["t"]).time("t", time_format)
+        return [time for (time,) in engine.rows(f"SELECT {read_as} FROM (VALUES {rows}) AS v(t)")]
+
+
+def test_each_spelling_of_a_time_gives_the_same_instant():
+    spellings = [
+        "2026-03-04 16:30:00 Europe/Berlin",
+        "2026-03-04 15:30:00",
+        "2026-03-04T15:30:00.000Z",
+        "2026-03-04T10:30:00-0500",
+        "2026-03-04 17:30:00 +02:00",
+        "2026/03/04 15:30",
+        "2026-03-04 03:30:00 PM",
+        "04.03.2026 15:30",
+        "4 Mar 2026 15:30:00",
+        "March 4, 2026 3:30 PM",
+        "1772638200",
+        "1772638200000",
+    ]
+    assert times(spellings) == [datetime.fromisoformat("2026-03-04 15:30")] * len(spellings)
+
+
+def test_a_date_with_two_meanings_is_read_only_with_its_format():
+    assert times(["03/04/2026", "26-03-04"]) == [None, None]
+    assert times(["03/04/2026"], "%d/%m/%Y") == [datetime.fromisoformat("2026-04-03")]
+
+
+def test_a_number_that_spells_missing_is_missing_however_it_is_written():
+    numbers = Values(["x"], null=["-999"]).numbers(["x"])
+    rows = "(VALUES ('-999'), ('-999.0'), ('-998'), ('yes')) AS v(x), (SELECT false AS _rl_comma)"
+    with open_engine() as engine:
+        assert engine.rows(f"SELECT unnest({numbers}) FROM {rows}") == [
+            (None,),
+            (None,),
+            (-998,),
+            (1,),
+        ]
