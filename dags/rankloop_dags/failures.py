@@ -1,6 +1,7 @@
 """Which failures are retried, and how a failed task's log ends."""
 
 import logging
+import textwrap
 
 from airflow.sdk import Context, ExceptionRetryPolicy, RetryAction, RetryRule
 from airflow.sdk.exceptions import AirflowTaskTimeout
@@ -40,5 +41,7 @@ def _cause(context: Context) -> str:
 def _end_log_with(text: str) -> None:
     """Callbacks are the only code that runs after Airflow has logged its traceback."""
     log.info("::endgroup::")  # they run in a group that the UI shows folded
-    for line in text.splitlines():
-        log.error("%s", line)
+    for paragraph in text.splitlines():
+        # The UI does not wrap, so the next step would lie beyond the window's edge.
+        for line in textwrap.wrap(paragraph, 90, break_long_words=False, break_on_hyphens=False):
+            log.error("%s", line)

@@ -1,0 +1,1 @@
+"""The status page inside the Airflow UI."""
