@@ -1,26 +1,18 @@
-"""A marketplace that ranks by a hand-written formula and logs what its guests do."""
+"""Impression tables made directly, with no host: quick, and each day stands alone."""
 
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
-from rankloop_sandbox.guests import appeal, make_guests, react
-from rankloop_sandbox.listings import (
-    CITIES,
-    CITY_PRICES,
-    CITY_SHARES,
-    ROOM_TYPES,
-    Floats,
-    Ints,
-    make_listings,
-)
+from rankloop_sandbox.cities import CITIES, Floats, Ints
+from rankloop_sandbox.guests import Pages, appeal, choose, click, make_guests, parties
+from rankloop_sandbox.listings import make_listings
 
 RESULTS = 24
 
 _LISTINGS_A_CITY = 400
 _GUESTS = 50_000
-_PARTY_SHARES = (0.2, 0.5, 0.15, 0.15)
 
 
 class Marketplace:
@@ -34,8 +26,8 @@ class Marketplace:
     def day(self, day: date, searches: int) -> pa.Table:
         """One day's impressions. The same seed and day give the same table."""
         random = np.random.default_rng([self._seed, day.toordinal()])
-        city = random.choice(len(CITIES), searches, p=CITY_SHARES)
-        party = 1 + random.choice(len(_PARTY_SHARES), searches, p=_PARTY_SHARES)
+        city = random.choice(len(CITIES.name), searches, p=CITIES.share)
+        party = parties(searches, random)
         guest = random.integers(_GUESTS, size=searches)
         randomised = random.random(searches) < self._randomised_share
 
@@ -46,9 +38,10 @@ class Marketplace:
         )
         order = np.argsort(-scores, axis=1)
         shown, price = np.take_along_axis(found, order, 1), np.take_along_axis(price, order, 1)
-        clicked, booked = react(
-            appeal(self._guests, self._listings, guest, party, shown, price), random
-        )
+        pages = Pages(guest, party, shown, price, self._listings.distance_km[shown])
+        appeals = appeal(self._guests, self._listings, pages)
+        clicked = click(appeals, random)
+        booked = choose(appeals, clicked, np.zeros(searches), random)
 
         seconds = np.sort(random.integers(86_400, size=searches))
         of_search = {
@@ -56,23 +49,17 @@ class Marketplace:
             "shown_at": np.datetime64(day, "s") + seconds,
             "guest_id": np.char.add("g", guest.astype(str)),
             "shuffled": randomised,
-            "city": CITIES[city],
+            "city": CITIES.name[city],
             "guests": party,
             "nights": random.geometric(0.3, searches),
         }
-        listings, shown = self._listings, shown.ravel()
         return pa.table(
             {name: np.repeat(values, RESULTS) for name, values in of_search.items()}
             | {
-                "listing_id": np.char.add("h", shown.astype(str)),
+                "listing_id": self._listings.id[shown.ravel()],
                 "position": np.tile(np.arange(1, RESULTS + 1), searches),
                 "price": price.ravel(),
-                "room_type": ROOM_TYPES[listings.room_type[shown]],
-                "capacity": listings.capacity[shown],
-                "amenities": listings.amenities[shown],
-                "distance_km": listings.distance_km[shown],
-                "reviews": listings.reviews[shown],
-                "rating": pa.array(listings.rating[shown], from_pandas=True),
+                **self._listings.facts(shown.ravel()),
                 "clicked": clicked.ravel(),
                 "booked": booked.ravel(),
             }
@@ -85,10 +72,10 @@ class Marketplace:
         return np.take_along_axis(in_city, np.argpartition(draw, RESULTS)[:, :RESULTS], axis=1)
 
     def _formula(self, found: Ints, price: Floats) -> Floats:
-        """What a team might write first: well rated, much reviewed, not too dear."""
+        """The order of the page: well rated, much reviewed, not too dear."""
         listings = self._listings
         return np.asarray(
             np.nan_to_num(listings.rating[found], nan=4.3)
             + 0.15 * np.log1p(listings.reviews[found])
-            - 0.3 * np.log(price / CITY_PRICES[listings.city[found]])
+            - 0.3 * np.log(price / CITIES.usual_price[listings.city[found]])
         )

@@ -1,4 +1,4 @@
-"""The marketplace as rankloop meets it: a folder with a config and a log file for each day."""
+"""The marketplace as rankloop meets it: a folder with a config, and logs or snapshots."""
 
 from datetime import date
 from importlib.resources import files
@@ -10,10 +10,15 @@ import pyarrow.csv
 
 
 def write_config(folder: Path) -> Path:
+    """For a site that is given an impression table each day."""
     (folder / "logs").mkdir(parents=True, exist_ok=True)
-    path = folder / "rankloop.toml"
-    path.write_bytes(files("rankloop_sandbox").joinpath("rankloop.toml").read_bytes())
-    return path
+    return _copy_config("rankloop.toml", folder)
+
+
+def write_closed_loop_config(folder: Path) -> Path:
+    """For a site that learns from its own host's events."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return _copy_config("closed_loop.toml", folder)
 
 
 def write_log(folder: Path, day: date, impressions: pa.Table) -> Path:
@@ -22,7 +27,19 @@ def write_log(folder: Path, day: date, impressions: pa.Table) -> Path:
     return path
 
 
-def with_prices_in_cents(impressions: pa.Table) -> pa.Table:
-    """The day as a faulty release would log it."""
-    cents = pc.round(pc.multiply(impressions["price"], 100))
-    return impressions.set_column(impressions.schema.get_field_index("price"), "price", cents)
+def write_snapshot(folder: Path, snapshot: pa.Table) -> Path:
+    path = folder / "listings.csv"
+    pyarrow.csv.write_csv(snapshot, path)
+    return path
+
+
+def with_prices_in_cents(table: pa.Table) -> pa.Table:
+    """Impressions or a snapshot, as a faulty release would write them."""
+    cents = pc.round(pc.multiply(table["price"], 100))
+    return table.set_column(table.schema.get_field_index("price"), "price", cents)
+
+
+def _copy_config(name: str, folder: Path) -> Path:
+    path = folder / "rankloop.toml"
+    path.write_bytes(files("rankloop_sandbox").joinpath(name).read_bytes())
+    return path
