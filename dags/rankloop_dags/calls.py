@@ -23,6 +23,10 @@ class Call:
     words: tuple[str, ...]
     options: Callable[[Context], Options]
 
+    def __repr__(self) -> str:
+        """Airflow stores this text. A function's address in it would make each parse a version."""
+        return f"rankloop {' '.join(self.words)}"
+
     def arguments(self, context: Context, batch: Batch | None) -> list[str]:
         """Each option is one item, so no text is split, expanded or taken for another option."""
         options = {**self.options(context), "batch": batch and batch["id"]}
