@@ -18,6 +18,7 @@
     <!-- A fixed time makes the jars reproducible. -->
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <protobuf.version>4.36.2</protobuf.version>
+    <s2.version>2.0.0</s2.version>
   </properties>
 
   <dependencies>

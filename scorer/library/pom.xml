@@ -18,6 +18,12 @@
       <!-- The jar carries a relocated copy, so an application inherits no dependency. -->
       <optional>true</optional>
     </dependency>
+    <dependency>
+      <groupId>com.google.geometry</groupId>
+      <artifactId>s2-geometry</artifactId>
+      <version>${s2.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

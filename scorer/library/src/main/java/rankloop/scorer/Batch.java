@@ -28,13 +28,14 @@ public final class Batch {
   private final float[][] numbers;
   private final int[][] embeddingRows;
   private final boolean[] given;
+  private String[] cities = new String[0];
   private int size;
   private int capacity;
 
   Batch(Features features, DenseNetwork network) {
     this.features = features;
     this.network = network;
-    numbers = new float[features.numeric.size()][0];
+    numbers = new float[features.numberSlots][0];
     embeddingRows = new int[features.categorical.size()][0];
     given = new boolean[features.names.size()];
   }
@@ -55,10 +56,11 @@ public final class Batch {
    */
   public Batch set(int feature, double value) {
     if (accepts(feature)) {
-      if (feature >= numbers.length) {
+      Input input = features.inputs.get(feature);
+      if (!input.numeric()) {
         throw refusal(feature, "a category as text");
       }
-      numbers[feature][size - 1] = (float) value;
+      numbers[input.slot()][size - 1] = (float) value;
     }
     return this;
   }
@@ -73,12 +75,18 @@ public final class Batch {
       return this;
     }
     String spelt = text == null ? "" : text;
-    if (feature < numbers.length) {
-      numbers[feature][size - 1] = (float) features.spelling.number(spelt)
+    Input input = features.inputs.get(feature);
+    if (input.numeric()) {
+      numbers[input.slot()][size - 1] = (float) features.spelling.number(spelt)
           .orElseThrow(() -> refusal(feature, "a number, found other text"));
-    } else {
-      int i = feature - numbers.length;
-      embeddingRows[i][size - 1] = features.categorical.get(i).row(features.spelling.key(spelt));
+      return this;
+    }
+    String key = features.spelling.key(spelt);
+    if (input.slot() != -1) {
+      embeddingRows[input.slot()][size - 1] = features.categorical.get(input.slot()).row(key);
+    }
+    if (input.city()) {
+      cities[size - 1] = key;
     }
     return this;
   }
@@ -98,7 +106,22 @@ public final class Batch {
 
   /** Returns one finite score a row, in order. A higher score ranks first. */
   public float[] score() {
-    return network.score(new Columns(size, numbers, embeddingRows));
+    // Deriving replaces arrays, which must not be the ones that a later row goes into.
+    var columns = new Columns(size, numbers.clone(), embeddingRows.clone(), cities);
+    return network.score(features.derive(columns));
+  }
+
+  /** Returns a copy of these rows, taken as listings, that is ready for many searches. */
+  public Catalog toCatalog() {
+    Columns copy = new Columns(size, numbers, embeddingRows, cities).repeatedTo(size);
+    return new Catalog(features, network, copy, given);
+  }
+
+  Columns onlyRow(Features expected) {
+    if (size != 1 || features != expected) {
+      throw new IllegalArgumentException("expected a batch of one row, from the catalog's model");
+    }
+    return new Columns(size, numbers, embeddingRows, cities);
   }
 
   InvalidRowsException refusal(int feature, String expected) {
@@ -119,6 +142,7 @@ public final class Batch {
 
   private void grow() {
     capacity = Math.max(FIRST_CAPACITY, 2 * capacity);
+    cities = Arrays.copyOf(cities, capacity);
     for (int i = 0; i < numbers.length; i++) {
       numbers[i] = Arrays.copyOf(numbers[i], capacity);
       Arrays.fill(numbers[i], size, capacity, Float.NaN);

@@ -15,6 +15,11 @@ final class DenseNetwork {
   private final DenseLayer[] layers;
   private final int widest;
 
+  /** Writes the network's input for {@code count} rows to {@code tile[input][row]}. */
+  interface Source {
+    void write(int start, int count, float[][] tile);
+  }
+
   DenseNetwork(Network network, Features features) throws InvalidModelException {
     this.features = features;
     layers = new DenseLayer[network.getLayersCount()];
@@ -31,13 +36,19 @@ final class DenseNetwork {
     widest = width;
   }
 
+  /** Scores rows whose derived features are in place. */
   float[] score(Columns columns) {
-    float[] scores = new float[columns.size()];
+    return score(
+        columns.size(), (start, count, tile) -> features.write(columns, start, count, tile));
+  }
+
+  float[] score(int size, Source source) {
+    float[] scores = new float[size];
     float[][] inputs = new float[widest][Math.min(scores.length, TILE_ROWS)];
     float[][] outputs = new float[widest][Math.min(scores.length, TILE_ROWS)];
     for (int start = 0; start < scores.length; start += TILE_ROWS) {
       int count = Math.min(TILE_ROWS, scores.length - start);
-      features.write(columns, start, count, inputs);
+      source.write(start, count, inputs);
       for (DenseLayer layer : layers) {
         layer.apply(inputs, outputs, count);
         float[][] spent = inputs;

@@ -2,6 +2,7 @@ package rankloop.scorer;
 
 import com.google.protobuf.ByteString;
 import java.nio.IntBuffer;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import rankloop.proto.Categories;
@@ -21,17 +22,22 @@ final class RowsMessage {
         throw new InvalidRowsException("column " + name + " occurs twice");
       }
     }
-    float[][] numbers = new float[features.numeric.size()][];
-    for (int i = 0; i < numbers.length; i++) {
-      numbers[i] = numbers(find(byName, features.numeric.get(i).name()), size);
+    // A model has at least one input. If its column holds this many rows, so can an array.
+    for (Input input : features.inputs) {
+      check(find(byName, input.name()), input.numeric(), size);
     }
-    int[][] embeddingRows = new int[features.categorical.size()][];
-    for (int i = 0; i < embeddingRows.length; i++) {
-      CategoricalInput input = features.categorical.get(i);
-      embeddingRows[i] = embeddingRows(find(byName, input.name()), size, input, features.spelling);
+    Columns columns = Columns.unfilled((int) size, features);
+    for (Input input : features.inputs) {
+      Column column = byName.get(input.name());
+      if (input.numeric()) {
+        float[] values = new float[columns.size()];
+        Matrices.littleEndian(column.getNumbers()).asFloatBuffer().get(values);
+        columns.numbers()[input.slot()] = values;
+      } else {
+        readCategories(column.getCategories(), input, features, columns);
+      }
     }
-    // A model has at least one feature, and its column held this many rows, so the size fits.
-    return new Columns((int) size, numbers, embeddingRows);
+    return features.derive(columns);
   }
 
   private static long size(ByteString bytes) {
@@ -57,41 +63,39 @@ final class RowsMessage {
     return column;
   }
 
-  private static float[] numbers(Column column, long size) {
-    if (!column.hasNumbers()) {
-      throw new InvalidRowsException("column " + column.getName() + ": expected numbers");
-    }
-    float[] values = new float[checkedLength(column, column.getNumbers(), size)];
-    Matrices.littleEndian(column.getNumbers()).asFloatBuffer().get(values);
-    return values;
-  }
-
-  private static int[] embeddingRows(
-      Column column, long size, CategoricalInput input, Spelling spelling) {
-    if (!column.hasCategories()) {
-      throw new InvalidRowsException("column " + column.getName() + ": expected categories");
-    }
-    Categories categories = column.getCategories();
-    int[] rowOfCode =
-        categories.getNamesList().stream().map(spelling::key).mapToInt(input::row).toArray();
-    int[] result = new int[checkedLength(column, categories.getCodes(), size)];
-    IntBuffer codes = Matrices.littleEndian(categories.getCodes()).asIntBuffer();
-    for (int row = 0; row < result.length; row++) {
-      int code = codes.get(row);
-      if (code < -1 || code >= rowOfCode.length) {
-        throw new InvalidRowsException("rows[" + row + "]." + column.getName()
-            + ": expected a code from -1 to " + (rowOfCode.length - 1) + ", found " + code);
+  private static void readCategories(
+      Categories categories, Input input, Features features, Columns columns) {
+    // Code -1, a missing value, comes first.
+    String[] keys = new String[categories.getNamesCount() + 1];
+    Arrays.setAll(keys, i -> i == 0 ? null : features.spelling.key(categories.getNames(i - 1)));
+    int[] codes = new int[columns.size()];
+    Matrices.littleEndian(categories.getCodes()).asIntBuffer().get(codes);
+    for (int row = 0; row < codes.length; row++) {
+      if (codes[row] < -1 || codes[row] >= keys.length - 1) {
+        throw new InvalidRowsException("rows[" + row + "]." + input.name()
+            + ": expected a code from -1 to " + (keys.length - 2) + ", found " + codes[row]);
       }
-      result[row] = code == -1 ? CategoricalInput.MISSING : rowOfCode[code];
     }
-    return result;
+    if (input.city()) {
+      Arrays.setAll(columns.cities(), row -> keys[codes[row] + 1]);
+    }
+    if (input.slot() != -1) {
+      CategoricalInput feature = features.categorical.get(input.slot());
+      int[] rowOfKey = Arrays.stream(keys).mapToInt(feature::row).toArray();
+      columns.embeddingRows()[input.slot()] =
+          Arrays.stream(codes).map(code -> rowOfKey[code + 1]).toArray();
+    }
   }
 
-  private static int checkedLength(Column column, ByteString values, long size) {
+  private static void check(Column column, boolean numeric, long size) {
+    if (numeric ? !column.hasNumbers() : !column.hasCategories()) {
+      throw new InvalidRowsException(
+          "column " + column.getName() + ": expected " + (numeric ? "numbers" : "categories"));
+    }
+    ByteString values = numeric ? column.getNumbers() : column.getCategories().getCodes();
     if (values.size() != size * Integer.BYTES) {
       throw new InvalidRowsException("column " + column.getName() + ": expected 4 bytes for each"
           + " of " + size + " rows, found " + values.size());
     }
-    return (int) size;
   }
 }

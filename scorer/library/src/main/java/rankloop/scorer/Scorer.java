@@ -65,7 +65,10 @@ public final class Scorer {
     return version;
   }
 
-  /** Returns the names of the features that the model reads. */
+  /**
+   * Returns the names of the columns that callers send. For a model with a location these include
+   * the coordinates and the city, and not the features that are derived from them.
+   */
   public List<String> features() {
     return features.names;
   }
@@ -77,7 +80,7 @@ public final class Scorer {
 
   /** Tells whether the feature at this index is numeric rather than categorical. */
   public boolean isNumeric(int feature) {
-    return feature >= 0 && feature < features.numeric.size();
+    return feature >= 0 && feature < features.inputs.size() && features.inputs.get(feature).numeric();
   }
 
   /** Starts an empty batch of rows for this model. */

@@ -72,7 +72,7 @@ final class Transforms {
   }
 
   /** StrictMath gives the same bits before and after compilation, so equal rows always tie. */
-  private static double signedLog(double x) {
+  static double signedLog(double x) {
     return Math.copySign(StrictMath.log1p(Math.abs(x)), x);
   }
 

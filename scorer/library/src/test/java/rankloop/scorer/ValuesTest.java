@@ -62,7 +62,7 @@ class ValuesTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"2.5, 1.5", "' -1e0 ', -2", "+.5, -0.5", "3., 2", "TRUE, 0", "false, -1", "'', 0",
+  @CsvSource({"2.5, 1.5", "' -3e0 ', -4", "+.5, -0.5", "3., 2", "TRUE, 0", "false, -1", "'', 0",
       "NaN, 0", "nan, 0", "' NULL ', 0", "-999, 0", "1e999, 5"})
   void numericTextIsReadAsItsNumber(String text, float expected) throws Exception {
     assertEquals(expected, score(Models.identity(Models.standard(1, 1)), text));

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.util.Optional;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.Scorer;
+import rankloop.scorer.Sha256;
 
 /** A model as the registry's pointer names it: a version, and the digest that its file has. */
 record Release(String version, String sha256) {

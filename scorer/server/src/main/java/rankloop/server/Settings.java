@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import rankloop.scorer.Sha256;
 
 /**
  * All that a host is told, checked and merged from flags, the config and the environment.

@@ -20,6 +20,7 @@ import rankloop.proto.NumericFeature;
 import rankloop.proto.Rows;
 import rankloop.proto.SelfTest;
 import rankloop.proto.Standard;
+import rankloop.scorer.Sha256;
 
 /** Plays the part of the push stage, on a folder. */
 record Registry(Path root) {

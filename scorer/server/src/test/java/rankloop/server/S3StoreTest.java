@@ -20,6 +20,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import rankloop.scorer.Sha256;
 
 /** Runs a host against a stand-in for S3, which can count requests, refuse them and hang. */
 class S3StoreTest {

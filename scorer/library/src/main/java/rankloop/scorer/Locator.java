@@ -1,0 +1,135 @@
+package rankloop.scorer;
+
+import static rankloop.scorer.InvalidModelException.require;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import rankloop.proto.CityCentre;
+import rankloop.proto.Location;
+
+/** Derives the offset from the map's centre, and the neighbourhood, as model.proto defines them. */
+final class Locator {
+  static final String NORTH = "location.north";
+  static final String EAST = "location.east";
+  static final String NEIGHBOURHOOD = "location.neighbourhood";
+  static final List<String> DERIVED = List.of(NORTH, EAST, NEIGHBOURHOOD);
+
+  private static final double KILOMETRES_A_DEGREE = 111.195;
+  private static final CityCentre NOWHERE =
+      CityCentre.newBuilder().setLatitude(Float.NaN).setLongitude(Float.NaN).build();
+
+  // Slots in Columns. Each but the first two is -1 if the model does without it.
+  final int latitude;
+  final int longitude;
+  final int centreLatitude;
+  final int centreLongitude;
+  final int north;
+  final int east;
+  final int neighbourhood;
+
+  private final Spelling spelling;
+  private final CategoricalInput embedding;
+  private final long buckets;
+  private final Map<String, CityCentre> centres = new HashMap<>();
+
+  Locator(Location location, List<String> numbers, List<CategoricalInput> categorical,
+      Spelling spelling) throws InvalidModelException {
+    this.spelling = spelling;
+    List<String> categories = categorical.stream().map(CategoricalInput::name).toList();
+    latitude = numbers.indexOf(location.getLatitude());
+    longitude = numbers.indexOf(location.getLongitude());
+    centreLatitude = numbers.indexOf(location.getCentreLatitude());
+    centreLongitude = numbers.indexOf(location.getCentreLongitude());
+    north = numbers.indexOf(NORTH);
+    east = numbers.indexOf(EAST);
+    neighbourhood = categories.indexOf(NEIGHBOURHOOD);
+    embedding = neighbourhood == -1 ? null : categorical.get(neighbourhood);
+    buckets = Integer.toUnsignedLong(location.getBuckets());
+    location.getCentresList().forEach(centre -> centres.put(centre.getCity(), centre));
+
+    require(latitude != -1 && longitude != -1, "the location names no latitude or no longitude");
+    require((centreLatitude == -1) == (centreLongitude == -1),
+        "the location names only one of the centre's two columns");
+    require(neighbourhood == -1 || buckets > 0, "the location has no buckets");
+    require(!categories.contains(NORTH) && !categories.contains(EAST)
+        && !numbers.contains(NEIGHBOURHOOD), "a feature of the location is of the wrong kind");
+  }
+
+  /** Puts the two offsets into the columns. */
+  void deriveOffsets(Columns columns) {
+    float[][] numbers = columns.numbers();
+    float[] norths = new float[columns.size()];
+    float[] easts = new float[columns.size()];
+    float lastLatitude = Float.NaN;
+    double eastward = Double.NaN;
+    for (int row = 0; row < columns.size(); row++) {
+      CityCentre city = centreLatitude == -1 ? centres.getOrDefault(city(columns, row), NOWHERE)
+          : null;
+      float fromLatitude = city == null ? numbers[centreLatitude][row] : city.getLatitude();
+      float fromLongitude = city == null ? numbers[centreLongitude][row] : city.getLongitude();
+      if (!isPoint(numbers[latitude][row], numbers[longitude][row])
+          || !isPoint(fromLatitude, fromLongitude)) {
+        norths[row] = Float.NaN;
+        easts[row] = Float.NaN;
+        continue;
+      }
+      // A search's rows share their centre, and so its cosine.
+      if (fromLatitude != lastLatitude) {
+        lastLatitude = fromLatitude;
+        eastward = KILOMETRES_A_DEGREE * StrictMath.cos(Math.toRadians(fromLatitude));
+      }
+      norths[row] = (float) Transforms.signedLog(
+          KILOMETRES_A_DEGREE * ((double) numbers[latitude][row] - fromLatitude));
+      easts[row] = (float) Transforms.signedLog(
+          eastward * wrapped((double) numbers[longitude][row] - fromLongitude));
+    }
+    if (north != -1) {
+      numbers[north] = norths;
+    }
+    if (east != -1) {
+      numbers[east] = easts;
+    }
+  }
+
+  /** Puts the neighbourhoods into the columns. */
+  void deriveNeighbourhoods(Columns columns) {
+    if (neighbourhood == -1) {
+      return;
+    }
+    float[] latitudes = columns.numbers()[latitude];
+    float[] longitudes = columns.numbers()[longitude];
+    int[] rows = new int[columns.size()];
+    Map<String, Integer> known = new HashMap<>();
+    for (int row = 0; row < rows.length; row++) {
+      if (isPoint(latitudes[row], longitudes[row])) {
+        String cell = Long.toUnsignedString(S2Cells.id(latitudes[row], longitudes[row]));
+        rows[row] = known.computeIfAbsent(city(columns, row) + ":" + cell, this::embeddingRow);
+      } else {
+        rows[row] = CategoricalInput.MISSING;
+      }
+    }
+    columns.embeddingRows()[neighbourhood] = rows;
+  }
+
+  private int embeddingRow(String place) {
+    return embedding.row(spelling.key(Long.toString(Sha256.bucket(place, buckets))));
+  }
+
+  private boolean isPoint(float degreesNorth, float degreesEast) {
+    return Math.abs(degreesNorth) <= 90 && Math.abs(degreesEast) <= 180
+        && !spelling.isMissing(degreesNorth) && !spelling.isMissing(degreesEast);
+  }
+
+  private static String city(Columns columns, int row) {
+    String key = columns.cities()[row];
+    return key == null ? "" : key;
+  }
+
+  private static double wrapped(double degrees) {
+    if (degrees >= 180) {
+      return degrees - 360;
+    }
+    return degrees < -180 ? degrees + 360 : degrees;
+  }
+}

@@ -1,0 +1,183 @@
+package rankloop.scorer;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.google.common.geometry.S2CellId;
+import com.google.common.geometry.S2LatLng;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import rankloop.proto.CategoricalFeature;
+import rankloop.proto.CityCentre;
+import rankloop.proto.Location;
+import rankloop.proto.Model;
+import rankloop.proto.Network;
+import rankloop.proto.SelfTest;
+
+class LocationTest {
+  private static final int BUCKETS = 1000;
+  private static final float MISSING = 100;
+
+  @Test
+  void cellsAreThoseOfTheS2LibraryOnEveryFaceAndEdge() {
+    var random = new Random(0);
+    Set<Integer> faces = new HashSet<>();
+    for (int trial = 0; trial < 50_000; trial++) {
+      boolean edge = trial % 10 == 0;
+      float latitude = edge ? 45 * random.nextInt(-2, 3) : random.nextFloat(-90, 90);
+      float longitude = edge ? 45 * random.nextInt(-4, 5) : random.nextFloat(-180, 180);
+      S2CellId cell = S2CellId.fromLatLng(S2LatLng.fromDegrees(latitude, longitude)).parent(12);
+      assertEquals(cell.id(), S2Cells.id(latitude, longitude), latitude + ", " + longitude);
+      faces.add(cell.face());
+    }
+    assertEquals(6, faces.size());
+  }
+
+  @Test
+  void aHashIsUnsignedAndTakesUtf8() {
+    // The digests begin ba7816bf8f01cfea and 130016b2599bf7e5.
+    assertEquals(700074, Sha256.bucket("abc", 1_000_000));
+    assertEquals(14309, Sha256.bucket("東京", 1_000_000));
+  }
+
+  @Test
+  void aListingAcrossTheAntimeridianLiesATenthOfADegreeEast() throws Exception {
+    var row = Map.of("lat", 1, "lon", -179.9, "map_lat", 0, "map_lon", 180);
+    assertEquals(Math.log(112.195), score(model(1, 0, 0, 0), row), 1e-6);
+    assertEquals(Math.log(12.1195), score(model(0, 1, 0, 0), row), 1e-4);
+    var west = Map.of("lat", 60, "lon", 179, "map_lat", 60, "map_lon", -179);
+    assertEquals(-Math.log(112.195), score(model(0, 1, 0, 0), west), 1e-6);
+  }
+
+  @Test
+  void withoutAMapTheCentreIsThatOfTheCity() throws Exception {
+    Model.Builder model = model(1, 0, MISSING, 0);
+    model.setLocation(model.getLocation().toBuilder().clearCentreLatitude().clearCentreLongitude()
+        .addCentres(CityCentre.newBuilder().setCity("Rio").setLatitude(-23).setLongitude(-43)));
+    assertEquals(
+        -Math.log(112.195), score(model, Map.of("lat", -24, "lon", -43, "city", " Rio")), 1e-6);
+    assertEquals(MISSING, score(model, Map.of("lat", -24, "lon", -43, "city", "Lima")));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"90.5, 0", "0, -180.5", "NaN, 0", "0, NULL", "-1, 0"})
+  void aPointOffTheGlobeOrSpeltMissingIsMissing(String latitude, String longitude)
+      throws Exception {
+    var row = Map.of("lat", latitude, "lon", longitude, "map_lat", 0, "map_lon", 0);
+    assertEquals(MISSING, score(model(1, 1, MISSING, 1), row));
+  }
+
+  @Test
+  void theNeighbourhoodHashesTheCityAndTheUnsignedCell() throws Exception {
+    long cell = S2CellId.fromLatLng(S2LatLng.fromDegrees(40.75, -74)).parent(12).id();
+    assertTrue(cell < 0);
+    for (String city : List.of("São Paulo", "")) {
+      long bucket = Sha256.bucket(city + ":" + Long.toUnsignedString(cell), BUCKETS);
+      assertEquals(
+          bucket + 2, score(model(0, 0, 0, 1), Map.of("lat", 40.75, "lon", -74, "city", city)));
+    }
+  }
+
+  @Test
+  void callersSendTheRawColumnsAndNotWhatIsDerived() throws Exception {
+    Scorer scorer = Models.load(model(1, 0, 0, 0));
+    assertEquals(List.of("lat", "lon", "map_lat", "map_lon", "city"), scorer.features());
+    assertEquals(-1, scorer.indexOf("location.north"));
+    assertFalse(scorer.isNumeric(scorer.indexOf("city")));
+  }
+
+  @Test
+  void aLocationThatCannotBeDerivedIsRefused() {
+    List<Consumer<Location.Builder>> faults = List.of(
+        location -> location.clearLatitude(),
+        location -> location.clearCentreLongitude(),
+        location -> location.clearBuckets(),
+        location -> location.setCity("lat"),
+        location -> location.setLatitude("location.north"));
+    for (Consumer<Location.Builder> fault : faults) {
+      Model.Builder model = model(1, 0, 0, 0);
+      Location.Builder location = model.getLocation().toBuilder();
+      fault.accept(location);
+      model.setLocation(location);
+      var refusal = assertThrows(InvalidModelException.class, () -> Models.load(model));
+      assertTrue(refusal.getMessage().contains("location"), refusal.getMessage());
+    }
+  }
+
+  @Test
+  void aCatalogScoresExactlyAsABatchWhicheverSideHasEachColumn() throws Exception {
+    var random = new Random(1);
+    for (Model.Builder model : List.of(model(1, 2, 3, 0.01f), Models.hotels())) {
+      Scorer scorer = Models.load(model);
+      int width = scorer.features().size();
+      for (int ownedByListings = 0; ownedByListings < 1 << width; ownedByListings++) {
+        Batch listings = scorer.newBatch();
+        Batch whole = scorer.newBatch();
+        Batch search = scorer.newBatch().addRow();
+        String[] shared = values(scorer, random);
+        for (int row = 0; row < 600; row++) {
+          listings.addRow();
+          whole.addRow();
+          String[] own = values(scorer, random);
+          for (int feature = 0; feature < width; feature++) {
+            boolean owned = (ownedByListings >> feature & 1) == 1;
+            listings.set(owned ? feature : -1, own[feature]);
+            search.set(feature, shared[feature]);
+            whole.set(feature, owned ? own[feature] : shared[feature]);
+          }
+        }
+        int[] rows = random.ints(530, 0, 600).toArray();
+        float[] expected = whole.score();
+        float[] scores = listings.toCatalog().score(rows, search);
+        for (int i = 0; i < rows.length; i++) {
+          assertEquals(expected[rows[i]], scores[i]);
+        }
+      }
+    }
+  }
+
+  private static String[] values(Scorer scorer, Random random) {
+    String[] values = new String[scorer.features().size()];
+    Arrays.setAll(values, feature -> random.nextInt(10) == 0 ? null
+        : scorer.isNumeric(feature) ? "" + random.nextDouble(-90, 90)
+        : random.nextBoolean() ? "BR" : "PT");
+    return values;
+  }
+
+  private static float score(Model.Builder model, Map<String, ?> row) throws Exception {
+    return Models.load(model).score(List.of(row))[0];
+  }
+
+  /** Weighs the offsets, the flag of a missing offset, and the neighbourhood's embedding row. */
+  private static Model.Builder model(float north, float east, float missing, float neighbourhood) {
+    float[] rows = new float[BUCKETS + 2];
+    IntStream.range(0, rows.length).forEach(row -> rows[row] = row);
+    var test = Models.rows(1).addColumns(Models.categories("city", List.of(), -1));
+    Stream.of("lat", "lon", "map_lat", "map_lon")
+        .forEach(name -> test.addColumns(Models.numbers(name, Float.NaN)));
+    return Models.model()
+        .setLocation(Location.newBuilder().setLatitude("lat").setLongitude("lon").setCity("city")
+            .setCentreLatitude("map_lat").setCentreLongitude("map_lon").setBuckets(BUCKETS))
+        .addNumeric(Models.standard(0, 1).setName("location.north").setLimit(20))
+        .addNumeric(
+            Models.standard(0, 1).setName("location.east").setLimit(20).setFlagMissing(true))
+        .addCategorical(CategoricalFeature.newBuilder().setName("location.neighbourhood")
+            .addAllVocabulary(IntStream.range(0, BUCKETS).mapToObj(Integer::toString).toList())
+            .setEmbedding(Models.matrix(rows.length, 1, rows)))
+        .setNetwork(Network.newBuilder()
+            .addLayers(Models.layer(Models.matrix(4, 1, north, east, missing, neighbourhood), 0)))
+        .setSelfTest(SelfTest.newBuilder().setRows(test).addScores(missing));
+  }
+}
