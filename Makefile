@@ -26,6 +26,9 @@ test: install
 	mvn --batch-mode --file scorer/pom.xml verify
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
+bench-%: install
+	$(BIN)/python -m benchmarks.$* $(ARGS)
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -1,5 +1,4 @@
 import os
-import shutil
 import sys
 import uuid
 from pathlib import Path
@@ -33,6 +32,7 @@ def _own_environment(tmp_path_factory):
             "AWS_CONFIG_FILE": os.devnull,
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
             "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache")),
+            "XDG_STATE_HOME": str(tmp_path_factory.mktemp("state")),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         }.items():
             patch.setenv(name, value)
@@ -66,7 +66,7 @@ def site(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def _two_releases(tmp_path_factory):
+def two_releases(tmp_path_factory):
     site = Site.create(tmp_path_factory.mktemp("released") / "site")
     site.log_days(1, 4)
     for day in (3, 4):
@@ -75,6 +75,6 @@ def _two_releases(tmp_path_factory):
 
 
 @pytest.fixture
-def released_site(_two_releases, tmp_path):
+def released_site(two_releases, tmp_path):
     """A site with logs of days 1 to 4, whose runs of days 3 and 4 each promoted a model."""
-    return Site(shutil.copytree(_two_releases.folder, tmp_path / "released"))
+    return two_releases.copy(tmp_path / "released")

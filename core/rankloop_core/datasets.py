@@ -31,5 +31,5 @@ class Dataset(Record):
 
 def dataset_key(partition: Partition, recipe: Recipe) -> str:
     """Where the manifest of this partition's dataset lies."""
-    name = name_of(DATASET_FORMAT, partition.digest, recipe.features, recipe.logs.null)
+    name = name_of(DATASET_FORMAT, partition.digest, recipe.features.inputs, recipe.logs.null)
     return f"datasets/day={partition.day}/{name}.json"

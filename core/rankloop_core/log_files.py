@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from rankloop_core.config import Config
+from rankloop_core.config import EVENTS_FOLDER, Config
 from rankloop_core.errors import StoreError
 from rankloop_core.store import Entry, Store, open_store
 
@@ -26,19 +26,19 @@ def find_logs(config: Config) -> LogFolder:
     """The file that the path names, the tables below the folder, or what the glob matches.
 
     Names that start with "." or "_" are left out: exports use them for unfinished files and
-    for markers. So is the store, should it lie among the logs.
+    for markers. So is what the stages write, should the store lie among the logs.
     """
     path = config.logs.path.rstrip("/")
     root, pattern = _split(path)
     files = open_store(root)
     entries = _on_s3(files, pattern) if path.startswith("s3://") else _on_disk(Path(root), pattern)
-    own = open_store(config.store).address().rstrip("/") + "/"
+    own = re.escape(open_store(config.store).address().rstrip("/")) + f"/(?!{EVENTS_FOLDER}/)"
     return LogFolder(
         files,
         tuple(
             entry
             for entry in entries
-            if not files.address(entry.key).startswith(own)
+            if not re.match(own, files.address(entry.key))
             and (entry.key == pattern or not re.search(r"(^|/)[._]", entry.key))
         ),
     )

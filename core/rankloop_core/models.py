@@ -8,6 +8,8 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.records import Record, read_record
 from rankloop_core.store import Store
 
+MODEL_FORMAT = 1
+
 
 class ModelManifest(Record):
     version: str

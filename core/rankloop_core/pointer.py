@@ -11,6 +11,8 @@ from rankloop_core.records import Record, Value, read_record
 from rankloop_core.store import Store
 
 POINTER_KEY = "registry/pointer.json"
+FORMULA = "formula"
+"""The version under which the hand-written formula is served."""
 
 
 class Release(Value):
@@ -23,16 +25,53 @@ class Release(Value):
     verdict_key: str
 
 
+class Snapshot(Value):
+    version: str
+    sha256: str
+    listings: int
+    has_formula: bool
+
+
+class Challenger(Value):
+    version: str
+    sha256: str | None
+    """None for the formula, which is in the snapshot."""
+
+
+class Experiment(Value):
+    id: str
+    kind: Literal["ab", "interleave"]
+    salt: str
+    share: float
+    challenger: Challenger
+    release: Release | None
+    """What a promotion would make live. None if the gate has not judged this pair."""
+    against: str | None
+    automatic: bool
+    """Started by a push, and so ended by its result and not by a person."""
+    started_at: datetime
+
+
 class Move(Value):
     id: str
     """Lets a writer recognise its own move after a lost reply or a rerun."""
-    action: Literal["promote", "rollback", "resume"]
-    live: Release
+    action: Literal["promote", "rollback", "resume", "start", "withdraw"]
+    live: Release | None
+    """After the move. None means that hosts rank with the formula."""
     previous: str | None
+    experiment: Experiment | None = None
+    """The one that this move starts or ends."""
     rolled_back: tuple[str, ...] = ()
     by: str
     at: datetime
     reason: str
+
+    @property
+    def version(self) -> str:
+        """The model that the move is about."""
+        if self.experiment and self.action in ("start", "withdraw"):
+            return self.experiment.challenger.version
+        return self.live.version if self.live else FORMULA
 
 
 class Pointer(Record):
@@ -40,6 +79,8 @@ class Pointer(Record):
     """Rises with every write, because an ETag repeats when the content does."""
     live: Release | None
     history: tuple[Move, ...]
+    snapshot: Snapshot | None = None
+    experiment: Experiment | None = None
     pruning: tuple[str, ...] = ()
     """Versions whose files are being deleted. None of them may become live."""
 
@@ -54,12 +95,17 @@ class Pointer(Record):
         return last if last and last.action == "rollback" else None
 
     @property
+    def has_formula(self) -> bool:
+        return self.snapshot is not None and self.snapshot.has_formula
+
+    @property
     def releases(self) -> list[Release]:
         """Every model that was ever promoted, oldest first."""
-        return [move.live for move in self.history if move.action == "promote"]
+        return [move.live for move in self.history if move.action == "promote" and move.live]
 
     @property
     def rolled_back(self) -> set[str]:
+        """Versions that were rolled back, or withdrawn from an experiment."""
         return {version for move in self.history for version in move.rolled_back}
 
     @property
@@ -75,6 +121,10 @@ class Pointer(Record):
 
 
 EMPTY_POINTER = Pointer(revision=0, live=None, history=())
+
+
+def snapshot_key(version: str) -> str:
+    return f"snapshots/{version}/snapshot.pb"
 
 
 def read_pointer(store: Store) -> Pointer:

@@ -21,6 +21,9 @@ class Categories:
     def __getitem__(self, rows: NDArray[np.integer] | slice) -> "Categories":
         return Categories(self.names, self.codes[rows])
 
+    def to_message(self) -> rows_pb2.Categories:
+        return rows_pb2.Categories(names=self.names, codes=self.codes.astype("<i4").tobytes())
+
 
 Columns = Mapping[str, Numbers | Categories]
 
@@ -56,9 +59,7 @@ def columns_from(messages: Iterable[rows_pb2.Column]) -> Columns:
 
 def _column_message(name: str, values: Numbers | Categories) -> rows_pb2.Column:
     if isinstance(values, Categories):
-        codes = values.codes.astype("<i4").tobytes()
-        categories = rows_pb2.Categories(names=values.names, codes=codes)
-        return rows_pb2.Column(name=name, categories=categories)
+        return rows_pb2.Column(name=name, categories=values.to_message())
     return rows_pb2.Column(name=name, numbers=values.astype("<f4").tobytes())
 
 

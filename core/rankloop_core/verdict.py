@@ -1,5 +1,7 @@
 """The gate's stored decision about one candidate against one live model."""
 
+import re
+from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Literal
 
@@ -50,7 +52,7 @@ class Verdict(Decision, Record):
     sha256: str | None
     """Of the model file that was scored."""
     against: str | None
-    """The live model at the time. None stands for random order."""
+    """The live model at the time. None stands for the formula, or else for random order."""
     judged_at: datetime
 
     @property
@@ -68,3 +70,10 @@ def latest_verdict(store: Store, day: date) -> Verdict | None:
     entries = store.entries(f"runs/{day}/{run_id}/") if run_id else []
     stored = [read_record(store, e.key, Verdict) for e in entries if "/verdict-" in e.key]
     return max(filter(None, stored), key=lambda verdict: verdict.judged_at, default=None)
+
+
+def verdicts_latest_first(store: Store) -> Iterator[Verdict]:
+    """Each day's last verdict, for the days that have one."""
+    found = (re.match(r"runs/([\d-]{10})/\w+/verdict-", e.key) for e in store.entries("runs/"))
+    days = sorted({date.fromisoformat(match[1]) for match in found if match}, reverse=True)
+    return filter(None, (latest_verdict(store, day) for day in days))

@@ -3,7 +3,7 @@
 from datetime import date
 
 from rankloop_core.errors import RefusedError
-from rankloop_core.pointer import Pointer, Release
+from rankloop_core.pointer import FORMULA, Pointer, Release
 
 
 def why_not_push(pointer: Pointer, candidate: str, day: date) -> str | None:
@@ -11,9 +11,19 @@ def why_not_push(pointer: Pointer, candidate: str, day: date) -> str | None:
     if candidate == pointer.live_version:
         return f"{candidate} is already live."
     if candidate in pointer.rolled_back:
-        return f"{candidate} was rolled back, and does not return by itself."
+        return f"{candidate} was rolled back or withdrawn, and does not return by itself."
     if pointer.live and pointer.is_newer_than(day):
         return f"The live model is from {pointer.live.day}, which is later than {day}."
+    return why_not_now(pointer)
+
+
+def why_not_now(pointer: Pointer) -> str | None:
+    """What keeps any model from becoming live or a challenger."""
+    if running := pointer.experiment:
+        return (
+            f"An experiment with {running.challenger.version} is running, and others wait for "
+            'its end. "rankloop experiment report" shows it.'
+        )
     if pause := pointer.paused:
         return (
             f"Promotion is paused since {pause.by} rolled back on {pause.at:%Y-%m-%d} "
@@ -22,21 +32,24 @@ def why_not_push(pointer: Pointer, candidate: str, day: date) -> str | None:
     return None
 
 
-def rollback_plan(pointer: Pointer, to: str | None) -> tuple[Release, tuple[str, ...]]:
-    """The model to go back to, and the versions that are rolled back on the way."""
+def rollback_plan(pointer: Pointer, to: str | None) -> tuple[Release | None, tuple[str, ...]]:
+    """The model to go back to, or None for the formula, and the versions that are rolled back."""
     if pointer.live is None:
         raise RefusedError("No model is live, so there is nothing to roll back.")
     if to == pointer.live.version:
         raise RefusedError(f"{to} is already live.")
     releases = pointer.releases
     choices = [r for r in reversed(releases) if r.version == to] if to else pointer.rollback_targets
-    if not choices:
+    if not choices and not (pointer.has_formula and to in (None, FORMULA)):
         raise RefusedError(
             f'{to} was never live. "rankloop status" lists the versions that were.'
             if to
             else f"No model before {pointer.live.version} is left that was never rolled back. "
             "To choose one all the same, name its version."
         )
-    passed = releases[releases.index(choices[0]) + 1 : releases.index(pointer.live)]
-    versions = {release.version for release in (*passed, pointer.live)} - {choices[0].version}
-    return choices[0], tuple(sorted(versions))
+    target = choices[0] if choices else None
+    passed = releases[releases.index(target) + 1 if target else 0 : releases.index(pointer.live)]
+    versions = {release.version for release in (*passed, pointer.live) if release != target}
+    if pointer.experiment and pointer.experiment.release:
+        versions.add(pointer.experiment.release.version)
+    return target, tuple(sorted(versions))

@@ -27,6 +27,11 @@ class Block:
             Rows.from_message(message.rows), grades, np.frombuffer(message.static_rows, "<i4")
         )
 
+    def columns(self, static: Columns) -> Columns:
+        """The block's own columns, and each row's values of these static ones."""
+        looked_up = {name: values[self.static_rows] for name, values in static.items()}
+        return {**self.rows.columns, **looked_up}
+
     @property
     def useful(self) -> NDArray[np.bool_]:
         """Which searches have two different grades, and so a pair to learn from."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_core.rows import Categories, Columns
+from rankloop_model.location import with_location
 from rankloop_model.transforms import FIRST_KNOWN, MISSING, UNSEEN, category_key, numeric_inputs
 
 
@@ -19,7 +20,9 @@ class Encoder:
         numeric: Sequence[pb.NumericFeature],
         categorical: Sequence[pb.CategoricalFeature],
         missing_spellings: Sequence[str],
+        location: pb.Location | None = None,
     ) -> None:
+        self.location = location
         self.numeric = numeric
         self.categorical = categorical
         self.missing_spellings = missing_spellings
@@ -32,22 +35,28 @@ class Encoder:
     def embedding_rows(self) -> list[int]:
         return [FIRST_KNOWN + len(feature.vocabulary) for feature in self.categorical]
 
-    def only(self, names: Collection[str]) -> "Encoder":
+    def part(self, static_names: Collection[str], *, static: bool) -> "Encoder":
+        """For the static features, or for the others. Location is among the others."""
         return Encoder(
-            [feature for feature in self.numeric if feature.name in names],
-            [feature for feature in self.categorical if feature.name in names],
+            [feature for feature in self.numeric if (feature.name in static_names) == static],
+            [feature for feature in self.categorical if (feature.name in static_names) == static],
             self.missing_spellings,
+            None if static else self.location,
         )
 
-    def dense(self, columns: Columns, rows: int) -> NDArray[np.float32]:
-        """Shape (rows, dense_width)."""
+    def encode(self, columns: Columns, rows: int) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+        """The dense inputs, and each categorical feature's row of its embedding."""
+        if self.location:
+            columns = with_location(self.location, columns, self.missing_spellings)
+        return self._dense(columns, rows), self._ids(columns, rows)
+
+    def _dense(self, columns: Columns, rows: int) -> NDArray[np.float32]:
         inputs = []
         for feature in self.numeric:
             inputs += numeric_inputs(feature, np.asarray(columns[feature.name]))
         return np.array(inputs, np.float32).reshape(self.dense_width, rows).T
 
-    def ids(self, columns: Columns, rows: int) -> NDArray[np.int32]:
-        """Each categorical feature's row of its embedding. Shape (rows, features)."""
+    def _ids(self, columns: Columns, rows: int) -> NDArray[np.int32]:
         ids = np.empty((rows, len(self.categorical)), np.int32)
         for at, (feature, known) in enumerate(
             zip(self.categorical, self._rows_by_key, strict=True)
@@ -59,10 +68,8 @@ class Encoder:
         return ids
 
     def _row(self, name: str, known: dict[str, int]) -> int:
-        key = category_key(name)
-        if {name.strip(" "), key} & {"", *self.missing_spellings}:
-            return MISSING
-        return known.get(key, UNSEEN)
+        key = category_key(name, self.missing_spellings)
+        return known.get(key, UNSEEN) if key else MISSING
 
     @cached_property
     def _rows_by_key(self) -> list[dict[str, int]]:

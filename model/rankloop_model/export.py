@@ -7,14 +7,13 @@ from keras import ops
 from numpy.typing import NDArray
 
 from rankloop_core.errors import RefusedError
+from rankloop_core.models import MODEL_FORMAT
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_core.rows import Categories, Numbers, Rows
 from rankloop_model.encoder import Encoder
 from rankloop_model.network import Ranker
 from rankloop_model.survey import Survey
 from rankloop_model.transforms import FIRST_KNOWN
-
-MODEL_FORMAT = 1
 
 DIVERGED = (
     'Training diverged: {}. No model was stored. Lower model.learning_rate, then clear "extract".'
@@ -45,6 +44,7 @@ def export(ranker: Ranker, found: Survey) -> pb.Model:
         numeric=encoder.numeric,
         categorical=encoder.categorical,
         missing_spellings=encoder.missing_spellings,
+        location=encoder.location,
         self_test=pb.SelfTest(
             rows=test_rows.to_message(), scores=_score(ranker, encoder, test_rows)
         ),
@@ -58,7 +58,8 @@ def export(ranker: Ranker, found: Survey) -> pb.Model:
 
 def keras_scorer(model: pb.Model) -> Callable[[Rows], Scores]:
     """Scores raw values with a Keras network rebuilt from the model file."""
-    encoder = Encoder(model.numeric, model.categorical, model.missing_spellings)
+    location = model.location if model.HasField("location") else None
+    encoder = Encoder(model.numeric, model.categorical, model.missing_spellings, location)
     tables = [_matrix(feature.embedding) for feature in model.categorical]
     hidden = [layer.weights.columns for layer in model.network.layers[:-1]]
     ranker = Ranker([(len(table), table.shape[1]) for table in tables], hidden)
@@ -71,8 +72,7 @@ def keras_scorer(model: pb.Model) -> Callable[[Rows], Scores]:
 
 
 def _score(ranker: Ranker, encoder: Encoder, rows: Rows) -> Scores:
-    count = int(rows.sizes.sum())
-    scores = ranker.score(encoder.dense(rows.columns, count), encoder.ids(rows.columns, count))
+    scores = ranker.score(*encoder.encode(rows.columns, int(rows.sizes.sum())))
     return np.asarray(ops.convert_to_numpy(scores))
 
 

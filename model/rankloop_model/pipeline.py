@@ -56,17 +56,18 @@ class SearchSource:
             if max(first, wanted.start) >= min(last, wanted.stop):
                 continue
             places = self.static.places(day)
+            # Location is derived for each row, and its coordinates may be static.
+            static = day.static_columns() if self.encoder.location else {}
             for block in day.blocks():
                 useful = block.useful
                 numbers = first + np.cumsum(useful) - 1
                 first += int(useful.sum())
                 chosen = useful & (numbers >= wanted.start) & (numbers < wanted.stop)
                 rows = np.flatnonzero(chosen[block.rows.search])
-                columns = {name: values[rows] for name, values in block.rows.columns.items()}
+                columns = {name: values[rows] for name, values in block.columns(static).items()}
                 yield (
                     block.rows.sizes[chosen],
-                    self.encoder.dense(columns, len(rows)),
-                    self.encoder.ids(columns, len(rows)),
+                    *self.encoder.encode(columns, len(rows)),
                     places[block.static_rows[rows]],
                     block.grades[rows].astype(np.float32),
                 )

@@ -37,10 +37,6 @@ class StaticTable:
     def _encode(self, day: DatasetFiles) -> NDArray[np.void]:
         """Each row's inputs as one sortable value. A leading 0 keeps it from being empty."""
         columns, rows = day.static_columns(), day.dataset.static_rows
-        parts = (
-            np.zeros((rows, 1)),
-            self._encoder.dense(columns, rows),
-            self._encoder.ids(columns, rows),
-        )
+        parts = np.zeros((rows, 1)), *self._encoder.encode(columns, rows)
         matrix = np.ascontiguousarray(np.hstack(parts), np.float32)
         return matrix.view(np.dtype((np.void, matrix.shape[1] * matrix.itemsize))).ravel()

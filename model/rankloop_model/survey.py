@@ -1,15 +1,18 @@
 """One pass over the training days, in bounded memory, to fit every feature's transform."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from rankloop_core.config.columns import LOCATION_NUMBERS, NEIGHBOURHOOD
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.rows import Categories, Columns, Numbers, Rows
 from rankloop_model.blocks import DatasetFiles
 from rankloop_model.encoder import Encoder
+from rankloop_model.location import fit_location, with_location
 from rankloop_model.transforms import (
     MAX_VOCABULARY,
     category_key,
@@ -32,40 +35,54 @@ class Survey:
 
 
 def survey(days: Sequence[DatasetFiles], recipe: Recipe) -> Survey:
-    share = _SAMPLE_ROWS / sum(day.dataset.rows for day in days)
-    tally = _Tally(share, np.random.default_rng(recipe.model.seed))
-    max_positives = 1
-    for day in days:
-        static = day.static_columns()
-        for block in day.blocks():
-            looked_up = {name: values[block.static_rows] for name, values in static.items()}
-            example = Rows(block.rows.sizes, {**block.rows.columns, **looked_up})
-            tally.add(example.columns, len(block.grades))
-            positives = np.bincount(block.rows.search, block.grades > 0)
-            max_positives = max(max_positives, int(positives.max()))
+    features = recipe.features
+    spellings = [spelling.strip(" ") for spelling in recipe.logs.null]
+    location = None
+    if features.location:
+        location = fit_location(
+            features.location, (rows.columns for rows, _ in _all(days)), spellings
+        )
 
-    changing, fixed = recipe.features.only(static=False), recipe.features.only(static=True)
+    share = _SAMPLE_ROWS / sum(day.dataset.rows for day in days)
+    tally = _Tally(share, np.random.default_rng(recipe.model.seed), spellings)
+    max_positives = 1
+    for rows, grades in _all(days):
+        columns = with_location(location, rows.columns, spellings) if location else rows.columns
+        tally.add(columns, len(grades))
+        max_positives = max(max_positives, int(np.bincount(rows.search, grades > 0).max()))
+
+    changing, fixed = features.only(static=False), features.only(static=True)
+    offsets, neighbourhood = (LOCATION_NUMBERS, (NEIGHBOURHOOD,)) if location else ((), ())
     numeric = [
         fit_numeric(name, np.concatenate(tally.samples[name]), tally.missing[name] > 0)
-        for name in changing.numeric + fixed.numeric
+        for name in changing.numeric + offsets + fixed.numeric
     ]
     categorical = [
-        fit_categorical(name, tally.keys[name]) for name in changing.categorical + fixed.categorical
+        fit_categorical(name, tally.keys[name])
+        for name in changing.categorical + neighbourhood + fixed.categorical
     ]
     rows_by_id = []
     for feature in categorical:
         known = [tally.keys[feature.name][key] for key in feature.vocabulary]
         missing = tally.missing[feature.name]
         rows_by_id.append(np.array([missing, tally.rows - missing - sum(known), *known]))
-    spellings = [spelling.strip(" ") for spelling in recipe.logs.null]
-    return Survey(Encoder(numeric, categorical, spellings), max_positives, rows_by_id, example)
+    return Survey(
+        Encoder(numeric, categorical, spellings, location), max_positives, rows_by_id, rows
+    )
+
+
+def _all(days: Sequence[DatasetFiles]) -> Iterator[tuple[Rows, NDArray[np.uint8]]]:
+    for day in days:
+        static = day.static_columns()
+        for block in day.blocks():
+            yield Rows(block.rows.sizes, block.columns(static)), block.grades
 
 
 class _Tally:
     """A sample of each numeric feature, and the counts of each categorical one's keys."""
 
-    def __init__(self, share: float, random: np.random.Generator) -> None:
-        self._share, self._random = share, random
+    def __init__(self, share: float, random: np.random.Generator, spellings: Sequence[str]) -> None:
+        self._share, self._random, self._spellings = share, random, spellings
         self.rows = 0
         self.missing: Counter[str] = Counter()
         self.samples: dict[str, list[Numbers]] = defaultdict(list)
@@ -84,9 +101,9 @@ class _Tally:
     def _count(self, name: str, values: Categories) -> None:
         keys = self.keys[name]
         for code, rows in zip(*np.unique(values.codes, return_counts=True), strict=True):
-            if code < 0:
-                self.missing[name] += int(rows)
+            if code >= 0 and (key := category_key(values.names[code], self._spellings)):
+                keys[key] += int(rows)
             else:
-                keys[category_key(values.names[code])] += int(rows)
+                self.missing[name] += int(rows)
         if len(keys) > 10 * MAX_VOCABULARY:  # an id, most likely: only the commonest can matter
             self.keys[name] = Counter(dict(keys.most_common(5 * MAX_VOCABULARY)))

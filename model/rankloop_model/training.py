@@ -41,8 +41,8 @@ def train_model(
     tf.config.experimental.enable_op_determinism()
 
     found = survey(days, recipe)
-    static = StaticTable(days, found.encoder.only(recipe.features.static))
-    changing = found.encoder.only(recipe.features.only(static=False).names)
+    static = StaticTable(days, found.encoder.part(recipe.features.static, static=True))
+    changing = found.encoder.part(recipe.features.static, static=False)
     source = SearchSource(days, changing, static, scratch)
 
     searches = sum(day.dataset.useful_searches for day in days)

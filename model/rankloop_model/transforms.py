@@ -4,7 +4,7 @@ model.proto states what each transform means; the Java scorer implements the sam
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ def fit_numeric(name: str, sample: Numbers, has_missing: bool) -> pb.NumericFeat
         feature.quantile.CopyFrom(pb.Quantile(knots=[0, 1], levels=[0, 0]))
     elif len(np.unique(values)) == 2 or _distance_from_bell(values) < _BELL_TOLERANCE:
         feature.standard.CopyFrom(pb.Standard(mean=values.mean(), scale=values.std()))
-    elif _distance_from_bell(logs := _signed_log(values)) < _BELL_TOLERANCE:
+    elif _distance_from_bell(logs := signed_log(values)) < _BELL_TOLERANCE:
         feature.logarithmic.CopyFrom(pb.Logarithmic(median=np.median(values), scale=logs.std()))
     else:
         feature.quantile.CopyFrom(_fit_quantiles(values))
@@ -50,24 +50,26 @@ def numeric_inputs(feature: pb.NumericFeature, raw: Numbers) -> list[Numbers]:
         case "standard":
             values = (values - feature.standard.mean) / feature.standard.scale
         case "logarithmic":
-            centre = _signed_log(np.asarray(feature.logarithmic.median))
-            values = (_signed_log(values) - centre) / feature.logarithmic.scale
+            centre = signed_log(np.asarray(feature.logarithmic.median))
+            values = (signed_log(values) - centre) / feature.logarithmic.scale
         case _:
             values = np.interp(values, feature.quantile.knots, feature.quantile.levels)
     value = np.where(missing, 0, values.clip(-feature.limit, feature.limit)).astype(np.float32)
     return [value, missing.astype(np.float32)] if feature.flag_missing else [value]
 
 
-def category_key(text: str) -> str:
-    """
-    >>> [category_key(text) for text in (" 12.0", "TRUE", "007", "Loft")]
-    ['12', 'true', '007', 'Loft']
+def category_key(text: str, missing_spellings: Collection[str] = ()) -> str:
+    """What a category is looked up by. It is empty for a missing value.
+
+    >>> [category_key(text, ["NULL"]) for text in (" 12.0", "TRUE", "007", "Loft", "NULL")]
+    ['12', 'true', '007', 'Loft', '']
     """
     text = text.strip(" ")
-    if re.fullmatch("true|false", text, re.IGNORECASE | re.ASCII):
-        return text.lower()
     whole = re.fullmatch(r"(-?[0-9]+)\.0+", text)
-    return whole[1] if whole else text
+    key = whole[1] if whole else text
+    if re.fullmatch("true|false", text, re.IGNORECASE | re.ASCII):
+        key = text.lower()
+    return "" if text in missing_spellings or key in missing_spellings else key
 
 
 def fit_categorical(name: str, rows_by_key: Mapping[str, int]) -> pb.CategoricalFeature:
@@ -77,7 +79,7 @@ def fit_categorical(name: str, rows_by_key: Mapping[str, int]) -> pb.Categorical
     return pb.CategoricalFeature(name=name, vocabulary=common[:MAX_VOCABULARY])
 
 
-def _signed_log(values: Floats) -> Floats:
+def signed_log(values: Floats) -> Floats:
     return np.asarray(np.sign(values) * np.log1p(np.abs(values)))
 
 

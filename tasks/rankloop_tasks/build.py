@@ -6,7 +6,8 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from rankloop_core.config.recipe import Features, Recipe
+from rankloop_core.config.columns import Features
+from rankloop_core.config.recipe import Recipe
 from rankloop_core.datasets import DATASET_FORMAT, Dataset, dataset_key
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.proto.dataset_pb2 import Block, StaticTable
@@ -59,11 +60,13 @@ def unbuilt(store: Store, run: Run) -> list[Partition]:
 
 def build_dataset(store: Store, partition: Partition, recipe: Recipe) -> Dataset:
     with open_partition(store, partition, recipe) as (engine, values):
-        table, static_rows = _static_table(engine, values, recipe.features.only(static=True))
+        table, static_rows = _static_table(engine, values, recipe.features.inputs.only(static=True))
         static_file, blocks_file = engine.scratch / "static", engine.scratch / "blocks"
         static_file.write_bytes(table.SerializeToString())
         with load_tensorflow().io.TFRecordWriter(str(blocks_file)) as writer:
-            for block in _blocks(engine, values, recipe.features.only(static=False), static_rows):
+            for block in _blocks(
+                engine, values, recipe.features.inputs.only(static=False), static_rows
+            ):
                 writer.write(block.SerializeToString())
         (useful,) = engine.row("""SELECT count(*) FROM (SELECT 1 FROM impressions
             GROUP BY _rl_search HAVING min(_rl_grade) < max(_rl_grade))""")

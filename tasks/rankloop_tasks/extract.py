@@ -14,8 +14,10 @@ from rankloop_core.runs import Run, start_run
 from rankloop_core.store import Store
 from rankloop_core.window import Window
 from rankloop_tasks.logs import quarantine
+from rankloop_tasks.logs.actions import outcomes_by_day
 from rankloop_tasks.logs.catalog import Catalog, set_standing, update_catalog
 from rankloop_tasks.logs.merge import Merge, merge_shard
+from rankloop_tasks.logs.orphans import count_actions
 from rankloop_tasks.logs.shards import Shard, shards_of
 from rankloop_tasks.progress import tracked
 
@@ -29,12 +31,24 @@ class Extracted(Value):
     duplicates: int
     conflicts: int
     quarantined: int
+    """Unusable rows, and the orphaned events."""
+    orphaned: int
+    """Clicks, views, bookings and cancellations that refer to nothing in the window."""
+    cancelled: int
+    late: int
+    """Rows from files that arrived after their day had been used."""
 
     def __str__(self) -> str:
         return (
             f"{self.rows:,} rows in {self.searches:,} searches on {self.days} days; "
             f"{self.duplicates:,} repeated rows dropped ({self.conflicts:,} in conflict), "
-            f"{self.quarantined:,} set aside."
+            f"{self.quarantined:,} set aside"
+            + (
+                f" ({self.orphaned:,} of them events that refer to nothing)"
+                if self.orphaned
+                else ""
+            )
+            + (f"; {self.late:,} came late." if self.late else ".")
         )
 
 
@@ -46,13 +60,14 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
             f'No log file matches {config.logs.path}. Check logs.path, then clear "extract".'
         )
     recipe = config.recipe
-    excluded = sorted(excluded_days(store) & set(Window.ending(day, recipe.window).days))
+    days = Window.ending(day, recipe.window).days
+    excluded = sorted(excluded_days(store) & set(days))
     shards = window_shards(store, catalog, config, day)
     merges = [merge_shard(store, shard, recipe) for shard in tracked(shards, "Extracting days")]
 
-    _refuse_spoilt_days(store, catalog, merges)
+    _refuse_spoilt_days(store, catalog, merges, day)
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
-    set_standing(store, catalog, files, "accepted")
+    set_standing(store, catalog, files, "accepted", day)
 
     partitions = tuple(merge.partition for merge in merges)
     content = [(part.day, part.digest) for part in partitions]
@@ -64,6 +79,7 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
         excluded=tuple(excluded),
         sources={name: catalog.files[name].source.sha256 for name in sorted(files)},
     )
+    actions = count_actions(store, catalog, days, merges)
     start_run(store, run)
     undated = sum(catalog.files[entry.key].source.undated for entry in logs.entries)
     return Extracted(
@@ -72,18 +88,27 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
         days=len({part.day for part in partitions if part.rows}),
         rows=sum(part.rows for part in partitions),
         searches=sum(part.searches for part in partitions),
-        duplicates=sum(part.duplicates for part in partitions),
+        duplicates=sum(part.duplicates for part in partitions) + actions.repeated,
         conflicts=sum(part.conflicts for part in partitions),
-        quarantined=sum(part.quarantined for part in partitions) + undated,
+        quarantined=sum(part.quarantined for part in partitions) + undated + actions.orphaned,
+        orphaned=actions.orphaned,
+        cancelled=actions.cancelled,
+        late=catalog.late_rows(days),
     )
 
 
 def window_shards(store: Store, catalog: Catalog, config: Config, day: date) -> list[Shard]:
-    days = set(Window.ending(day, config.window).days) - excluded_days(store)
-    return shards_of(catalog, sorted(days), config.logs.shard_rows)
+    days = Window.ending(day, config.window).days
+    outcomes = {}
+    if config.logs.format == "events":
+        outcomes = outcomes_by_day(store, catalog, days, config.window.label_wait_days)
+    included = sorted(set(days) - excluded_days(store))
+    return shards_of(catalog, included, config.logs.shard_rows, outcomes)
 
 
-def _refuse_spoilt_days(store: Store, catalog: Catalog, merges: Sequence[Merge]) -> None:
+def _refuse_spoilt_days(
+    store: Store, catalog: Catalog, merges: Sequence[Merge], run_day: date
+) -> None:
     complaints, blamed = [], set()
     for day, group in groupby(merges, key=lambda merge: merge.partition.day):
         shards = list(group)
@@ -94,7 +119,7 @@ def _refuse_spoilt_days(store: Store, catalog: Catalog, merges: Sequence[Merge])
             complaints.append((day, quarantine.describe(day, faults, usable), kept_at))
             blamed |= {fault.file for fault in faults}
     if complaints:
-        set_standing(store, catalog, blamed, "refused")
+        set_standing(store, catalog, blamed, "refused", run_day)
         day, complaint, kept_at = complaints[0]
         others = f"{len(complaints) - 1} later days fail too. " if len(complaints) > 1 else ""
         raise RefusedError(

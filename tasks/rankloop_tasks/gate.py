@@ -1,23 +1,25 @@
 """Stage 5: judge the candidate against the live model on the holdout, and store the verdict."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import numpy as np
 
-from rankloop_core.config.recipe import column_key
+from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
 from rankloop_core.models import ModelManifest, read_model
 from rankloop_core.pointer import Pointer, read_pointer
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.records import read_record, write_record
-from rankloop_core.runs import Run
+from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import Decision, Verdict, verdict_key
+from rankloop_model.formula import formula_model
 from rankloop_tasks.frozen_run import overtaken, result_of
 from rankloop_tasks.holdout import randomised_picks, score_holdout
 from rankloop_tasks.scoring import feature_names
 from rankloop_tasks.train import Trained
-from rankloop_validation.gate.decide import MIN_UNITS, decide, too_little_data
+from rankloop_validation.gate.decide import MIN_UNITS, Baseline, decide, too_little_data
 from rankloop_validation.gate.measure import measure
 
 
@@ -36,7 +38,7 @@ def gate(store: Store, run: Run) -> Verdict:
 
     manifest, file = read_model(store, trained.candidate)
     if trained.candidate in pointer.rolled_back:
-        reason = f"{trained.candidate} was rolled back, and does not return by itself."
+        reason = f"{trained.candidate} was rolled back or withdrawn, and does not return by itself."
         return _verdict(run, pointer, manifest, Decision(verdict="reject", reasons=(reason,)))
     if stored := read_record(store, key, Verdict):
         return stored
@@ -53,6 +55,9 @@ def _judge(store: Store, run: Run, candidate: bytes, live_version: str | None) -
         _require_inputs(run, live)
     if not partitions:
         return too_little_data(0)
+    baseline: Baseline = "the live model" if live else "random order"
+    if run.recipe.formula and not live:
+        baseline, live = "the formula", _formula(run, partitions)
 
     scored = score_holdout(store, run, partitions, candidate, live)
     units = len(np.unique(scored.positives.unit))
@@ -68,7 +73,17 @@ def _judge(store: Store, run: Run, candidate: bytes, live_version: str | None) -
     picks = randomised_picks(store, run, labelled) if fitting else None
     searches = sum(partition.searches for partition in partitions)
     evidence = measure(scored.positives, picks, searches, run.recipe.gate)
-    return decide(evidence, run.recipe.gate.margin, first=live is None)
+    return decide(evidence, run.recipe.gate.margin, baseline)
+
+
+def _formula(run: Run, partitions: Sequence[Partition]) -> bytes:
+    for name in run.recipe.formula:
+        if not any(column_key(name) in partition.columns for partition in partitions):
+            raise RefusedError(
+                f'The formula uses "{name}", which is not in the logs, so it cannot be judged. '
+                'Mend [formula], then clear "extract".'
+            )
+    return formula_model(run.recipe).SerializeToString()
 
 
 def _require_inputs(run: Run, live: bytes) -> None:

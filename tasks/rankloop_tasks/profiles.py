@@ -18,7 +18,7 @@ _VALUES_A_PASS = 20_000_000
 
 
 def profile_key(partition: Partition, recipe: Recipe) -> str:
-    settings = profiled_columns(recipe), recipe.features.numeric, recipe.logs.null
+    settings = profiled_columns(recipe), recipe.features.inputs.numeric, recipe.logs.null
     return f"profiles/day={partition.day}/{name_of(partition.digest, settings)}.json"
 
 
@@ -30,7 +30,7 @@ def profile_of(store: Store, partition: Partition, recipe: Recipe) -> Profile:
         labels = engine.db.sql("SELECT _rl_search, _rl_grade FROM impressions").to_arrow_table()
         search = labels["_rl_search"].combine_chunks().dictionary_encode().indices.to_numpy()
         booked = labels["_rl_grade"].to_numpy() == 5
-        numeric = list(recipe.features.numeric)
+        numeric = list(recipe.features.inputs.numeric)
         others = [name for name in profiled_columns(recipe) if name not in numeric]
         step = max(1, _VALUES_A_PASS // partition.rows)
         columns = _text_profiles(engine, values, others, search)

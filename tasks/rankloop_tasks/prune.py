@@ -1,4 +1,4 @@
-"""Deletes old models, and the derived data that no kept run uses.
+"""Deletes old models and snapshots, and the derived data that no kept run uses.
 
 Extracted logs, quarantined rows, run records and verdicts are never deleted.
 """
@@ -13,10 +13,11 @@ from rankloop_core.records import Value, read_record
 from rankloop_core.runs import Run, run_key
 from rankloop_core.store import Entry, Store
 from rankloop_deploy.registry import mark_pruning
+from rankloop_tasks.logs.merge import credited_key_of
 from rankloop_tasks.profiles import profile_key
 from rankloop_tasks.train import Trained
 
-_DERIVED = ("impressions/", "datasets/", "profiles/", "plans/")
+_DERIVED = ("impressions/", "datasets/", "profiles/", "plans/", "actions/")
 
 
 class Pruned(Value):
@@ -34,14 +35,14 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     cutoff = now - timedelta(settings.days)
     runs = _kept_runs(store, settings, cutoff)
     candidates = {read_record(store, run.key("train"), Trained) for run in runs}
-    model_files = store.entries("models/")
+    versioned = store.entries("models/") + store.entries("snapshots/")
     in_use = {trained.candidate for trained in candidates if trained}
-    in_use |= {_version(entry) for entry in model_files if entry.modified >= cutoff}
-    unused = set(map(_version, model_files)) - in_use
+    in_use |= {_version(entry) for entry in versioned if entry.modified >= cutoff}
+    unused = set(map(_version, versioned)) - in_use
 
     doomed = mark_pruning(store, lambda pointer: unused - _protected(pointer, settings)).pruning
     used = {key for run in runs for key in _files_of(store, run)}
-    files = [entry for entry in model_files if _version(entry) in doomed] + [
+    files = [entry for entry in versioned if _version(entry) in doomed] + [
         entry
         for prefix in _DERIVED
         for entry in store.entries(prefix)
@@ -51,12 +52,17 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     for entry in sorted(files, key=lambda entry: not entry.key.endswith(".json")):
         store.delete(entry.key)
     mark_pruning(store, lambda pointer: set(pointer.pruning) - set(doomed))
-    return Pruned(models=doomed, files=len(files), bytes=sum(entry.size for entry in files))
+    models = {_version(entry) for entry in files if entry.key.startswith("models/")}
+    return Pruned(
+        models=tuple(sorted(models)), files=len(files), bytes=sum(entry.size for entry in files)
+    )
 
 
 def _protected(pointer: Pointer, settings: RetentionSettings) -> set[str]:
     targets = pointer.rollback_targets[: settings.rollback_targets]
-    return {*settings.pinned, *(release.version for release in (pointer.live, *targets) if release)}
+    challenger = pointer.experiment.challenger if pointer.experiment else None
+    in_use = pointer.live, challenger, pointer.snapshot, *targets
+    return {*settings.pinned, *(each.version for each in in_use if each)}
 
 
 def _kept_runs(store: Store, settings: RetentionSettings, cutoff: datetime) -> list[Run]:
@@ -78,6 +84,7 @@ def _files_of(store: Store, run: Run) -> Iterator[str]:
             profile_key(partition, run.recipe),
             manifest,
         )
+        yield credited_key_of(partition.merge_key)
         if dataset := read_record(store, manifest, Dataset):
             yield from (dataset.blocks_key, dataset.static_key)
 

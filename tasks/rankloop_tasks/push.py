@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from rankloop_core.config.operations import ExperimentSettings
 from rankloop_core.errors import RankloopError, RefusedError
 from rankloop_core.pointer import read_pointer
 from rankloop_core.records import Value
@@ -21,15 +22,29 @@ class Pushed(Value):
     pushed: bool
     candidate: str | None
     live: str | None
+    challenger: str | None = None
     reason: str | None
     """Why the pointer did not move."""
 
     def __str__(self) -> str:
-        return f"{self.live} is live." if self.pushed else f"Nothing was pushed. {self.reason}"
+        if not self.pushed:
+            return f"Nothing was pushed. {self.reason}"
+        return (
+            f"{self.challenger} is the challenger." if self.challenger else f"{self.live} is live."
+        )
 
 
-def push(store: Store, run: Run, by: str, approved: str | None = None) -> Pushed:
-    """`approved` names the only candidate that may be pushed, if a person chose one."""
+def push(
+    store: Store,
+    run: Run,
+    by: str,
+    approved: str | None = None,
+    trial: ExperimentSettings | None = None,
+) -> Pushed:
+    """`approved` names the only candidate that may be pushed, if a person chose one.
+
+    With `trial.after_gate`, the candidate becomes a challenger, and its experiment decides.
+    """
     pointer, candidate = read_pointer(store), None
     if not (reason := overtaken(run, pointer)):
         trained = result_of("train", store, run, Trained)
@@ -45,14 +60,18 @@ def push(store: Store, run: Run, by: str, approved: str | None = None) -> Pushed
 
     for _ in range(_JUDGEMENTS):
         try:
-            pointer, reason = promote(store, run, candidate, by)
+            pointer, reason = promote(store, run, candidate, by, trial)
         except NotJudgedError:
             if latest_verdict(store, run.day) is None:
                 raise
             gate(store, run)  # it was judged, but against a model that is no longer live
         else:
-            live = pointer.live_version
             return Pushed(
-                day=run.day, pushed=reason is None, candidate=candidate, live=live, reason=reason
+                day=run.day,
+                pushed=reason is None,
+                candidate=candidate,
+                live=pointer.live_version,
+                challenger=pointer.experiment.challenger.version if pointer.experiment else None,
+                reason=reason,
             )
     raise RankloopError("The live model keeps changing while the candidate is judged. Try again.")

@@ -47,7 +47,7 @@ def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
         log.info("train    %s", train(store, run))
     verdict = gate(store, run)
     log.info("gate     %s", verdict)
-    pushed = push(store, run, by)
+    pushed = push(store, run, by, trial=config.experiment)
     held_back = verdict.verdict == "promote" and pushed.live != pushed.candidate
     log.info("push     %s", pushed if verdict.verdict == "promote" else "Nothing was pushed.")
     return Ran(

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from rankloop_core.config.columns import LOCATION_FEATURES
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.rows import Rows
 from rankloop_deploy.batch import Scorer
@@ -14,7 +15,13 @@ _BLOCK_SEARCHES = 1_000
 
 
 def feature_names(model: Model) -> tuple[list[str], list[str]]:
-    return [f.name for f in model.numeric], [f.name for f in model.categorical]
+    """The numeric and the categorical columns that the model reads."""
+    place = model.location
+    coordinates = place.latitude, place.longitude, place.centre_latitude, place.centre_longitude
+    numeric = dict.fromkeys([*(feature.name for feature in model.numeric), *coordinates])
+    categorical = dict.fromkeys([*(feature.name for feature in model.categorical), place.city])
+    unread = ("", *LOCATION_FEATURES)
+    return [n for n in numeric if n not in unread], [n for n in categorical if n not in unread]
 
 
 def score_relation(

@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime
 
 from rankloop_core.hosts import HostReport, read_hosts
-from rankloop_core.pointer import Move, read_pointer
+from rankloop_core.pointer import Experiment, Move, Snapshot, read_pointer
 from rankloop_core.records import Value
 from rankloop_core.store import Store
 
@@ -14,6 +14,8 @@ class Status(Value):
     live: str | None
     day: date | None
     paused: bool
+    snapshot: Snapshot | None
+    experiment: Experiment | None
     history: tuple[Move, ...]
     hosts: tuple[HostReport, ...]
 
@@ -21,6 +23,11 @@ class Status(Value):
         lines = [
             f"Live: {self.live}, from the run of {self.day}" if self.live else "No model is live."
         ]
+        if self.snapshot:
+            lines.append(f"Snapshot: {self.snapshot.version}, {self.snapshot.listings:,} listings")
+        if running := self.experiment:
+            challenger = running.challenger.version
+            lines.append(f"Experiment: {challenger}, {running.kind}, {running.share:.0%} of guests")
         if self.paused:
             lines.append('Promotion is paused after a rollback, until "rankloop resume".')
         lines.append("\nHosts:" if self.hosts else "\nNo host reports.")
@@ -31,7 +38,7 @@ class Status(Value):
             lines.append("\nHistory, latest first:")
         for move in self.history[::-1][:_MOVES_SHOWN]:
             when = f"{move.at:%Y-%m-%d %H:%M} UTC"
-            lines.append(f"  {when}  {move.action:8}  {move.live.version}  by {move.by}")
+            lines.append(f"  {when}  {move.action:8}  {move.version}  by {move.by}")
             lines.append(f"      {move.reason}")
         if more := len(self.history[_MOVES_SHOWN:]):
             lines.append(f"  And {more} earlier moves, which --json lists.")
@@ -44,6 +51,8 @@ def status(store: Store) -> Status:
         live=pointer.live_version,
         day=pointer.live.day if pointer.live else None,
         paused=pointer.paused is not None,
+        snapshot=pointer.snapshot,
+        experiment=pointer.experiment,
         history=pointer.history,
         hosts=tuple(read_hosts(store, datetime.now(UTC))),
     )

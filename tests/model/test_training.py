@@ -34,9 +34,9 @@ def training_days(site):
 def test_batches_with_the_frozen_table_score_as_the_raw_rows_do(released_site, tmp_path):
     days, recipe = training_days(released_site), released_site.config.recipe
     encoder = survey(days, recipe).encoder
-    static = StaticTable(days, encoder.only(recipe.features.static))
+    static = StaticTable(days, encoder.part(recipe.features.static, static=True))
     source = SearchSource(
-        days, encoder.only(recipe.features.only(static=False).names), static, tmp_path
+        days, encoder.part(recipe.features.static, static=False), static, tmp_path
     )
     ranker = Ranker([(rows, 2) for rows in encoder.embedding_rows], [8], static.dense, static.ids)
     first = days[0].dataset.useful_searches
@@ -44,9 +44,10 @@ def test_batches_with_the_frozen_table_score_as_the_raw_rows_do(released_site, t
 
     block = next(days[1].blocks())
     rows = np.flatnonzero(block.useful[block.rows.search])[: 5 * 24]
-    columns = {name: values[rows] for name, values in block.rows.columns.items()}
-    columns |= {name: v[block.static_rows[rows]] for name, v in days[1].static_columns().items()}
-    direct = ranker.score(encoder.dense(columns, len(rows)), encoder.ids(columns, len(rows)))
+    columns = {
+        name: values[rows] for name, values in block.columns(days[1].static_columns()).items()
+    }
+    direct = ranker.score(*encoder.encode(columns, len(rows)))
     assert ranker(inputs).numpy().ravel() == pytest.approx(direct.numpy(), abs=1e-5)
     assert grades.numpy().ravel().tolist() == block.grades[rows].tolist()
     assert len(static.dense) < sum(day.dataset.static_rows for day in days)

@@ -52,4 +52,4 @@ def test_rare_and_unseen_categories_share_a_row_and_missing_ones_have_their_own(
     encoder = Encoder([], [fit_categorical("c", {"12": 50, "loft": 90, "rare": 2})], ["NULL"])
     names = ["loft", " 12.0", "rare", "new", "NULL", ""]
     column = Categories(names, np.array([0, 1, 2, 3, 4, 5, -1], np.int32))
-    assert encoder.ids({"c": column}, 7).ravel().tolist() == [2, 3, 1, 1, 0, 0, 0]
+    assert encoder.encode({"c": column}, 7)[1].ravel().tolist() == [2, 3, 1, 1, 0, 0, 0]

@@ -1,6 +1,7 @@
 """A small site on the simulated marketplace, driven in process or through the command."""
 
 import json
+import shutil
 import subprocess
 import tomllib
 from dataclasses import dataclass
@@ -40,6 +41,9 @@ class Site:
             serve={"poll_seconds": 0.2},
         )
         return site
+
+    def copy(self, folder):
+        return Site(shutil.copytree(self.folder, folder))
 
     @property
     def config_file(self):

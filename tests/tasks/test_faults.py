@@ -1,7 +1,6 @@
 """Stops the loop at every write to the store, and runs it again."""
 
 import contextlib
-import shutil
 import signal
 import subprocess
 
@@ -14,7 +13,7 @@ from rankloop_core.verdict import Verdict
 from rankloop_model import training
 from rankloop_tasks.run import run_day
 from tests.support.servers import eventually, running
-from tests.support.site import Site, march
+from tests.support.site import march
 
 
 class Killed(BaseException):
@@ -52,7 +51,7 @@ def assert_live_is_whole_and_gated(site):
 
 
 def copy_of(site, name):
-    return Site(shutil.copytree(site.folder, site.folder.with_name(name)))
+    return site.copy(site.folder.with_name(name))
 
 
 @pytest.mark.parametrize(

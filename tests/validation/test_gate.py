@@ -60,9 +60,9 @@ def test_a_better_ranker_loses_on_plain_ndcg_and_wins_on_weighted():
 
     evidence = measure(positives, Picks.of(shuffled), 20_000, GateSettings())
     assert evidence.plain.high < 0 < evidence.weighted.low
-    assert decide(evidence, 0.005, first=False).verdict == "promote"
+    assert decide(evidence, 0.005, "the live model").verdict == "promote"
 
-    blind = decide(measure(positives, None, 20_000, GateSettings()), 0.005, first=False)
+    blind = decide(measure(positives, None, 20_000, GateSettings()), 0.005, "the live model")
     assert blind.verdict == "hold"
     assert "randomised" in blind.reasons[-1]
 
@@ -106,7 +106,8 @@ def test_doubt_about_the_curve_widens_the_bounds():
 def decision(low, change, high, first=False):
     both = Comparison(candidate=0.5, baseline=0.5, change=change, low=low, high=high)
     facts = {"searches": 1000, "skipped": 0, "units": 1000, "eta": 1, "eta_source": "config"}
-    return decide(Evidence(weighted=both, plain=both, **facts), margin=0.01, first=first)
+    baseline = "random order" if first else "the live model"
+    return decide(Evidence(weighted=both, plain=both, **facts), 0.01, baseline)
 
 
 @pytest.mark.parametrize(

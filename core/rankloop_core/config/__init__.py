@@ -2,13 +2,22 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from rankloop_core.config.airflow import AirflowSettings
-from rankloop_core.config.operations import RetentionSettings, ServeSettings
+from rankloop_core.config.operations import (
+    ExperimentSettings,
+    RetentionSettings,
+    SearchSettings,
+    ServeSettings,
+)
 from rankloop_core.config.recipe import LogLayout, Recipe
 from rankloop_core.errors import UsageError
+
+EVENTS_FOLDER = "events"
+"""Where in the store hosts ship their logs to."""
 
 
 def _located(location: str, info: ValidationInfo) -> str:
@@ -32,10 +41,28 @@ class Config(Recipe):
     store: str = Field(min_length=1)
     logs: Logs
     serve: ServeSettings = ServeSettings()
+    search: SearchSettings = SearchSettings()
+    experiment: ExperimentSettings = ExperimentSettings()
     retention: RetentionSettings = RetentionSettings()
     airflow: AirflowSettings = AirflowSettings()
 
     _locate = field_validator("store")(_located)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _events_lie_in_the_store(cls, values: Any) -> Any:
+        match values:
+            case {"store": str(store), "logs": {"format": "events", **rest} as logs} if (
+                "path" not in rest
+            ):
+                return {**values, "logs": {**logs, "path": f"{store.rstrip('/')}/{EVENTS_FOLDER}"}}
+        return values
+
+    @model_validator(mode="after")
+    def _experiments_have_events(self) -> Self:
+        if self.experiment.after_gate and self.logs.format != "events":
+            raise ValueError('experiment.after_gate needs logs.format = "events"')
+        return self
 
     @property
     def recipe(self) -> Recipe:

@@ -1,7 +1,10 @@
-"""The settings for hosts and housekeeping. They change no run's outputs."""
+"""The settings for hosts, experiments and housekeeping. They change no run's outputs."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from typing import Literal, Self
 
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from rankloop_core.config.columns import ColumnName
 from rankloop_core.config.section import Section
 
 
@@ -9,6 +12,38 @@ class ServeSettings(Section):
     poll_seconds: PositiveFloat = 30
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535)
+    ship_seconds: PositiveFloat = 900
+
+
+class SnapshotColumns(Section):
+    """Which column of a table of listings plays which role."""
+
+    listing: ColumnName = "listing_id"
+    latitude: ColumnName = "latitude"
+    longitude: ColumnName = "longitude"
+    city: ColumnName = "city"
+    capacity: ColumnName = "capacity"
+    unavailable: ColumnName = "unavailable"
+
+
+class SearchSettings(Section):
+    columns: SnapshotColumns = SnapshotColumns()
+    page_size: int = Field(24, ge=1, le=1000)
+    randomised_share: float = Field(0.02, ge=0, le=1)
+
+
+class ExperimentSettings(Section):
+    after_gate: bool = False
+    kind: Literal["ab", "interleave"] = "ab"
+    share: float = Field(0.5, gt=0, le=1)
+    margin: float = Field(0.02, ge=0, lt=1)
+    max_days: PositiveInt = 14
+
+    @model_validator(mode="after")
+    def _two_arms(self) -> Self:
+        if self.kind == "ab" and self.share == 1:
+            raise ValueError("an A/B experiment needs a share below 1, to compare with")
+        return self
 
 
 class RetentionSettings(Section):

@@ -1,86 +1,50 @@
 """The settings that shape a run's outputs. `extract` freezes them into the run record."""
 
-import re
-from typing import Annotated, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from rankloop_core.config.columns import (
+    EVENT_ROLES,
+    ColumnName,
+    Columns,
+    Features,
+    Term,
+    column_key,
+)
 from rankloop_core.config.section import Section
-
-ColumnName = Annotated[str, Field(pattern=r"\S")]
-
-
-def column_key(name: str) -> str:
-    """What two spellings of one column's name have in common.
-
-    >>> column_key(" Search ID") == column_key("search_id")
-    True
-    """
-    return re.sub(r"\s+", "_", name.strip()).lower()
-
-
-class Columns(Section):
-    """Which column of the logs plays which role."""
-
-    search: ColumnName
-    time: ColumnName
-    listing: ColumnName
-    booked: ColumnName
-    clicked: ColumnName | None = None
-    position: ColumnName | None = None
-    guest: ColumnName | None = None
-    randomised: ColumnName | None = None
-    market: ColumnName | None = None
-    price: ColumnName | None = None
-
-    @property
-    def required(self) -> list[str]:
-        return [self.search, self.time, self.listing, self.booked]
-
-    @property
-    def named(self) -> list[str]:
-        return [name for name in self.model_dump().values() if name]
 
 
 class LogLayout(Section):
     """How to read the logs, wherever they lie."""
 
-    format: Literal["impressions"] = "impressions"
+    format: Literal["impressions", "events"] = "impressions"
     columns: Columns
     null: tuple[str, ...] = ()
     drop: tuple[ColumnName, ...] = ()
     time_format: str | None = None
     shard_rows: PositiveInt = 5_000_000
 
-
-class Features(Section):
-    numeric: tuple[ColumnName, ...] = ()
-    categorical: tuple[ColumnName, ...] = ()
-    static: tuple[ColumnName, ...] = ()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.numeric + self.categorical
-
-    def only(self, *, static: bool) -> "Features":
-        """The static features, or the others. Either may be none."""
-        return Features.model_construct(
-            numeric=tuple(name for name in self.numeric if (name in self.static) == static),
-            categorical=tuple(name for name in self.categorical if (name in self.static) == static),
-        )
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        keys = [column_key(name) for name in self.names]
-        if not keys:
-            raise ValueError("name at least one numeric or categorical feature")
-        for name in self.names:
-            if keys.count(column_key(name)) > 1:
-                raise ValueError(f'"{name}" is listed twice')
-        for name in self.static:
-            if name not in self.names:
-                raise ValueError(f'"{name}" is static, but neither numeric nor categorical')
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _roles_of_events(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("format") != "events":
+            return values
+        if not isinstance(columns := values.get("columns", {}), dict):
+            return values
+        for role, name in EVENT_ROLES.items():
+            if columns.get(role, name) != name:
+                raise ValueError(
+                    f"events have their own {role}: columns takes only market and price"
+                )
+        return values | {"columns": columns | EVENT_ROLES}
 
 
 class WindowSettings(Section):
@@ -115,11 +79,26 @@ class Recipe(Section):
     checks: CheckSettings = CheckSettings()
     model: ModelSettings = ModelSettings()
     gate: GateSettings = GateSettings()
+    formula: dict[ColumnName, Term] = Field(default_factory=dict)
+
+    @field_validator("features")
+    @classmethod
+    def _map_centre_of_events(cls, features: Features, info: ValidationInfo) -> Features:
+        location, logs = features.location, info.data.get("logs")
+        if not location or location.centre_latitude or not logs or logs.format != "events":
+            return features
+        centre = {"centre_latitude": "map_latitude", "centre_longitude": "map_longitude"}
+        return features.model_copy(update={"location": location.model_copy(update=centre)})
 
     @model_validator(mode="after")
     def _columns_fit_their_roles(self) -> Self:
         columns = self.logs.columns
-        features = {column_key(name) for name in self.features.names}
+        features = {column_key(name) for name in (*self.features.inputs.names, *self.formula)}
+        if self.logs.format == "events":
+            for name in sorted(key for key in features if key.startswith("event.")):
+                raise ValueError(
+                    f'"{name}" is logged after a search is ranked, so it is no feature'
+                )
         for role in ("booked", "clicked", "position"):
             if (name := getattr(columns, role)) and column_key(name) in features:
                 raise ValueError(
@@ -130,6 +109,6 @@ class Recipe(Section):
             if column_key(name) in features | set(map(column_key, columns.named)):
                 raise ValueError(f'"{name}" is in logs.drop, but a feature or a role needs it')
         for name, (low, high) in self.checks.ranges.items():
-            if name not in self.features.numeric or low > high:
+            if name not in self.features.inputs.numeric or low > high:
                 raise ValueError(f"checks.ranges.{name} must be a numeric feature's [low, high]")
         return self

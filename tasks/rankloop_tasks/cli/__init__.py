@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from rankloop_core.errors import RankloopError, UsageError
-from rankloop_tasks.cli import airflow, oncall, ranking, stages, trying
+from rankloop_tasks.cli import airflow, experiments, oncall, ranking, stages, trying
 
 app = typer.Typer(
     help="A marketplace search ranker that retrains itself every day.",
@@ -28,6 +28,7 @@ for panel, group in {
         if not isinstance(command.rich_help_panel, str):
             command.rich_help_panel = panel
         app.registered_commands.append(command)
+app.add_typer(experiments.app, name="experiment", rich_help_panel="Ranking")
 
 _STAGE_LIBRARIES = {"duckdb", "google", "great_expectations", "keras", "numpy", "pandas", "pyarrow",
                     "scipy", "tensorflow"}  # fmt: skip

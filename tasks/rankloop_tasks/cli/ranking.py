@@ -24,6 +24,12 @@ def serve(
     host: Annotated[
         str | None, typer.Option(help="Others need RANKLOOP_TOKEN.", show_default="127.0.0.1")
     ] = None,
+    spool: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where events wait to be shipped.")
+    ] = None,
+    simulated_clock: Annotated[
+        bool, typer.Option("--simulated-clock", help="Let callers set the time. For simulations.")
+    ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Start a scorer host, which serves the live model and follows the registry."""
@@ -34,8 +40,20 @@ def serve(
         f"--host={host or settings.serve.host}",
         f"--port={settings.serve.port if port is None else port}",
         f"--poll-seconds={settings.serve.poll_seconds}",
+        f"--ship-seconds={settings.serve.ship_seconds}",
+        *([f"--spool={spool}"] if spool else []),
+        *(["--simulated-clock"] if simulated_clock else []),
     )
     os.execv(command[0], command)  # so that signals reach the host itself
+
+
+@app.command()
+def publish(file: Table, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Publish a table of listings as the snapshot that hosts search."""
+    store, settings = opened(config)
+    from rankloop_tasks.publish import publish
+
+    report(publish(store, settings, file), as_json)
 
 
 @app.command()

@@ -84,7 +84,9 @@ def push(
     store, settings = opened(config)
     from rankloop_tasks.push import push
 
-    report(push(store, frozen_run(store, settings, day), by, approved), as_json)
+    report(
+        push(store, frozen_run(store, settings, day), by, approved, settings.experiment), as_json
+    )
 
 
 @app.command(rich_help_panel="For schedulers")

@@ -1,7 +1,7 @@
 """The catalog: every log file that has been read, and where its rows now lie."""
 
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from rankloop_core.config import Config
@@ -22,11 +22,22 @@ class LogFile(Value):
     """When the content last changed. Where two files disagree, the later one wins."""
     source: Source
     standing: Standing = "new"
+    late_through: date | None = None
+    """Its rows of days up to this one came after a run had already used those days."""
 
 
 class Catalog(Record):
     name: str
     files: dict[str, LogFile]
+    used_through: date | None = None
+
+    def late_rows(self, days: Collection[date]) -> int:
+        return sum(
+            piece.rows
+            for file in self.files.values()
+            for piece in file.source.pieces + file.source.actions
+            if file.late_through and piece.day <= file.late_through and piece.day in days
+        )
 
 
 def read_catalog(store: Store, config: Config) -> Catalog:
@@ -57,13 +68,15 @@ def update_catalog(store: Store, logs: LogFolder, config: Config) -> Catalog:
     present = {entry.key for entry in logs.entries}
 
     def merge(old: Catalog) -> Catalog:
-        return Catalog(name=config.name, files=_merged(old.files, fresh, present))
+        return old.model_copy(update={"files": _merged(old, fresh, present)})
 
     return update_record(store, _KEY, merge, Catalog(name=config.name, files={}))
 
 
-def set_standing(store: Store, catalog: Catalog, names: Collection[str], to: Standing) -> None:
-    """Note what became of these files. Once a run has accepted a file, it stays accepted."""
+def set_standing(
+    store: Store, catalog: Catalog, names: Collection[str], to: Standing, day: date
+) -> None:
+    """Note what the run of `day` made of these files. An accepted file stays accepted."""
     judged = {catalog.files[name].receipt for name in names}
 
     def mark(old: Catalog) -> Catalog:
@@ -72,21 +85,25 @@ def set_standing(store: Store, catalog: Catalog, names: Collection[str], to: Sta
             for name, file in old.files.items()
             if file.receipt in judged and file.standing != "accepted"
         }
-        return Catalog(name=old.name, files=old.files | marked)
+        used = max(day, old.used_through or day) if to == "accepted" else old.used_through
+        return Catalog(name=old.name, files=old.files | marked, used_through=used)
 
     update_record(store, _KEY, mark, catalog)
 
 
 def _merged(
-    old: Mapping[str, LogFile], fresh: Mapping[str, LogFile], present: Collection[str]
+    catalog: Catalog, fresh: Mapping[str, LogFile], present: Collection[str]
 ) -> dict[str, LogFile]:
+    old = catalog.files
     by_content = {file.source.sha256: file for file in old.values()}
     files = dict(old)
     for name, file in fresh.items():
         # Touching or renaming a file does not make its rows newer.
         same = old[name] if name in old else by_content.get(file.source.sha256)
         if same and same.source.sha256 == file.source.sha256:
-            file = file.model_copy(update={"modified": same.modified, "standing": same.standing})
+            file = same.model_copy(update={"receipt": file.receipt, "source": file.source})
+        elif name not in old:
+            file = file.model_copy(update={"late_through": catalog.used_through})
         files[name] = file
     contents = {file.source.sha256 for name, file in files.items() if name in present}
     # Of the files that are gone, forget the renamed and those taken away after a refusal.

@@ -13,11 +13,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from rankloop_core.config.recipe import Recipe, column_key
+from rankloop_core.config.columns import column_key
+from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import name_of
 from rankloop_core.records import Record, read_record, write_record
 from rankloop_core.runs import Partition
 from rankloop_core.store import Store
+from rankloop_tasks.logs.actions import LABEL_COLUMNS, label, write_credited
 from rankloop_tasks.logs.quarantine import Fault, fault_sql, read_sql
 from rankloop_tasks.logs.shards import Shard
 from rankloop_tasks.tables.engine import Engine, identifier, literal, open_engine, parquet_files
@@ -28,6 +30,11 @@ class Merge(Record):
     partition: Partition
     faults: tuple[Fault, ...]
     quarantine_key: str | None
+    credited_key: str | None
+
+
+def credited_key_of(merge_key: str) -> str:
+    return f"{merge_key.removesuffix('.json')}.credited.parquet"
 
 
 def stored_merge(store: Store, shard: Shard, recipe: Recipe) -> Merge | None:
@@ -48,7 +55,12 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
         quarantine_key = f"quarantine/day={shard.day}/{Path(key).stem}.parquet" if faults else None
         if quarantine_key:
             store.create(quarantine_key, _write_quarantine(engine, values))
-    merge = Merge(partition=partition, faults=faults, quarantine_key=quarantine_key)
+        credited_key = credited_key_of(key) if shard.outcomes else None
+        if credited_key:
+            store.create(credited_key, write_credited(engine))
+    merge = Merge(
+        partition=partition, faults=faults, quarantine_key=quarantine_key, credited_key=credited_key
+    )
     return write_record(store, key, merge)
 
 
@@ -67,9 +79,13 @@ def _gather(engine: Engine, store: Store, shard: Shard, recipe: Recipe) -> Value
     ]
     engine.db.register("inputs", pa.Table.from_pylist(inputs))
     pieces = parquet_files(paths.values(), ", filename = '_rl_path'")
-    engine.db.execute(f"CREATE VIEW near AS FROM {pieces} JOIN inputs USING (_rl_path)")
+    near = f"(FROM {pieces} JOIN inputs USING (_rl_path))"
     own = (paths[found.piece.key] for found in shard.inputs if found.piece.day == shard.day)
     columns = {name for name in engine.columns(parquet_files(own)) if not name.startswith("_rl_")}
+    if shard.outcomes:
+        near = label(engine, store, shard.outcomes, near)
+        columns.update(LABEL_COLUMNS)
+    engine.db.execute(f"CREATE VIEW near AS FROM {near}")
     return Values(sorted(columns - set(map(column_key, recipe.logs.drop))), recipe.logs.null)
 
 

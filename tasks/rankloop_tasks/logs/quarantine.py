@@ -28,7 +28,7 @@ class Fault(Value):
 def read_sql(values: Values, recipe: Recipe) -> str:
     """A SELECT list of the values that `fault_sql` judges."""
     roles = recipe.logs.columns
-    numbers = values.numbers([roles.position, *recipe.features.numeric], "'inf'::DOUBLE")
+    numbers = values.numbers([roles.position, *recipe.features.inputs.numeric], "'inf'::DOUBLE")
     return f"""{values.text(roles.listing)} AS _rl_listing, {values.text(roles.guest)} AS _rl_guest,
         {values.flag(roles.booked)} AS _rl_booked, {values.flag(roles.clicked)} AS _rl_clicked,
         {values.flag(roles.randomised)} AS _rl_randomised, {numbers} AS _rl_numbers"""
@@ -52,7 +52,7 @@ def fault_sql(values: Values, recipe: Recipe) -> str:
     if roles.position and values.has(roles.position):
         whole = "_rl_numbers[1] BETWEEN 0 AND 1e9 AND _rl_numbers[1] % 1 = 0"
         rules.append((f"({whole}) IS NOT TRUE", roles.position, "is not a whole number from 0 up"))
-    for at, name in enumerate(recipe.features.numeric, start=2):
+    for at, name in enumerate(recipe.features.inputs.numeric, start=2):
         # NaN is a missing value. It sorts above infinity, so the range leaves it out.
         unfit = f"abs(_rl_numbers[{at}]) BETWEEN {_FLOAT32_MAX} AND 'inf'::DOUBLE"
         rules.append((unfit, name, "is not a finite number, nor a spelling in logs.null"))

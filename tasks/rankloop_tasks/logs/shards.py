@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import name_of
+from rankloop_tasks.logs.actions import Outcomes
 from rankloop_tasks.logs.catalog import Catalog
 from rankloop_tasks.logs.sources import Piece
 
@@ -25,6 +26,8 @@ class Shard:
     of: int
     inputs: tuple[Input, ...]
     """Oldest file first. The days on both sides are here for searches that cross midnight."""
+    outcomes: Outcomes | None
+    """For events. A table of impressions has its labels in its rows."""
 
     @property
     def label(self) -> str:
@@ -32,12 +35,19 @@ class Shard:
 
     def key(self, recipe: Recipe) -> str:
         """Where the result of merging these inputs with these settings lies."""
-        settings = recipe.logs.columns, recipe.logs.null, recipe.logs.drop, recipe.features.numeric
-        name = name_of(self.index, self.of, self.inputs, settings)
+        settings = (
+            recipe.logs.columns,
+            recipe.logs.null,
+            recipe.logs.drop,
+            recipe.features.inputs.numeric,
+        )
+        name = name_of(self.index, self.of, self.inputs, self.outcomes, settings)
         return f"impressions/day={self.day}/merges/{name}.json"
 
 
-def shards_of(catalog: Catalog, days: Iterable[date], shard_rows: int) -> list[Shard]:
+def shards_of(
+    catalog: Catalog, days: Iterable[date], shard_rows: int, outcomes: Mapping[date, Outcomes]
+) -> list[Shard]:
     by_day: dict[date, list[tuple[int, Input]]] = defaultdict(list)
     oldest_first = sorted(catalog.files.items(), key=lambda item: (item[1].modified, item[0]))
     for age, (name, file) in enumerate(oldest_first):
@@ -49,5 +59,5 @@ def shards_of(catalog: Catalog, days: Iterable[date], shard_rows: int) -> list[S
         count = math.ceil(sum(found.piece.rows for _, found in by_day[day]) / shard_rows)
         near = [item for offset in (-1, 0, 1) for item in by_day[day + timedelta(offset)]]
         inputs = tuple(found for _, found in sorted(near, key=lambda item: item[0]))
-        shards += [Shard(day, index, count, inputs) for index in range(count)]
+        shards += [Shard(day, index, count, inputs, outcomes.get(day)) for index in range(count)]
     return shards

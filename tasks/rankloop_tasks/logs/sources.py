@@ -10,12 +10,14 @@ from pathlib import Path
 
 import duckdb
 
-from rankloop_core.config.recipe import LogLayout, column_key
+from rankloop_core.config.columns import column_key
+from rankloop_core.config.recipe import LogLayout
 from rankloop_core.errors import RankloopError, RefusedError, UsageError
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.records import Record, Value, read_record, write_record
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Entry, Store
+from rankloop_tasks.logs.events import load_events
 from rankloop_tasks.logs.quarantine import HANDFUL
 from rankloop_tasks.tables.engine import Engine, identifier, literal, open_engine, parquet_files
 from rankloop_tasks.tables.reader import load_table
@@ -28,12 +30,14 @@ class Piece(Value):
     day: date
     key: str
     rows: int
+    experiments: tuple[str, ...] = ()
 
 
 class Source(Record):
     sha256: str
-    pieces: tuple[Piece, ...]
-    undated: int
+    pieces: tuple[Piece, ...] = ()
+    actions: tuple[Piece, ...] = ()
+    undated: int = 0
     """The rows of a file in which no time is readable. They belong to no day."""
 
 
@@ -59,8 +63,7 @@ def read_source(store: Store, files: Store, entry: Entry, layout: LogLayout) -> 
         source = read_record(store, f"{folder}/manifest.json", Source)
         if source is None:
             log.info("Reading %s", entry.key)
-            pieces, undated = _split(store, folder, path, entry.key, layout)
-            source = Source(sha256=sha256, pieces=pieces, undated=undated)
+            source = _split(store, folder, path, entry.key, layout, sha256)
         if Entry.of_file(path, path.parent) != before:
             raise RankloopError(
                 f"{entry.key} changed while it was read. Try again once it is whole."
@@ -74,26 +77,30 @@ def _receipt_key(receipt: str) -> str:
 
 
 def _settings(layout: LogLayout) -> tuple[object, ...]:
-    return column_key(layout.columns.time), layout.time_format, sorted(map(column_key, layout.drop))
+    dropped = sorted(map(column_key, layout.drop))
+    return layout.format, column_key(layout.columns.time), layout.time_format, dropped
 
 
 def _split(
-    store: Store, folder: str, path: Path, name: str, layout: LogLayout
-) -> tuple[tuple[Piece, ...], int]:
+    store: Store, folder: str, path: Path, name: str, layout: LogLayout, sha256: str
+) -> Source:
     with open_engine() as engine:
-        columns = load_table(engine, path, name, layout.columns.required)
-        _read_times(
-            engine, Values(columns), layout, set(columns) - set(map(column_key, layout.drop))
-        )
+        actions: tuple[Piece, ...] = ()
+        if layout.format == "events":
+            columns = load_events(engine, path, name)
+            by_day = "SELECT *, time::DATE AS _rl_day FROM actions"
+            actions = _store_pieces(engine, store, f"{folder}/actions", by_day)
+        else:
+            columns = load_table(engine, path, name, layout.columns.required)
+        kept = set(columns) - set(map(column_key, layout.drop))
+        _read_times(engine, Values(columns), layout, kept)
         rows, dated = engine.row("SELECT count(*), count(_rl_time) FROM timed")
         if not dated:
             _refuse_undated(engine, name, rows, Values(columns).logged(layout.columns.time))
-            return (), rows
-        out = engine.scratch / "pieces"
-        engine.db.execute(f"""COPY ({_WITH_DAYS if dated == rows else _WITH_BORROWED_DAYS})
-            TO {literal(out)} (FORMAT parquet, COMPRESSION zstd, PARTITION_BY (_rl_day))""")
-        files = sorted(out.glob("*/*.parquet"))
-        return tuple(_store_piece(engine, store, folder, file) for file in files), 0
+            return Source(sha256=sha256, actions=actions, undated=rows)
+        by_day = _WITH_DAYS if dated == rows else _WITH_BORROWED_DAYS
+        pieces = _store_pieces(engine, store, f"{folder}/impressions", by_day)
+        return Source(sha256=sha256, pieces=pieces, actions=actions)
 
 
 _WITH_DAYS = "SELECT *, _rl_time::DATE AS _rl_day FROM timed"
@@ -132,11 +139,20 @@ def _refuse_undated(engine: Engine, name: str, rows: int, time: str) -> None:
         )
 
 
-def _store_piece(engine: Engine, store: Store, folder: str, file: Path) -> Piece:
-    day = date.fromisoformat(file.parent.name.removeprefix("_rl_day="))
-    # Named by its bytes: two workers that read the same file may cut it differently.
-    key = f"{folder}/{day}-{sha256_of(file)[:16]}.parquet"
-    store.create(key, file)
-    return Piece(
-        day=day, key=key, rows=engine.row(f"SELECT count(*) FROM {parquet_files([file])}")[0]
-    )
+def _store_pieces(engine: Engine, store: Store, folder: str, by_day: str) -> tuple[Piece, ...]:
+    out = engine.scratch / Path(folder).name
+    engine.db.execute(f"""COPY ({by_day})
+        TO {literal(out)} (FORMAT parquet, COMPRESSION zstd, PARTITION_BY (_rl_day))""")
+    experiment = Values(engine.columns(f"({by_day})")).text("event.experiment")
+    pieces = []
+    for file in sorted(out.glob("*/*.parquet")):
+        day = date.fromisoformat(file.parent.name.removeprefix("_rl_day="))
+        # Named by its bytes: two workers that read the same file may cut it differently.
+        key = f"{folder}/{day}-{sha256_of(file)[:16]}.parquet"
+        store.create(key, file)
+        rows, found = engine.row(f"""SELECT count(*), list(DISTINCT {experiment})
+            FROM {parquet_files([file])}""")
+        pieces.append(
+            Piece(day=day, key=key, rows=rows, experiments=tuple(sorted(filter(None, found))))
+        )
+    return tuple(pieces)

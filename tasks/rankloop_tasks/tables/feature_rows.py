@@ -26,7 +26,7 @@ def feature_columns(table: pa.Table, numeric: Sequence[str], categorical: Sequen
         numbers = flat.astype(np.float32).reshape(table.num_rows, len(numeric))
     return {
         **{name: numbers[:, at] for at, name in enumerate(numeric)},
-        **{name: _categories(table[f"text{at}"]) for at, name in enumerate(categorical)},
+        **{name: categories_of(table[f"text{at}"]) for at, name in enumerate(categorical)},
     }
 
 
@@ -61,6 +61,6 @@ def _block(table: pa.Table, edges: NDArray[np.int64]) -> tuple[NDArray[np.int32]
     return np.diff(edges).astype(np.int32), table.slice(edges[0], edges[-1] - edges[0])
 
 
-def _categories(column: pa.ChunkedArray) -> Categories:
+def categories_of(column: pa.ChunkedArray) -> Categories:
     coded = column.combine_chunks().dictionary_encode()
     return Categories(coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from rankloop_core.config.recipe import column_key
+from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
 
 _SEPARATORS = ",;\t|"

@@ -9,41 +9,27 @@ The result is the view `source`, with each column under its `column_key`, and:
 """
 
 import re
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import duckdb
-
-from rankloop_core.config.recipe import column_key
+from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import Engine, identifier, literal, parquet_files
+from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of, limit_columns, reading
 from rankloop_tasks.tables.header import find_header, require_columns
-
-MAX_LINE_BYTES = 16 * 2**20
-MAX_COLUMNS = 5_000
-
-_UNREADABLE = (duckdb.InvalidInputException, duckdb.IOException, OSError, EOFError, zlib.error)
+from rankloop_tasks.tables.json_lines import ObjectColumns, load_lines
 
 
 def load_table(engine: Engine, path: Path, name: str, needed: Sequence[str]) -> list[str]:
     """Create the view `source`, and return its columns. `name`'s ending tells the format."""
-    # Under a plain name, because DuckDB reads patterns and partitions into a path.
-    link = engine.scratch / "input"
-    link.symlink_to(path.absolute())
     engine.db.execute("CREATE TABLE broken (_rl_row BIGINT, _rl_problem VARCHAR)")
-    try:
+    with reading(engine, path, name) as link:
         if re.search(r"\.(parquet|pq)$", name, re.IGNORECASE):
             names, comma = _load_parquet(engine, link, name), False
         elif re.search(r"\.(jsonl|ndjson|json)(\.gz)?$", name, re.IGNORECASE):
             names, comma = _load_json_lines(engine, link, name, needed), False
         else:
             names, comma = _load_delimited(engine, link, name, needed)
-    except _UNREADABLE as error:
-        raise RefusedError(
-            f"{name} cannot be read: {_cause(error, link)}. If it is still being written, wait; "
-            "else mend it or take it away."
-        ) from None
     require_columns(name, needed, names)
     return _create_view(engine, name, names, comma)
 
@@ -56,27 +42,24 @@ def _load_parquet(engine: Engine, path: Path, name: str) -> list[str]:
 
 
 def _load_json_lines(engine: Engine, path: Path, name: str, needed: Sequence[str]) -> list[str]:
-    engine.db.execute(f"""
-        CREATE TABLE lines AS SELECT json FROM read_ndjson_objects({literal(path)},
-            ignore_errors = true, compression = {_compression(name)},
-            maximum_object_size = {MAX_LINE_BYTES}, hive_partitioning = false);
-        INSERT INTO broken SELECT rowid + 1, 'the line is not a JSON object' FROM lines
-        WHERE json_type(json) IS DISTINCT FROM 'OBJECT'""")
-    keys = engine.rows(f"""SELECT DISTINCT unnest(json_keys(json)) AS key FROM lines
-        ORDER BY key LIMIT {MAX_COLUMNS + 1}""")
-    if not keys and engine.row("SELECT count(*) FROM broken")[0]:
-        raise RefusedError(f"{name} is not JSON Lines: UTF-8 text with one object on each line.")
-
-    spellings: dict[str, list[str]] = {}
-    pointers = []
-    for at, key in enumerate([key for (key,) in keys] or needed, start=1):
-        spellings.setdefault(column_key(key), []).append(f"texts[{at}]")
-        pointers.append(literal("/" + key.replace("~", "~0").replace("/", "~1")))
-    values = [f"coalesce({', '.join(same)})" for same in spellings.values()]
-    texts = f"(SELECT json_extract_string(json, [{', '.join(pointers)}]) AS texts FROM lines)"
-    _create_cells(engine, name, values, texts)
+    load_lines(engine, path, name)
+    engine.db.execute("""INSERT INTO broken SELECT rowid + 1, 'the line is not a JSON object'
+        FROM lines WHERE json_type(json) IS DISTINCT FROM 'OBJECT'""")
+    objects = ObjectColumns(engine, "lines", "json")
+    if not objects.places:
+        if engine.row("SELECT count(*) FROM broken")[0]:
+            raise RefusedError(f"{name} is not JSON Lines: UTF-8 text with one object a line.")
+        return _no_rows(engine, name, needed)
+    values = [objects.text(key, "texts") for key in objects.places]
+    _create_cells(engine, name, values, f"(SELECT {objects.texts} AS texts FROM lines)")
     engine.db.execute("DROP TABLE lines")
-    return list(spellings)
+    return list(objects.places)
+
+
+def _no_rows(engine: Engine, name: str, needed: Sequence[str]) -> list[str]:
+    keys = list(dict.fromkeys(map(column_key, needed)))
+    _create_cells(engine, name, ["NULL::VARCHAR"] * len(keys), "range(0)")
+    return keys
 
 
 def _load_delimited(
@@ -84,15 +67,14 @@ def _load_delimited(
 ) -> tuple[list[str], bool]:
     header = find_header(path, name, needed)
     if header is None:
-        _create_cells(engine, name, ["NULL::VARCHAR"] * len(needed), "range(0)")
-        return list(needed), False
+        return _no_rows(engine, name, needed), False
     require_columns(name, needed, header.names)
     cells = [f"c{at}" for at in range(len(header.names))]
     relation = f"""read_csv({literal(path)}, auto_detect = false, header = true,
         skip = {header.lines_above}, delim = {literal(header.separator)}, quote = '"', escape = '"',
         columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}}, store_rejects = true,
         max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES},
-        compression = {_compression(name)}, hive_partitioning = false)"""
+        compression = {compression_of(name)}, hive_partitioning = false)"""
     _create_cells(engine, name, cells, relation)
     _collect_broken_lines(engine, name, header.lines_above)
     return header.names, header.separator != "," and _has_decimal_commas(engine)
@@ -127,8 +109,7 @@ def _has_decimal_commas(engine: Engine) -> bool:
 
 
 def _create_cells(engine: Engine, name: str, values: Sequence[str], relation: str) -> None:
-    if len(values) > MAX_COLUMNS:
-        raise RefusedError(f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit.")
+    limit_columns(name, len(values))
     cells = ", ".join(f"{value} AS c{at}" for at, value in enumerate(values))
     engine.db.execute(f"CREATE TABLE cells AS SELECT {cells} FROM {relation}")
 
@@ -149,13 +130,3 @@ def _create_view(engine: Engine, name: str, names: Sequence[str], comma: bool) -
             SELECT rowid + 1 AS _rl_row, {renamed} FROM cells WHERE NOT ({empty})
             UNION ALL BY NAME FROM broken)""")
     return list(cells)
-
-
-def _compression(name: str) -> str:
-    return "'gzip'" if name.lower().endswith(".gz") else "'uncompressed'"
-
-
-def _cause(error: Exception, link: Path) -> str:
-    if "state machine reached an invalid state" in str(error):
-        return "its lines end in more than one way (CRLF and LF), or its quoting is broken"
-    return str(error).splitlines()[0].replace(str(link), "the file").rstrip(".")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from rankloop_core.config.recipe import column_key
+from rankloop_core.config.columns import column_key
 from rankloop_tasks.tables.engine import identifier, literal
 
 _DECIMAL = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"

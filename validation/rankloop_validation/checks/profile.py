@@ -35,7 +35,7 @@ class Profile(Record):
 
 
 def profiled_columns(recipe: Recipe) -> list[str]:
-    return list(dict.fromkeys([*recipe.features.names, *recipe.logs.columns.named]))
+    return list(dict.fromkeys([*recipe.features.inputs.names, *recipe.logs.columns.named]))
 
 
 _COUNTS = ["rows", "searches", "booked_rows", "booked_searches", "present_rows", "present_searches"]

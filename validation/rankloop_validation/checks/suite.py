@@ -34,7 +34,7 @@ def validate(run: Run, profiles: Sequence[Profile]) -> tuple[int, list[Failure]]
 
 
 def _expectations(run: Run) -> Iterator[expect.ProfileExpectation]:
-    roles, features = run.recipe.logs.columns, run.recipe.features
+    roles, features = run.recipe.logs.columns, run.recipe.features.inputs
     yield expect.ExpectUsualVolume(feature=roles.booked)
     yield expect.ExpectPlausibleBookings(
         feature=roles.booked, last_labelled_day=run.window.holdout[-1]

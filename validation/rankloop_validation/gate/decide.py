@@ -1,9 +1,12 @@
 """From evidence to a verdict, with its reasons in words."""
 
 import math
+from typing import Literal
 
 from rankloop_core.verdict import Comparison, Decision, Evidence, Outcome
 from rankloop_validation.gate.measure import PLAUSIBLE_ETAS
+
+Baseline = Literal["random order", "the formula", "the live model"]
 
 MIN_UNITS = 30
 """With fewer independent guests or searches, bootstrap bounds are too narrow to trust."""
@@ -18,8 +21,9 @@ def too_little_data(units: int) -> Decision:
     return Decision(verdict="hold", reasons=(reason,), searches_needed=needed)
 
 
-def decide(evidence: Evidence, margin: float, first: bool) -> Decision:
-    """A first model must beat random order. Of any other, a loss beyond the margin is ruled out."""
+def decide(evidence: Evidence, margin: float, baseline: Baseline) -> Decision:
+    """Random order must be beaten. Of any other baseline, all but the margin must be kept."""
+    first = baseline == "random order"
     change = evidence.weighted
     floor = 0.0 if first else -margin
     needed = None
@@ -36,7 +40,7 @@ def decide(evidence: Evidence, margin: float, first: bool) -> Decision:
         finding = (
             f"{doubt}. A decision needs about {needed:,} more searches with a click or booking."
         )
-    reasons = (f"{_measured(evidence, first)} {finding}", *_about_the_curve(evidence))
+    reasons = (f"{_measured(evidence, baseline)} {finding}", *_about_the_curve(evidence))
     return Decision(verdict=verdict, reasons=reasons, evidence=evidence, searches_needed=needed)
 
 
@@ -48,8 +52,7 @@ def _searches_needed(change: Comparison, floor: float, searches: int) -> int:
     return max(1, math.ceil(searches * (min(to_promote, to_reject) ** 2 - 1)))
 
 
-def _measured(evidence: Evidence, first: bool) -> str:
-    baseline = "random order" if first else "the live model"
+def _measured(evidence: Evidence, baseline: Baseline) -> str:
     weighted, plain = evidence.weighted, evidence.plain
     amount = (
         f"{weighted.change:+.2%} against {baseline} (95% bounds {weighted.low:+.2%} and "

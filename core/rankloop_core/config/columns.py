@@ -1,0 +1,128 @@
+"""The settings that name columns: their roles, the features, and the formula."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from rankloop_core.config.section import Section
+
+ColumnName = Annotated[str, Field(pattern=r"\S")]
+
+LOCATION_NUMBERS = ("location.north", "location.east")
+NEIGHBOURHOOD = "location.neighbourhood"
+LOCATION_FEATURES = (*LOCATION_NUMBERS, NEIGHBOURHOOD)
+
+
+def column_key(name: str) -> str:
+    """What two spellings of one column's name have in common.
+
+    >>> column_key(" Search ID") == column_key("search_id")
+    True
+    """
+    return re.sub(r"\s+", "_", name.strip()).lower()
+
+
+class Columns(Section):
+    """Which column of the logs plays which role."""
+
+    search: ColumnName
+    time: ColumnName
+    listing: ColumnName
+    booked: ColumnName
+    clicked: ColumnName | None = None
+    position: ColumnName | None = None
+    guest: ColumnName | None = None
+    randomised: ColumnName | None = None
+    market: ColumnName | None = None
+    price: ColumnName | None = None
+
+    @property
+    def required(self) -> list[str]:
+        return [self.search, self.time, self.listing, self.booked]
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in self.model_dump().values() if name]
+
+
+EVENT_ROLES = {role: f"event.{role}" for role in Columns.model_fields.keys() - {"market", "price"}}
+"""Events say themselves what plays these roles. `extract` gives the columns these names."""
+
+
+class LocationColumns(Section):
+    latitude: ColumnName
+    longitude: ColumnName
+    city: ColumnName | None = None
+    centre_latitude: ColumnName | None = None
+    centre_longitude: ColumnName | None = None
+
+    @property
+    def coordinates(self) -> list[str]:
+        centre = filter(None, (self.centre_latitude, self.centre_longitude))
+        return [self.latitude, self.longitude, *centre]
+
+    @model_validator(mode="after")
+    def _whole_points(self) -> Self:
+        if len(set(self.coordinates)) not in (2, 4):
+            raise ValueError("name a column of its own for each coordinate, or none for the centre")
+        return self
+
+
+class Features(Section):
+    numeric: tuple[ColumnName, ...] = ()
+    categorical: tuple[ColumnName, ...] = ()
+    static: tuple[ColumnName, ...] = ()
+    location: LocationColumns | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.numeric + self.categorical
+
+    @property
+    def inputs(self) -> "Features":
+        """The columns that are read: the features, and those that location is derived from."""
+        if self.location is None:
+            return self
+        cities = [self.location.city] if self.location.city else []
+        return Features.model_construct(
+            numeric=tuple(dict.fromkeys([*self.numeric, *self.location.coordinates])),
+            categorical=tuple(dict.fromkeys([*self.categorical, *cities])),
+            static=self.static,
+        )
+
+    def only(self, *, static: bool) -> "Features":
+        """The static features, or the others. Either may be none."""
+        return Features.model_construct(
+            numeric=tuple(name for name in self.numeric if (name in self.static) == static),
+            categorical=tuple(name for name in self.categorical if (name in self.static) == static),
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = self.inputs.names
+        keys = [column_key(name) for name in names]
+        if not keys:
+            raise ValueError("name at least one numeric or categorical feature")
+        for name in names:
+            if keys.count(column_key(name)) > 1:
+                raise ValueError(f'"{name}" is listed twice')
+            if column_key(name) in LOCATION_FEATURES:
+                raise ValueError(f'"{name}" comes from [features.location], and is not listed')
+        for name in self.static:
+            if name not in names:
+                raise ValueError(f'"{name}" is static, but neither numeric nor categorical')
+        return self
+
+
+class Term(Section):
+    """A column's part in the formula: `weight * x`, or with `log`, `weight * log(1 + x)`."""
+
+    weight: float = Field(ge=-1e6, le=1e6)
+    missing: float = 0
+    log: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_weight(cls, values: Any) -> Any:
+        return values if isinstance(values, dict | Term) else {"weight": values}

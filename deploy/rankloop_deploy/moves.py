@@ -1,0 +1,55 @@
+"""How the pointer is written: a move is decided again whenever another lands first."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from rankloop_core.errors import RefusedError
+from rankloop_core.models import read_model
+from rankloop_core.pointer import EMPTY_POINTER, POINTER_KEY, Move, Pointer
+from rankloop_core.records import update_record
+from rankloop_core.store import Store
+
+
+@dataclass(frozen=True)
+class Mover:
+    """One caller's attempt at one move."""
+
+    store: Store
+    by: str
+    request: str | None = None
+    """A move with this id that is already in the history is not made again."""
+
+    def move(self, decide: Callable[[Pointer], dict[str, Any] | None]) -> Pointer:
+        """`decide` gives the fields that are particular to the move, or None for no move."""
+        move_id = self.request or uuid.uuid4().hex
+
+        def change(old: Pointer) -> dict[str, Any]:
+            if any(move.id == move_id for move in old.history) or not (fields := decide(old)):
+                return {}
+            usual = {"live": old.live, "experiment": old.experiment, "previous": old.live_version}
+            move = Move(**(usual | fields), id=move_id, by=self.by, at=datetime.now(UTC))
+            running = move.experiment if move.action == "start" else None
+            return {"live": move.live, "experiment": running, "history": (*old.history, move)}
+
+        return update_pointer(self.store, change)
+
+
+def update_pointer(store: Store, change: Callable[[Pointer], dict[str, Any]]) -> Pointer:
+    def revised(old: Pointer) -> Pointer:
+        new = old.model_copy(update=change(old))
+        return old if new == old else new.model_copy(update={"revision": old.revision + 1})
+
+    return update_record(store, POINTER_KEY, revised, EMPTY_POINTER)
+
+
+def require_whole(store: Store, pointer: Pointer, version: str, sha256: str) -> None:
+    if version in pointer.pruning:
+        raise RefusedError(f"{version} is being pruned, so it cannot be served.")
+    if read_model(store, version)[0].sha256 != sha256:
+        raise RefusedError(
+            f"The file of {version} is not the one that the gate judged, so it cannot be served. "
+            "The next day's run will train and judge a new candidate."
+        )

@@ -1,0 +1,1 @@
+"""Online experiments: their results from the logs, and their start and end."""

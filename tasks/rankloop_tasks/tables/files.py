@@ -1,0 +1,42 @@
+"""What every reader of a file shares: its limits, and how it says that a file is unreadable."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from rankloop_core.errors import RefusedError
+from rankloop_tasks.tables.engine import Engine
+
+MAX_LINE_BYTES = 16 * 2**20
+MAX_COLUMNS = 5_000
+
+_UNREADABLE = (duckdb.InvalidInputException, duckdb.IOException, OSError, EOFError, zlib.error)
+
+
+@contextmanager
+def reading(engine: Engine, path: Path, name: str) -> Iterator[Path]:
+    """The file under a plain name, because DuckDB reads patterns and partitions into a path."""
+    link = engine.scratch / "input"
+    link.symlink_to(path.absolute())
+    try:
+        yield link
+    except _UNREADABLE as error:
+        cause = str(error).splitlines()[0].replace(str(link), "the file").rstrip(".")
+        if "state machine reached an invalid state" in cause:
+            cause = "its lines end in more than one way (CRLF and LF), or its quoting is broken"
+        raise RefusedError(
+            f"{name} cannot be read: {cause}. If it is still being written, wait; else mend it or "
+            "take it away."
+        ) from None
+
+
+def limit_columns(name: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise RefusedError(f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit.")
+
+
+def compression_of(name: str) -> str:
+    return "'gzip'" if name.lower().endswith(".gz") else "'uncompressed'"

@@ -1,0 +1,152 @@
+"""Experiments from their start to their end, on events written by hand."""
+
+import pytest
+
+from rankloop_core.errors import RefusedError
+from rankloop_core.runs import current_run
+from rankloop_deploy import registry
+from rankloop_tasks.experiments import control
+from rankloop_tasks.experiments.report import report
+from rankloop_tasks.publish import publish
+from rankloop_tasks.push import push
+from rankloop_tasks.run import run_day
+from tests.support.events import booking, cancellation, events_layout, search, write_events
+from tests.support.site import march
+
+
+@pytest.fixture(scope="module")
+def _challenged(two_releases, tmp_path_factory):
+    site = two_releases.copy(tmp_path_factory.mktemp("challenged") / "site")
+    site.log(5)
+    trial = site.config.experiment.model_copy(update={"after_gate": True})
+    run_day(site.store, site.config.model_copy(update={"experiment": trial}), march(5), "test")
+    events_layout(site).configure(logs={"path": "logs/*.jsonl"}, experiment={"after_gate": True})
+    (site.folder / "store/logs/catalog.json").unlink()
+    return site
+
+
+@pytest.fixture
+def site(_challenged, tmp_path):
+    """Day 5's candidate has passed the gate and is the challenger. Events follow from day 6."""
+    return _challenged.copy(tmp_path / "site")
+
+
+def log_guests(site, arms, day=6):
+    """`arms` gives each arm's guests, how many of them book, at what price, and how many cancel."""
+    lines, experiment = [], site.pointer.experiment.id
+    for arm, (guests, bookings, price, cancellations) in arms.items():
+        names = [f"{arm}{day}-{at}" for at in range(guests)]
+        lines += [search(name, day, guest=name, experiment=experiment, arm=arm) for name in names]
+        lines += [
+            booking(f"b{name}", day, "a", guest=name, price=price) for name in names[:bookings]
+        ]
+        lines += [cancellation(f"x{name}", day + 1, f"b{name}") for name in names[:cancellations]]
+    write_events(site, lines, f"{day}.jsonl")
+
+
+def decided(site):
+    return control.decide(site.store, site.config, "test")
+
+
+def pushed_again(site):
+    return push(site.store, current_run(site.store, march(5)), "test", trial=site.config.experiment)
+
+
+def test_a_gated_candidate_is_a_challenger_first_and_is_promoted_on_its_result(site):
+    live, challenger = site.pointer.live_version, site.pointer.experiment.challenger.version
+    assert "others wait" in pushed_again(site).reason
+    assert (decided(site).decision, site.pointer.live_version) == ("wait", live)
+
+    log_guests(site, {"live": (1000, 300, 100, 0), "challenger": (1000, 450, 100, 0)})
+    found = site.json("experiment", "report")
+    assert (found["change"], found["guests"], found["winner"]) == (
+        pytest.approx(0.5),
+        2000,
+        "challenger",
+    )
+    assert (decided(site).decision, site.pointer.live_version) == ("promote", challenger)
+    assert [move.action for move in site.pointer.history[-2:]] == ["start", "promote"]
+    assert decided(site).decision == "wait"
+    assert not report(site.store, site.config).running
+
+
+@pytest.mark.parametrize(
+    ("challenger", "reason"),
+    [
+        ((1000, 200, 100, 20), "The live model won"),
+        ((1000, 600, 70, 60), "guard on price"),
+        ((1000, 900, 100, 400), "guard on cancellations"),
+        ((600, 500, 100, 50), "sizes do not fit"),
+    ],
+)
+def test_a_challenger_that_does_harm_is_withdrawn_and_does_not_return(site, challenger, reason):
+    live = site.pointer.live_version
+    log_guests(site, {"live": (1000, 400, 100, 40), "challenger": challenger})
+    with pytest.raises(RefusedError, match="is not promoted"):
+        control.stop(site.store, site.config, True, "by hand", "test")
+    result = decided(site)
+    assert (result.decision, result.live, reason in result.reason) == ("withdraw", live, True)
+    assert "withdrawn" in pushed_again(site).reason
+
+
+def test_an_experiment_without_a_decision_ends_after_its_last_day(site):
+    site.configure(experiment={"max_days": 2})
+    even = {"live": (200, 60, 100, 0), "challenger": (200, 60, 100, 0)}
+    log_guests(site, even)
+    assert report(site.store, site.config).days_needed > 100
+    assert decided(site).decision == "wait"
+    log_guests(site, even, day=7)
+    assert decided(site).decision == "withdraw"
+
+
+def test_bookings_from_before_a_guest_entered_do_not_count(site):
+    log_guests(site, {"live": (100, 50, 100, 0), "challenger": (100, 50, 100, 0)})
+    early = [booking(f"e{at}", 6, "a", hour=9, guest=f"challenger6-{at}") for at in range(100)]
+    write_events(site, early, "early.jsonl")
+    assert report(site.store, site.config).change == pytest.approx(0)
+
+
+def test_in_interleaving_a_booking_is_a_vote_for_the_ranker_that_picked_it(site):
+    first = site.pointer.releases[0].version
+    site.command("experiment", "stop")
+    options = ("--challenger", first, "--kind", "interleave", "--share", 1)
+    experiment = site.json("experiment", "start", *options)["experiment"]["id"]
+    lines = []
+    for at in range(400):
+        lines.append(
+            search(f"s{at}", 6, guest=f"g{at}", teams=("challenger", "live"), experiment=experiment)
+        )
+        lines.append(booking(f"b{at}", 6, "a" if at < 300 else "b", guest=f"g{at}"))
+    write_events(site, lines)
+    found = report(site.store, site.config)
+    assert (found.change, found.winner) == (pytest.approx(0.25), "challenger")
+    assert decided(site).decision == "wait"
+    with pytest.raises(RefusedError, match="no new candidate"):
+        control.stop(site.store, site.config, True, "won", "test")
+
+
+def test_a_rollback_ends_the_experiment_and_can_reach_the_formula(site):
+    challenger = site.pointer.experiment.challenger.version
+    pointer = registry.rollback(site.store, "odd results", "test")
+    assert (pointer.experiment, challenger in pointer.rolled_back) == (None, True)
+
+    site.configure(formula={"price": -1})
+    (site.folder / "listings.csv").write_text("listing_id,latitude,longitude,city\na,1,1,X\n")
+    publish(site.store, site.config, site.folder / "listings.csv")
+    assert registry.rollback(site.store, "still odd", "test").live is None
+    assert "rollback  formula" in site.command("status").stdout
+
+
+def test_a_rejected_or_unjudged_candidate_is_not_shown_to_guests(released_site):
+    site = released_site
+    site.configure(
+        features={"numeric": ["capacity"], "categorical": [], "static": []}, gate={"margin": 0}
+    )
+    rejected = site.run(4).candidate
+    events_layout(site)
+    with pytest.raises(RefusedError, match="not shown to guests"):
+        control.start(site.store, site.config, None, None, None, "try", "test")
+    for entry in site.store.entries("runs/2026-03-04/"):
+        site.store.delete(entry.key)
+    with pytest.raises(RefusedError, match="no verdict"):
+        control.start(site.store, site.config, rejected, None, None, "try", "test")

@@ -1,0 +1,99 @@
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from rankloop_core.errors import RefusedError
+from rankloop_core.pointer import snapshot_key
+from rankloop_core.proto.snapshot_pb2 import Snapshot
+from rankloop_core.rows import Rows
+from rankloop_deploy.batch import java_scorer
+from rankloop_tasks.publish import publish
+from tests.support.logs import as_csv
+
+LISTINGS = [
+    {"listing_id": "7", "latitude": 38.7, "longitude": -9.1, "city": "Lisbon", "price": "$1,200.50"}
+    | {"zip": "01234", "beds": 2, "unavailable": "2026-03-09 2026-03-02..2026-03-04"},
+    {"listing_id": "007", "latitude": 35, "longitude": 135.7, "city": "Kyoto", "price": ""}
+    | {"zip": "6008", "beds": 1, "unavailable": ""},
+]
+
+
+def published(site, rows=LISTINGS, path=None):
+    if path is None:
+        path = site.folder / "listings.csv"
+        path.write_text(as_csv(rows))
+    version = publish(site.store, site.config, path).version
+    assert site.pointer.snapshot.version == version
+    return Snapshot.FromString(site.store.read(snapshot_key(version)).data)
+
+
+def spans(snapshot):
+    days = np.frombuffer(snapshot.unavailable.spans, "<i4").astype("datetime64[D]")
+    return np.frombuffer(snapshot.unavailable.counts, "<i4").tolist(), [
+        d.day for d in days.tolist()
+    ]
+
+
+def test_a_snapshot_has_every_column_with_numbers_made_plain_and_ids_left_alone(site):
+    snapshot = published(site)
+    found = {
+        column.name: (column.numeric, list(column.values.names)) for column in snapshot.columns
+    }
+    assert snapshot.listings == ["007", "7"]
+    assert found["price"] == (True, ["1200.5"])
+    assert found["beds"] == (True, ["1", "2"])
+    assert found["zip"] == (False, ["6008", "01234"])
+    assert (snapshot.capacity, snapshot.formula) == ("", b"")
+    assert spans(snapshot) == ([0, 2], [2, 4, 9, 9])
+
+
+def test_the_same_listings_in_any_order_are_the_same_snapshot(site):
+    first, revision = published(site), site.pointer.revision
+    assert published(site, LISTINGS[::-1]) == first
+    assert site.pointer.revision == revision
+
+
+def test_nights_may_be_a_list_of_dates(site):
+    nights = [[date(2026, 3, 9), date(2026, 3, 2)], []]
+    table = (
+        pa.Table.from_pylist(LISTINGS)
+        .drop_columns("unavailable")
+        .append_column("unavailable", [nights])
+    )
+    pq.write_table(table, site.folder / "listings.parquet")
+    assert spans(published(site, path=site.folder / "listings.parquet")) == ([0, 2], [2, 2, 9, 9])
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        ({"listing_id": "7"}, "listing_id is '7' in row 2 .* an id of its own"),
+        ({"latitude": 135.7}, "latitude is '135.7' in row 2"),
+        ({"longitude": ""}, "longitude is missing in row 2"),
+        ({"price": "cheap"}, "price is 'cheap' in row 2"),
+        ({"unavailable": "03/04/2026"}, "must be nights such as"),
+        ({"unavailable": "2026-02-30"}, "must be nights such as"),
+        ({"unavailable": "2026-03-04..2026-03-01"}, "must be nights such as"),
+    ],
+)
+def test_an_unusable_row_refuses_the_table_and_hosts_keep_their_snapshot(site, fault, complaint):
+    version = published(site).version
+    with pytest.raises(RefusedError, match=complaint):
+        published(site, [LISTINGS[0], LISTINGS[1] | fault])
+    assert site.pointer.snapshot.version == version
+
+
+def test_java_scores_the_formula_as_it_is_written(site):
+    terms = {
+        "price": -0.01,
+        "rating": {"weight": 2, "missing": 4},
+        "reviews": {"weight": 3, "log": True},
+    }
+    site.configure(formula=terms)
+    values = {"price": [100, 50], "rating": [5, np.nan], "reviews": [np.e - 1, 0]}
+    rows = Rows(np.array([2]), {name: np.array(each, np.float32) for name, each in values.items()})
+    with java_scorer(published(site).formula) as score:
+        assert score(rows) == pytest.approx([-1 + 10 + 3, -0.5 + 8], abs=1e-5)

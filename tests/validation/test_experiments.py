@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from rankloop_validation.experiments import sequential
+
+
+def test_the_variance_of_a_lift_is_the_delta_methods():
+    random = np.random.default_rng(0)
+    live, challenger = random.poisson(0.2, 5000), random.poisson(0.25, 3000)
+    found = sequential.lift(live, challenger)
+    assert found.change == pytest.approx(challenger.mean() / live.mean() - 1)
+    expected = sum((stats.sem(arm, ddof=0) / arm.mean()) ** 2 for arm in (live, challenger))
+    assert found.variance == pytest.approx(expected)
+    assert found.winner == "challenger"
+
+
+def test_equal_arms_read_every_day_rarely_have_a_winner_where_a_fixed_interval_often_does():
+    random = np.random.default_rng(0)
+    ours = fixed = 0
+    for _ in range(400):
+        arms = random.poisson(0.3, (2, 14 * 400))
+        looks = [sequential.lift(*arms[:, : day * 400]) for day in range(1, 15)]
+        ours += any(look.winner for look in looks)
+        fixed += any(abs(np.log1p(look.change)) > 1.96 * look.variance**0.5 for look in looks)
+    assert ours <= 0.05 * 400 < 0.15 * 400 < fixed
+
+
+def test_too_few_bookings_give_no_interval():
+    assert sequential.lift([1] * 29 + [0] * 900, [1] * 300) is None
+    assert sequential.preference([1] * 29 + [0] * 900) is None
+
+
+def test_a_preference_counts_only_guests_who_had_one():
+    found = sequential.preference([1] * 400 + [-1] * 600 + [0] * 5000)
+    assert (found.change, found.winner) == (pytest.approx(-0.1), "live")
+
+
+@pytest.mark.parametrize(("challenger", "fair"), [(10_100, True), (9_000, False)])
+def test_lost_guests_fail_the_sample_ratio_check(challenger, fair):
+    assert sequential.split_is_fair(90_000, challenger, share=0.1) == fair
+
+
+def test_after_the_days_it_asks_for_the_same_change_has_a_winner():
+    def after(days):
+        return sequential.lift(
+            np.repeat([1, 0], [300 * days, 700 * days]), np.repeat([1, 0], [315 * days, 685 * days])
+        )
+
+    more = sequential.days_needed(after(2), days=2, smallest=0.01)
+    assert after(2 + more).winner == "challenger"
+    assert after(2 + more - 1).winner is None

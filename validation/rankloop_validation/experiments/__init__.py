@@ -1,0 +1,1 @@
+"""The statistics of online experiments. Values in, a result out; no I/O."""

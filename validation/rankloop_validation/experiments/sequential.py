@@ -1,0 +1,99 @@
+"""Intervals that stay valid however often an experiment is looked at.
+
+A fixed 95% interval that is read every day for two weeks calls a winner in about a fifth of A/A
+tests. These are normal-mixture confidence sequences: for an estimate of variance V, the radius
+
+    sqrt(V * (V + t^2) / t^2 * (ln((V + t^2) / V) + 2 * ln(1 / alpha)))
+
+covers the truth at all times at once with chance 1 - alpha, whatever t is. It is narrowest for
+effects of about t.
+"""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankloop_core.records import Value
+
+ALPHA = 0.05
+MIN_GUESTS = 30
+"""With fewer guests who did anything, the normal approximation is too poor for an interval."""
+
+_EXPECTED_EFFECT = 0.05
+_SAMPLE_RATIO_ALPHA = 0.001
+
+
+class Interval(Value):
+    change: float
+    low: float
+    high: float
+    effect: float
+    """The change on the scale on which it is normal, with this variance."""
+    variance: float
+
+    @property
+    def winner(self) -> Literal["challenger", "live"] | None:
+        return "challenger" if self.low > 0 else "live" if self.high < 0 else None
+
+
+def radius(variance: float, alpha: float = ALPHA) -> float:
+    """
+    >>> round(radius(0.01**2) / 0.01, 2)  # in standard errors, against 1.96 for one look
+    3.1
+    """
+    widened = 1 + variance / _EXPECTED_EFFECT**2
+    return math.sqrt(variance * widened * math.log((1 + _EXPECTED_EFFECT**2 / variance) / alpha**2))
+
+
+def lift(live: ArrayLike, challenger: ArrayLike) -> Interval | None:
+    """The relative change in a mean. Each argument has one value a guest."""
+    return ratio_lift((live, np.ones_like(live)), (challenger, np.ones_like(challenger)))
+
+
+def ratio_lift(
+    live: tuple[ArrayLike, ArrayLike], challenger: tuple[ArrayLike, ArrayLike]
+) -> Interval | None:
+    """The relative change in `sum(amounts) / sum(counts)`, from each guest's amount and count."""
+    logs, variance = [], 1e-12
+    for arm in (live, challenger):
+        amounts, counts = (np.asarray(values, np.float64) for values in arm)
+        if np.count_nonzero(amounts) < MIN_GUESTS or amounts.sum() <= 0:
+            return None
+        logs.append(math.log(amounts.sum() / counts.sum()))
+        # The delta method: each guest's influence on the log of the ratio.
+        variance += float(np.sum((amounts / amounts.sum() - counts / counts.sum()) ** 2))
+    effect, reach = logs[1] - logs[0], radius(variance)
+    low, change, high = np.expm1([effect - reach, effect, effect + reach])
+    return Interval(change=change, low=low, high=high, effect=effect, variance=variance)
+
+
+def preference(wins: ArrayLike) -> Interval | None:
+    """The challenger's share of the guests who preferred either ranker, less a half."""
+    decided = int(np.count_nonzero(wins))
+    if decided < MIN_GUESTS:
+        return None
+    change, variance = float(np.sum(wins)) / decided / 2, 0.25 / decided
+    reach = radius(variance)
+    low, high = change - reach, change + reach
+    return Interval(change=change, low=low, high=high, effect=change, variance=variance)
+
+
+def split_is_fair(live: int, challenger: int, share: float) -> bool:
+    """False if the arms' sizes cannot come from that share, so guests were lost or misplaced."""
+    guests = live + challenger
+    if guests < MIN_GUESTS:
+        return True
+    variance = share * (1 - share) / guests
+    return abs(challenger / guests - share) <= radius(variance, _SAMPLE_RATIO_ALPHA)
+
+
+def days_needed(interval: Interval, days: int, smallest: float) -> int | None:
+    """Further days at this traffic until the change, or one of `smallest`, would stand out.
+
+    None if ten years would not do.
+    """
+    effect = max(abs(interval.effect), smallest)
+    enough = (n for n in range(3650) if radius(interval.variance * days / (days + n)) < effect)
+    return next(enough, None)
