@@ -39,16 +39,11 @@
           <version>3.10.3</version>
           <configuration>
             <protocVersion>${protobuf.version}</protocVersion>
-            <liteOnly>true</liteOnly>
             <embedSourcesInClassOutputs>false</embedSourcesInClassOutputs>
             <ignoreProjectDependencies>true</ignoreProjectDependencies>
             <sourceDirectories>
               <sourceDirectory>${project.basedir}/../../core</sourceDirectory>
             </sourceDirectories>
-            <includes>
-              <include>rankloop_core/proto/model.proto</include>
-              <include>rankloop_core/proto/rows.proto</include>
-            </includes>
           </configuration>
         </plugin>
         <plugin>

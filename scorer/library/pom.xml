@@ -31,6 +31,13 @@
       <plugin>
         <groupId>io.github.ascopes</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
+        <configuration>
+          <liteOnly>true</liteOnly>
+          <includes>
+            <include>rankloop_core/proto/model.proto</include>
+            <include>rankloop_core/proto/rows.proto</include>
+          </includes>
+        </configuration>
         <executions>
           <execution>
             <goals><goal>generate</goal></goals>

@@ -8,7 +8,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>rankloop-server</artifactId>
-  <description>The scorer host and the batch scorer, as one runnable jar.</description>
+  <description>The search and scorer host and the batch scorer, as one runnable jar.</description>
 
   <properties>
     <aws.version>2.59.7</aws.version>
@@ -89,11 +89,27 @@
       <artifactId>url-connection-client</artifactId>
       <version>${aws.version}</version>
     </dependency>
-    <!-- Tests write model files as an outsider would, since the library hides its Protobuf. -->
+    <!-- The library hides its own Protobuf once it is packaged, so test with "verify". -->
     <dependency>
       <groupId>com.google.protobuf</groupId>
-      <artifactId>protobuf-javalite</artifactId>
+      <artifactId>protobuf-java-util</artifactId>
       <version>${protobuf.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.geometry</groupId>
+      <artifactId>s2-geometry</artifactId>
+      <version>${s2.version}</version>
+    </dependency>
+    <!-- S2 asks for a Guava of 2018. -->
+    <dependency>
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava</artifactId>
+      <version>33.4.8-jre</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.dataformat</groupId>
+      <artifactId>jackson-dataformat-yaml</artifactId>
+      <version>${jackson.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -103,9 +119,25 @@
       <plugin>
         <groupId>io.github.ascopes</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
+        <configuration>
+          <!-- For Struct and Timestamp. -->
+          <importDependencies>
+            <importDependency>
+              <groupId>com.google.protobuf</groupId>
+              <artifactId>protobuf-java</artifactId>
+              <version>${protobuf.version}</version>
+            </importDependency>
+          </importDependencies>
+          <includes>
+            <include>rankloop_core/proto/events.proto</include>
+            <include>rankloop_core/proto/model.proto</include>
+            <include>rankloop_core/proto/rows.proto</include>
+            <include>rankloop_core/proto/snapshot.proto</include>
+          </includes>
+        </configuration>
         <executions>
           <execution>
-            <goals><goal>generate-test</goal></goals>
+            <goals><goal>generate</goal></goals>
           </execution>
         </executions>
       </plugin>

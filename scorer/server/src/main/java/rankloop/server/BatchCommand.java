@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.InvalidRowsException;
 import rankloop.scorer.Scorer;
+import rankloop.server.errors.Failure;
 
 /**
  * The {@code batch} command: length-delimited {@code rankloop.Rows} messages in, little-endian

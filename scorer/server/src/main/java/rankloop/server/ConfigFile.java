@@ -7,10 +7,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Predicate;
+import rankloop.server.errors.Failure;
 
 /** The few keys of {@code rankloop.toml} that a host reads, with their defaults. */
-record ConfigFile(String store, String host, int port, double pollSeconds) {
-  static final ConfigFile DEFAULTS = new ConfigFile(null, "127.0.0.1", 8080, 30);
+record ConfigFile(String store, String host, int port, double pollSeconds, double shipSeconds) {
+  static final ConfigFile DEFAULTS = new ConfigFile(null, "127.0.0.1", 8080, 30, 900);
 
   static ConfigFile read(Path file) throws Failure {
     try {
@@ -24,7 +25,9 @@ record ConfigFile(String store, String host, int port, double pollSeconds) {
           value(root, "serve.host", JsonNode::isTextual, "text").asText(DEFAULTS.host),
           value(root, "serve.port", JsonNode::isInt, "a whole number").asInt(DEFAULTS.port),
           value(root, "serve.poll_seconds", JsonNode::isNumber, "a number")
-              .asDouble(DEFAULTS.pollSeconds));
+              .asDouble(DEFAULTS.pollSeconds),
+          value(root, "serve.ship_seconds", JsonNode::isNumber, "a number")
+              .asDouble(DEFAULTS.shipSeconds));
     } catch (JsonProcessingException e) {
       String line = e.getLocation() == null ? "" : " at line " + e.getLocation().getLineNr();
       throw new Failure(

@@ -8,20 +8,34 @@ import java.util.UUID;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import rankloop.server.errors.Failure;
+import rankloop.server.events.Shipper;
+import rankloop.server.events.Spool;
+import rankloop.server.http.Api;
+import rankloop.server.http.WebServer;
+import rankloop.server.registry.Follower;
+import rankloop.server.registry.OwnCopy;
+import rankloop.server.status.Metrics;
+import rankloop.server.status.Reporter;
+import rankloop.server.store.FolderStore;
+import rankloop.server.store.S3Store;
+import rankloop.server.store.Store;
 
-/** A running scorer host: it serves, polls the registry and reports. */
+/** A running host: it serves, polls the registry, ships events and reports. */
 final class Host implements AutoCloseable {
   // How long a starting host waits for the store before it serves its own copy meanwhile.
   private static final Duration PATIENCE = Duration.ofSeconds(5);
   private static final int MAX_HOSTNAME = 100;
 
   private final WebServer web;
+  private final Shipper shipper;
   private final Reporter reporter;
   // Two threads, because the one that polls may hang in the store.
   private final ScheduledExecutorService timers = Executors.newScheduledThreadPool(2);
 
-  private Host(WebServer web, Reporter reporter) {
+  private Host(WebServer web, Shipper shipper, Reporter reporter) {
     this.web = web;
+    this.shipper = shipper;
     this.reporter = reporter;
   }
 
@@ -33,14 +47,18 @@ final class Host implements AutoCloseable {
     var web = new WebServer(settings.address());
     String id = settings.id().orElseGet(() -> hostname() + "-" + web.port());
     var reporter = new Reporter(store, id, Reporter.HEARTBEAT, metrics);
-    var live = new LiveModel(store, new OwnCopy(settings.cache()), metrics, reporter::update);
+    var follower = new Follower(store, new OwnCopy(settings.cache()), metrics, reporter);
+    var spool = new Spool(settings.spool(), metrics, reporter);
+    var shipper = new Shipper(spool, store, Shipper.PATIENCE, metrics, reporter);
 
-    var host = new Host(web, reporter);
-    web.start(new Api(live, metrics), settings.token(), metrics);
+    var host = new Host(web, shipper, reporter);
+    shipper.start(settings.ship());
+    var api = new Api(follower::lineup, spool, shipper, settings.clock(), metrics);
+    web.start(api, settings.token(), metrics);
     reporter.start();
     host.timers.scheduleWithFixedDelay(
-        live::poll, 0, settings.poll().toNanos(), TimeUnit.NANOSECONDS);
-    host.timers.schedule(live::stopWaiting, PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
+        follower::poll, 0, settings.poll().toNanos(), TimeUnit.NANOSECONDS);
+    host.timers.schedule(follower::stopWaiting, PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
     return host;
   }
 
@@ -48,11 +66,12 @@ final class Host implements AutoCloseable {
     return web.url();
   }
 
-  /** Stops accepting, finishes the requests in flight, and deletes the report. */
+  /** Stops accepting, finishes the requests in flight, ships, and deletes the report. */
   @Override
   public void close() {
     timers.shutdown();
     web.stop();
+    shipper.stop();
     try {
       reporter.stop();
     } catch (InterruptedException e) {

@@ -5,6 +5,7 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import rankloop.server.errors.Failure;
 
 /** The jar's entry point. It picks the command by hand, so that {@code batch} starts quickly. */
 public final class Main {

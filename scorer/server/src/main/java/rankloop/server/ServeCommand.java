@@ -7,10 +7,11 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
+import rankloop.server.errors.Failure;
 
 /** The {@code serve} command: its flags, and a host's life from start to SIGTERM. */
 @Command(name = "serve", sortOptions = false,
-    description = "Serves the registry's live model over HTTP. Flags win over the config.")
+    description = "Serves searches and scores from the registry. Flags win over the config.")
 final class ServeCommand {
   @Option(names = "--config", paramLabel = "FILE",
       description = "Without --store, defaults to RANKLOOP_CONFIG, else ./rankloop.toml.")
@@ -30,8 +31,20 @@ final class ServeCommand {
   Double pollSeconds;
 
   @Option(names = "--cache", paramLabel = "FOLDER",
-      description = "Where to keep the last good model. Default: in the user's cache.")
+      description = "Where to keep the last good files. Default: in the user's cache.")
   Path cache;
+
+  @Option(names = "--spool", paramLabel = "FOLDER",
+      description = "Where events wait to be shipped. Default: in the user's state folder.")
+  Path spool;
+
+  @Option(names = "--ship-seconds", paramLabel = "SECONDS",
+      description = "How often events go to the store. Default 900.")
+  Double shipSeconds;
+
+  @Option(names = "--simulated-clock",
+      description = "Let callers set the time. For simulations only.")
+  boolean simulatedClock;
 
   @Option(names = "--id", paramLabel = "ID",
       description = "This host's name in reports. Default HOSTNAME-PORT.")

@@ -11,6 +11,10 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import rankloop.scorer.Sha256;
+import rankloop.server.errors.Failure;
+import rankloop.server.http.BearerToken;
+import rankloop.server.http.HostClock;
+import rankloop.server.store.Store;
 
 /**
  * All that a host is told, checked and merged from flags, the config and the environment.
@@ -22,11 +26,14 @@ record Settings(
     InetSocketAddress address,
     Duration poll,
     Path cache,
+    Path spool,
+    Duration ship,
+    HostClock clock,
     Optional<String> id,
     Optional<BearerToken> token,
     Optional<String> defaultRegion) {
 
-  private static final double MIN_POLL_SECONDS = 0.001;
+  private static final double MIN_SECONDS = 0.001;
 
   static Settings resolve(ServeCommand flags, Map<String, String> environment) throws Failure {
     ConfigFile config = config(flags, environment);
@@ -34,9 +41,6 @@ record Settings(
 
     int port = requireNonNullElse(flags.port, config.port());
     check(port >= 0 && port <= 65_535, "port: expected 0 to 65535, found " + port);
-    double seconds = requireNonNullElse(flags.pollSeconds, config.pollSeconds());
-    check(Double.isFinite(seconds) && seconds >= MIN_POLL_SECONDS,
-        "poll seconds: expected at least " + MIN_POLL_SECONDS + ", found " + seconds);
     check(flags.id == null || Store.isSafeName(flags.id), "--id: expected " + Store.SAFE_NAME_RULE);
 
     String host = requireNonNullElse(flags.host, config.host());
@@ -48,8 +52,12 @@ record Settings(
     return new Settings(
         store,
         new InetSocketAddress(address, port),
-        Duration.ofNanos((long) (seconds * 1e9)),
-        flags.cache != null ? flags.cache : defaultCache(store, environment),
+        interval("poll", requireNonNullElse(flags.pollSeconds, config.pollSeconds())),
+        requireNonNullElse(flags.cache, folder(store, environment, "XDG_CACHE_HOME", ".cache")),
+        requireNonNullElse(
+            flags.spool, folder(store, environment, "XDG_STATE_HOME", ".local/state")),
+        interval("ship", requireNonNullElse(flags.shipSeconds, config.shipSeconds())),
+        new HostClock(flags.simulatedClock),
         Optional.ofNullable(flags.id),
         token,
         variable(environment, "AWS_DEFAULT_REGION"));
@@ -84,11 +92,18 @@ record Settings(
     }
   }
 
-  private static Path defaultCache(String store, Map<String, String> environment) {
+  private static Duration interval(String name, double seconds) throws Failure {
+    check(Double.isFinite(seconds) && seconds >= MIN_SECONDS,
+        name + " seconds: expected at least " + MIN_SECONDS + ", found " + seconds);
+    return Duration.ofNanos((long) (seconds * 1e9));
+  }
+
+  /** Returns this store's own folder in one of the user's base directories. */
+  private static Path folder(
+      String store, Map<String, String> environment, String variable, String inHome) {
     String home = variable(environment, "HOME").orElse(System.getProperty("user.home"));
-    Path caches =
-        variable(environment, "XDG_CACHE_HOME").map(Path::of).orElse(Path.of(home, ".cache"));
-    return caches.resolve("rankloop").resolve(Sha256.hex(store.getBytes(UTF_8)).substring(0, 16));
+    Path base = variable(environment, variable).map(Path::of).orElse(Path.of(home, inHome));
+    return base.resolve("rankloop").resolve(Sha256.hex(store.getBytes(UTF_8)).substring(0, 16));
   }
 
   private static Optional<String> variable(Map<String, String> environment, String name) {

@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static rankloop.server.Client.assertError;
 
 import java.io.ByteArrayInputStream;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
-import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,6 +20,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import rankloop.server.http.JsonBody;
+import rankloop.server.http.LimitedBody;
+import rankloop.server.http.ScoreRequest;
+import rankloop.server.http.WebServer;
 
 class ApiTest {
   private Client client;
@@ -109,7 +113,7 @@ class ApiTest {
     assertError(413, "limit of 10000", client.post(full + ",{}]}"));
     assertError(400, "nesting depth", client.post("{\"x\": " + "[".repeat(1_000_000)));
     assertError(400, "rows[0].listing: String value length", client.post(
-        "{\"rows\": [{\"listing\": \"" + "a".repeat(ScoreRequest.MAX_TEXT + 1) + "\"}]}"));
+        "{\"rows\": [{\"listing\": \"" + "a".repeat(JsonBody.MAX_TEXT + 1) + "\"}]}"));
   }
 
   @Test
@@ -180,12 +184,5 @@ class ApiTest {
     for (String wrong : List.of("Bearer S3CRET", "Bearer s3cre", "Bearer", "s3cret")) {
       assertError(401, "Bearer", guarded.send(metrics.setHeader("Authorization", wrong)));
     }
-  }
-
-  private static void assertError(int status, String cause, HttpResponse<String> response)
-      throws Exception {
-    assertEquals(status, response.statusCode(), response.body());
-    String error = Client.JSON.readTree(response.body()).get("error").asText();
-    assertTrue(error.contains(cause), error);
   }
 }

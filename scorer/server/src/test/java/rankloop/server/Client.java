@@ -15,6 +15,7 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.time.Instant;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 
 /** Calls a host over HTTP. */
@@ -54,6 +55,41 @@ record Client(String url) {
     return JSON.readTree(response.body());
   }
 
+  /** Posts JSON that is written with single quotes. */
+  HttpResponse<String> post(String path, String body) throws Exception {
+    return send(request(path).POST(BodyPublishers.ofString(body.replace('\'', '"'))));
+  }
+
+  JsonNode ok(String path, String body) throws Exception {
+    HttpResponse<String> response = post(path, body);
+    assertEquals(200, response.statusCode(), response.body());
+    return JSON.readTree(response.body());
+  }
+
+  JsonNode search(String fields) throws Exception {
+    return ok("/search", stay(fields));
+  }
+
+  /** Returns a search with these fields, for two nights that every listing has free. */
+  static String stay(String fields) {
+    return "{'check_in': '2026-04-01', 'check_out': '2026-04-03', " + fields + "}";
+  }
+
+  static String listings(JsonNode page) {
+    return String.join(" ", page.get("results").findValuesAsText("listing"));
+  }
+
+  static JsonNode json(String singleQuoted) throws IOException {
+    return JSON.readTree(singleQuoted.replace('\'', '"'));
+  }
+
+  static void assertError(int status, String cause, HttpResponse<String> response)
+      throws Exception {
+    assertEquals(status, response.statusCode(), response.body());
+    String error = JSON.readTree(response.body()).get("error").asText();
+    assertTrue(error.contains(cause), error);
+  }
+
   Socket connect() throws IOException {
     var socket = new Socket("127.0.0.1", URI.create(url).getPort());
     socket.setSoTimeout(45_000);
@@ -81,7 +117,11 @@ record Client(String url) {
   }
 
   void awaitModel(String version) throws Exception {
-    await(() -> version.equals(model()));
+    awaitHealth("model", version);
+  }
+
+  void awaitHealth(String key, String value) throws Exception {
+    await(() -> Objects.equals(value, JSON.readTree(get("/health").body()).path(key).textValue()));
   }
 
   double metric(String series) throws Exception {

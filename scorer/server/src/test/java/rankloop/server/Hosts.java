@@ -8,6 +8,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import rankloop.proto.Snapshot;
+import rankloop.server.errors.Failure;
 
 /** Starts hosts named "h1", in this JVM or their own, and stops them after the test. */
 final class Hosts implements AutoCloseable {
@@ -25,8 +28,12 @@ final class Hosts implements AutoCloseable {
     return folder.resolve("cache");
   }
 
-  Client start(Registry registry, Map<String, String> environment) throws Failure {
-    var flags = ServeCommand.parse(flags(registry.root().toString()));
+  Path spool() {
+    return folder.resolve("spool");
+  }
+
+  Client start(Registry registry, Map<String, String> environment, String... more) throws Failure {
+    var flags = ServeCommand.parse(flags(registry.root().toString(), more));
     Host host = Host.start(Settings.resolve(flags, environment));
     hosts.add(host);
     return new Client(host.url());
@@ -34,6 +41,14 @@ final class Hosts implements AutoCloseable {
 
   Client start(Registry registry) throws Failure {
     return start(registry, Map.of());
+  }
+
+  /** Publishes the snapshot, and returns a host that serves it. */
+  Client serve(Registry registry, Snapshot.Builder snapshot, String... more) throws Exception {
+    registry.publish(snapshot);
+    Client client = start(registry, Map.of(), more);
+    client.awaitHealth("snapshot", snapshot.getVersion());
+    return client;
   }
 
   /** Runs a command of the jar, with no environment but the one given. */
@@ -52,9 +67,9 @@ final class Hosts implements AutoCloseable {
     return last();
   }
 
-  Client spawn(String store, Map<String, String> environment) throws Exception {
+  Client spawn(String store, Map<String, String> environment, String... more) throws Exception {
     var arguments = new ArrayList<>(List.of("serve"));
-    arguments.addAll(flags(store));
+    arguments.addAll(flags(store, more));
     run(environment, arguments);
     Client.await(() -> !last().isAlive() || LISTENING.matcher(log()).find());
     Matcher line = LISTENING.matcher(log());
@@ -80,8 +95,9 @@ final class Hosts implements AutoCloseable {
     processes.forEach(process -> process.destroyForcibly().onExit().join());
   }
 
-  private List<String> flags(String store) {
-    return List.of("--store", store, "--port", "0", "--poll-seconds", "0.02",
-        "--cache", cache().toString(), "--id", "h1");
+  private List<String> flags(String store, String... more) {
+    return Stream.concat(Stream.of("--store", store, "--port", "0", "--poll-seconds", "0.02",
+        "--cache", cache().toString(), "--spool", spool().toString(), "--id", "h1"),
+        Stream.of(more)).toList();
   }
 }

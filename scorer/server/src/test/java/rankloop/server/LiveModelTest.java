@@ -18,6 +18,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import rankloop.server.registry.Kind;
+import rankloop.server.registry.OwnCopy;
+import rankloop.server.registry.Pointer;
 
 class LiveModelTest {
   private static final String LOAD_FAILURES = "rankloop_model_load_failures_total";
@@ -138,7 +141,7 @@ class LiveModelTest {
   void anEmptyRegistryIsNotAnsweredFromTheOwnCopyEvenIfTheStoreLaterFails() throws Exception {
     serving(1);
     hosts.close();
-    Files.delete(registry.root().resolve(Release.POINTER_KEY));
+    Files.delete(registry.root().resolve(Pointer.KEY));
     Client client = hosts.start(registry);
     Client.await(() -> client.metric(LAST_POLL) > 0);
     takeStoreDown();
@@ -152,11 +155,11 @@ class LiveModelTest {
     serving(1);
     hosts.close();
     takeStoreDown();
-    Path copy = hosts.cache().resolve(OwnCopy.FILE);
+    Path copy = hosts.cache().resolve("last-good-model");
     byte[] whole = Files.readAllBytes(copy);
     for (int length = 0; length < whole.length; length++) {
       Files.write(copy, Arrays.copyOf(whole, length));
-      assertTrue(new OwnCopy(hosts.cache()).load().isEmpty());
+      assertTrue(new OwnCopy(hosts.cache()).load(Kind.MODEL).isEmpty());
     }
     Client client = hosts.start(registry);
     Client.await(() -> client.metric(POLL_FAILURES) > 1);

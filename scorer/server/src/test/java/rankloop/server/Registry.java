@@ -2,16 +2,23 @@ package rankloop.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.util.JsonFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 import rankloop.proto.CategoricalFeature;
 import rankloop.proto.Categories;
 import rankloop.proto.Column;
+import rankloop.proto.Event;
 import rankloop.proto.Layer;
 import rankloop.proto.Matrix;
 import rankloop.proto.Model;
@@ -19,11 +26,19 @@ import rankloop.proto.Network;
 import rankloop.proto.NumericFeature;
 import rankloop.proto.Rows;
 import rankloop.proto.SelfTest;
+import rankloop.proto.Snapshot;
 import rankloop.proto.Standard;
 import rankloop.scorer.Sha256;
+import rankloop.server.store.FolderStore;
 
-/** Plays the part of the push stage, on a folder. */
-record Registry(Path root) {
+/** Plays the part of the Python side, on a folder: it moves the pointer and reads the logs. */
+record Registry(Path root, ObjectNode keys) {
+  private static final Pattern SHIPPED =
+      Pattern.compile("/events/day=\\d{4}-\\d\\d-\\d\\d/[\\w-]+\\.jsonl\\.gz$");
+
+  Registry(Path root) {
+    this(root, Client.JSON.createObjectNode().put("format", 1).put("revision", 7));
+  }
 
   /**
    * Model "vN" scores 1000 N, plus the price or 50 if it is missing, plus for the listing: 0 if
@@ -66,10 +81,53 @@ record Registry(Path root) {
   }
 
   void point(String version, byte[] file) throws IOException {
-    pointer("""
-        {"format": 1, "revision": 7, "history": [{"by": "push"}],
-         "live": {"version": "%s", "sha256": "%s", "day": "2013-04-30"}}
-        """.formatted(version, Sha256.hex(file)));
+    set("live", naming(version, file));
+  }
+
+  void publish(Snapshot.Builder snapshot) throws IOException {
+    byte[] file = snapshot.build().toByteArray();
+    write("snapshots/" + snapshot.getVersion() + "/snapshot.pb", file);
+    set("snapshot", naming(snapshot.getVersion(), file));
+  }
+
+  /** Changes one key of the pointer. */
+  void set(String key, String json) throws IOException {
+    pointer(keys.set(key, Client.json(json)).toString());
+  }
+
+  static String naming(String version, byte[] file) {
+    return "{'version': '%s', 'sha256': '%s', 'day': '2013-04-30'}"
+        .formatted(version, Sha256.hex(file));
+  }
+
+  List<Event> flushed(Client client) throws Exception {
+    client.ok("/flush", "");
+    return shipped();
+  }
+
+  /** Returns every shipped line as Protobuf's own strict parser reads it. */
+  List<Event> shipped() throws IOException {
+    List<Event> events = new ArrayList<>();
+    for (String line : shippedLines()) {
+      Event.Builder event = Event.newBuilder();
+      JsonFormat.parser().merge(line, event);
+      events.add(event.build());
+    }
+    return events;
+  }
+
+  List<String> shippedLines() throws IOException {
+    List<String> lines = new ArrayList<>();
+    if (Files.exists(root.resolve("events"))) {
+      try (Stream<Path> files = Files.walk(root.resolve("events"))) {
+        for (Path file : files.filter(path -> SHIPPED.matcher(path.toString()).find()).toList()) {
+          try (var in = new GZIPInputStream(Files.newInputStream(file))) {
+            lines.addAll(new String(in.readAllBytes(), UTF_8).lines().toList());
+          }
+        }
+      }
+    }
+    return lines;
   }
 
   void pointer(String json) throws IOException {
@@ -85,12 +143,12 @@ record Registry(Path root) {
     Client.await(() -> Files.exists(report()) && Files.readString(report()).contains(text));
   }
 
-  private void write(String key, byte[] bytes) throws IOException {
+  void write(String key, byte[] bytes) throws IOException {
     Files.createDirectories(root);
     new FolderStore(root).write(key, bytes);
   }
 
-  private static Matrix column(float... values) {
+  static Matrix column(float... values) {
     ByteBuffer bytes = ByteBuffer.allocate(4 * values.length).order(ByteOrder.LITTLE_ENDIAN);
     bytes.asFloatBuffer().put(values);
     return Matrix.newBuilder()

@@ -9,6 +9,9 @@ import java.time.Duration;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import rankloop.server.status.Metrics;
+import rankloop.server.status.Reporter;
+import rankloop.server.store.FolderStore;
 
 class ReporterTest {
   @Test

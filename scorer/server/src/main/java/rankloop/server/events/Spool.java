@@ -1,0 +1,179 @@
+package rankloop.server.events;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import rankloop.server.errors.Failure;
+import rankloop.server.status.Metrics;
+import rankloop.server.status.Reporter;
+import rankloop.server.status.Trouble;
+
+/**
+ * Events on the host's own disk. One thread writes all that has queued up, so that many
+ * acknowledgements share one fsync, and a search never waits for the disk.
+ */
+public final class Spool {
+  public static final int MAX_QUEUED_BYTES = 32 << 20;
+
+  private static final long SEGMENT_BYTES = 64 << 20;
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+  // A disk that fails on and off is one fault, not one for each search.
+  private static final Duration CALM = Duration.ofSeconds(2);
+  private static final String TOO_SLOW = "the disk is too slow";
+
+  private final Path folder;
+  private final Metrics metrics;
+  private final Trouble trouble;
+  private final BlockingQueue<Entry> queue = new LinkedBlockingQueue<>();
+  private final Semaphore room = new Semaphore(MAX_QUEUED_BYTES);
+  private final Queue<Segment> finished = new ConcurrentLinkedQueue<>();
+  private volatile long lastFailure;
+  // Only the writing thread touches these.
+  private Segment current;
+  private Runnable wakeShipper;
+
+  private enum Task { SEARCH, EVENTS, FINISH, STOP }
+
+  private record Entry(Task task, byte[] lines, CompletableFuture<Void> done) {
+    Entry(Task task, byte[] lines) {
+      this(task, lines, new CompletableFuture<>());
+    }
+  }
+
+  public Spool(Path folder, Metrics metrics, Reporter reporter) {
+    this.folder = folder;
+    this.metrics = metrics;
+    trouble = reporter.trouble("Searches go on, unlogged, and /events answers 503. Free that disk"
+        + " or give another --spool.", "the spool takes events again");
+  }
+
+  /** Logs a search if there is room in the queue. It neither waits nor fails. */
+  public void offerSearch(byte[] line) {
+    if (room.tryAcquire(line.length)) {
+      queue.add(new Entry(Task.SEARCH, line));
+    } else {
+      metrics.searchNotLogged();
+      fail(TOO_SLOW);
+    }
+  }
+
+  /** Returns once the lines are on the disk. */
+  public void commit(byte[] lines) throws IOException {
+    if (!room.tryAcquire(lines.length)) {
+      fail(TOO_SLOW);
+      throw new IOException(TOO_SLOW);
+    }
+    await(new Entry(Task.EVENTS, lines));
+  }
+
+  void start(Runnable whenWorthShipping) {
+    wakeShipper = whenWorthShipping;
+    var thread = new Thread(this::run, "spool");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  Path folder() {
+    return folder;
+  }
+
+  /** Returns the segments that wait to be shipped, oldest first. The shipper takes them out. */
+  Queue<Segment> finished() {
+    return finished;
+  }
+
+  /** Writes what is queued, and finishes the segment. */
+  void finish() throws IOException {
+    await(new Entry(Task.FINISH, new byte[0]));
+  }
+
+  /** Like {@link #finish}, and ends the thread. */
+  void stop() throws IOException {
+    await(new Entry(Task.STOP, new byte[0]));
+  }
+
+  private void await(Entry entry) throws IOException {
+    queue.add(entry);
+    try {
+      entry.done().get(PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
+    } catch (ExecutionException e) {
+      throw new IOException(Failure.describe(e.getCause()), e);
+    } catch (TimeoutException e) {
+      fail(TOO_SLOW);
+      throw new IOException(TOO_SLOW, e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IOException("the host is stopping", e);
+    }
+  }
+
+  private void run() {
+    List<Entry> group = new ArrayList<>();
+    while (!has(group, Task.STOP)) {
+      group.clear();
+      try {
+        group.add(queue.take());
+      } catch (InterruptedException e) {
+        return;
+      }
+      queue.drainTo(group);
+      write(group.stream().filter(entry -> entry.lines().length > 0).toList());
+      boolean full = current != null && current.length() >= SEGMENT_BYTES;
+      if (current != null && (full || has(group, Task.FINISH) || has(group, Task.STOP))) {
+        finished.add(current);
+        current = null;
+      }
+      group.forEach(entry -> entry.done().complete(null));
+      if (full) {
+        wakeShipper.run();
+      }
+    }
+  }
+
+  private void write(List<Entry> group) {
+    if (group.isEmpty()) {
+      return;
+    }
+    try {
+      if (current == null) {
+        current = Segment.create(folder);
+      }
+      current.append(group.stream().map(Entry::lines).toList(), has(group, Task.EVENTS));
+      if (trouble.problem() != null && System.nanoTime() - lastFailure > CALM.toNanos()) {
+        trouble.set(null);
+      }
+    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+      if (trouble.problem() == null) {
+        // Shipping frees the disk.
+        wakeShipper.run();
+      }
+      fail(Failure.describe(e));
+      group.stream().filter(entry -> entry.task() == Task.SEARCH)
+          .forEach(entry -> metrics.searchNotLogged());
+      group.forEach(entry -> entry.done().completeExceptionally(e));
+    } finally {
+      group.forEach(entry -> room.release(entry.lines().length));
+    }
+  }
+
+  private void fail(String cause) {
+    lastFailure = System.nanoTime();
+    metrics.spoolFailed();
+    trouble.begin("cannot write events to " + folder + ": " + cause);
+  }
+
+  private static boolean has(List<Entry> group, Task task) {
+    return group.stream().anyMatch(entry -> entry.task() == task);
+  }
+}

@@ -1,0 +1,48 @@
+package rankloop.server.http;
+
+import java.util.Map;
+import java.util.Optional;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.util.Callback;
+
+/** Turns away a request with the wrong token, path or method, before it takes a place in line. */
+final class Admission extends Handler.Wrapper {
+  private final Optional<BearerToken> token;
+  private final Map<String, String> methodOfPath;
+
+  Admission(Optional<BearerToken> token, Map<String, String> methodOfPath, Handler next) {
+    super(next);
+    this.token = token;
+    this.methodOfPath = methodOfPath;
+  }
+
+  @Override
+  public boolean handle(Request request, Response response, Callback callback) throws Exception {
+    String path = Request.getPathInContext(request);
+    String method = methodOfPath.get(path);
+    if (!Api.HEALTH.equals(path) && !isAuthorised(request)) {
+      response.getHeaders().put(HttpHeader.WWW_AUTHENTICATE, "Bearer");
+      Replies.error(response, HttpStatus.UNAUTHORIZED_401,
+          "send the header \"Authorization: Bearer TOKEN\" with this host's token", callback);
+    } else if (method == null) {
+      Replies.error(response, HttpStatus.NOT_FOUND_404,
+          "no such path; there are " + methodOfPath.keySet().stream().sorted().toList(), callback);
+    } else if (!method.equals(request.getMethod().equals("HEAD") ? "GET" : request.getMethod())) {
+      response.getHeaders().put(HttpHeader.ALLOW, method);
+      Replies.error(
+          response, HttpStatus.METHOD_NOT_ALLOWED_405, path + " takes " + method, callback);
+    } else {
+      return super.handle(request, response, callback);
+    }
+    return true;
+  }
+
+  private boolean isAuthorised(Request request) {
+    String header = request.getHeaders().get(HttpHeader.AUTHORIZATION);
+    return token.isEmpty() || token.get().admits(header);
+  }
+}

@@ -1,0 +1,95 @@
+package rankloop.server.http;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonStreamContext;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import java.io.IOException;
+import java.io.InputStream;
+import rankloop.server.errors.Refusal;
+
+/** Parses a request's JSON within limits, and names the place of a fault. */
+public final class JsonBody {
+  public static final int MAX_DEPTH = 16;
+  public static final int MAX_TEXT = 65_536;
+
+  private static final JsonFactory JSON = JsonFactory.builder()
+      .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+      .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
+      .disable(StreamReadFeature.AUTO_CLOSE_SOURCE)
+      .disable(JsonFactory.Feature.CHARSET_DETECTION)
+      .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+      .streamReadConstraints(StreamReadConstraints.builder()
+          .maxNestingDepth(MAX_DEPTH).maxStringLength(MAX_TEXT).build())
+      .build();
+  // Decimals keep a number's digits as they were sent.
+  private static final ObjectMapper TREES = JsonMapper.builder()
+      .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+      .disable(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES)
+      .build();
+
+  /** Reads one JSON value from a parser that stands before it. */
+  interface Reader<T> {
+    T read(JsonParser parser) throws IOException;
+  }
+
+  private JsonBody() {}
+
+  static <T> T read(InputStream body, Reader<T> reader) throws IOException {
+    try (JsonParser parser = JSON.createParser(body)) {
+      return readAll(parser, reader);
+    }
+  }
+
+  /** Reads a small body whole. */
+  static Field tree(InputStream body) throws IOException {
+    JsonNode root = read(body, TREES::readTree);
+    return new Field("", root == null ? MissingNode.getInstance() : root);
+  }
+
+  static Refusal bad(JsonParser parser, String problem) {
+    return Refusal.bad(place(parser.getParsingContext()), problem);
+  }
+
+  private static <T> T readAll(JsonParser parser, Reader<T> reader) throws IOException {
+    try {
+      T value = reader.read(parser);
+      if (parser.nextToken() != null) {
+        throw bad(parser, "more follows the end of the JSON object");
+      }
+      return value;
+    } catch (StreamConstraintsException e) {
+      throw bad(parser, e.getOriginalMessage().replaceAll(", from `.*`", ""));
+    } catch (JsonProcessingException e) {
+      // Jackson goes on to advise on its own settings, which a caller cannot change.
+      String cause =
+          e.getOriginalMessage().split(": enable `| \\(start marker| \\(for |: maybe", 2)[0];
+      throw bad(parser, "not valid JSON: " + cause);
+    } catch (NumberFormatException e) {
+      throw bad(parser, "the number is out of range");
+    }
+  }
+
+  /** Spells where the parser stands, as in {@code rows[3].price}. */
+  private static String place(JsonStreamContext context) {
+    if (context.inRoot()) {
+      return "";
+    }
+    String outer = place(context.getParent());
+    if (context.inArray()) {
+      return context.hasCurrentIndex() ? outer + "[" + context.getCurrentIndex() + "]" : outer;
+    }
+    return context.hasCurrentName()
+        ? outer + (outer.isEmpty() ? "" : ".") + context.getCurrentName()
+        : outer;
+  }
+}

@@ -1,0 +1,95 @@
+package rankloop.server.http;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import java.io.IOException;
+import java.io.InputStream;
+import org.eclipse.jetty.http.HttpStatus;
+import rankloop.scorer.Batch;
+import rankloop.scorer.InvalidRowsException;
+import rankloop.scorer.Scorer;
+import rankloop.server.errors.Refusal;
+
+/** Reads the body of {@code POST /score} into a batch as it arrives, with no tree in between. */
+public final class ScoreRequest {
+  public static final int MAX_ROWS = 10_000;
+
+  private static final String SHAPE = "expected a body like {\"rows\": [{\"COLUMN\": VALUE}]}";
+
+  private final JsonParser parser;
+  private final Scorer scorer;
+  private final Batch batch;
+
+  private ScoreRequest(JsonParser parser, Scorer scorer) {
+    this.parser = parser;
+    this.scorer = scorer;
+    this.batch = scorer.newBatch();
+  }
+
+  static Batch read(InputStream body, Scorer scorer) throws IOException {
+    return JsonBody.read(body, parser -> new ScoreRequest(parser, scorer).read());
+  }
+
+  private Batch read() throws IOException {
+    try {
+      readBody();
+      return batch;
+    } catch (InvalidRowsException e) {
+      throw new Refusal(HttpStatus.BAD_REQUEST_400, e.getMessage());
+    }
+  }
+
+  private void readBody() throws IOException {
+    if (parser.nextToken() != JsonToken.START_OBJECT) {
+      throw bad(SHAPE);
+    }
+    boolean hasRows = false;
+    for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+      parser.nextToken();
+      if (key.equals("rows")) {
+        hasRows = true;
+        readRows();
+      } else {
+        parser.skipChildren();
+      }
+    }
+    if (!hasRows) {
+      throw bad("\"rows\" is absent: " + SHAPE);
+    }
+  }
+
+  private void readRows() throws IOException {
+    if (parser.currentToken() != JsonToken.START_ARRAY) {
+      throw bad("expected a list of objects");
+    }
+    while (parser.nextToken() != JsonToken.END_ARRAY) {
+      if (parser.currentToken() != JsonToken.START_OBJECT) {
+        throw bad("expected an object");
+      }
+      if (batch.size() == MAX_ROWS) {
+        throw Refusal.tooLarge("rows: more than the limit of " + MAX_ROWS);
+      }
+      batch.addRow();
+      for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+        readValue(scorer.indexOf(key), parser.nextToken());
+      }
+    }
+  }
+
+  private void readValue(int feature, JsonToken token) throws IOException {
+    if (feature == -1) {
+      parser.skipChildren();
+    } else if (token.isStructStart()) {
+      throw bad("expected a number, text, true, false or null");
+    } else if (token.isNumeric() && scorer.isNumeric(feature)) {
+      batch.set(feature, parser.getDoubleValue());
+    } else {
+      // A number's own text keeps every digit of an id.
+      batch.set(feature, token == JsonToken.VALUE_NULL ? null : parser.getText());
+    }
+  }
+
+  private Refusal bad(String problem) {
+    return JsonBody.bad(parser, problem);
+  }
+}

@@ -1,0 +1,139 @@
+package rankloop.server.http;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import rankloop.server.errors.Refusal;
+import rankloop.server.listings.Bounds;
+import rankloop.server.listings.Column;
+import rankloop.server.listings.Criteria;
+import rankloop.server.listings.Listings;
+import rankloop.server.listings.Point;
+import rankloop.server.search.Query;
+import rankloop.server.search.RequestValues;
+
+/** Reads the body of {@code POST /search}. */
+final class SearchRequest {
+  static final int MAX_BYTES = 64 << 10;
+  static final int MAX_NIGHTS = 365;
+  static final int MAX_GUESTS = 1000;
+  static final int MAX_PAGE = 1000;
+  static final int MAX_CONTEXT = 64;
+  static final List<String> FIELDS = List.of("id", "guest", "city", "bounds", "check_in",
+      "check_out", "guests", "filters", "context", "page", "values", "ranker");
+
+  private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
+  private static final List<String> EDGES = List.of("north", "south", "east", "west");
+  // The host's own request values that a search may lack. Context may not stand in for them.
+  private static final Set<String> RESERVED =
+      Set.of("city", "map_north", "map_south", "map_east", "map_west");
+
+  private final Field body;
+  private final Listings listings;
+  private final RequestValues values = new RequestValues();
+
+  private SearchRequest(Field body, Listings listings) {
+    this.body = body;
+    this.listings = listings;
+  }
+
+  static Query read(Field body, Listings listings, Instant now) throws Refusal {
+    body.allow(FIELDS);
+    return new SearchRequest(body, listings).query(now);
+  }
+
+  private Query query(Instant now) throws Refusal {
+    Criteria criteria = criteria();
+    int page = count("page", MAX_PAGE);
+    LocalDate today = LocalDate.ofInstant(now, ZoneOffset.UTC);
+    values.add("lead_days", NODES.numberNode(ChronoUnit.DAYS.between(today, criteria.checkIn())));
+    addCentre(criteria);
+    addContext(body.get("context"));
+    return new Query(
+        body.get("id").given() ? body.get("id").filledText() : UUID.randomUUID().toString(),
+        body.get("guest").given() ? body.get("guest").text() : "",
+        now, criteria, values, page, preview(body.get("ranker")),
+        !body.get("values").given() || body.get("values").flag());
+  }
+
+  private Criteria criteria() throws Refusal {
+    String city = body.get("city").given() ? body.get("city").filledText() : null;
+    if (city != null) {
+      values.add("city", NODES.textNode(city));
+    }
+    Bounds bounds = body.get("bounds").given() ? bounds(body.get("bounds")) : null;
+    body.expect(city != null || bounds != null, "a city, bounds or both");
+
+    LocalDate checkIn = body.get("check_in").date();
+    LocalDate checkOut = body.get("check_out").date();
+    long nights = ChronoUnit.DAYS.between(checkIn, checkOut);
+    body.get("check_out").expect(
+        nights >= 1 && nights <= MAX_NIGHTS, "1 to " + MAX_NIGHTS + " nights after check_in");
+    values.add("check_in", NODES.textNode(checkIn.toString()));
+    values.add("check_out", NODES.textNode(checkOut.toString()));
+    values.add("nights", NODES.numberNode(nights));
+    return new Criteria(city, bounds, checkIn, checkOut, count("guests", MAX_GUESTS),
+        Filters.read(body.get("filters"), listings, values));
+  }
+
+  private int count(String name, int most) throws Refusal {
+    int count = body.get(name).given() ? body.get(name).whole(1, most) : 1;
+    values.add(name, NODES.numberNode(count));
+    return count;
+  }
+
+  private Bounds bounds(Field map) throws Refusal {
+    map.allow(EDGES);
+    var bounds = new Bounds(
+        edge(map, "north", 90), edge(map, "south", 90), edge(map, "east", 180),
+        edge(map, "west", 180));
+    map.expect(bounds.south() <= bounds.north(), "a south that is not above the north");
+    return bounds;
+  }
+
+  private double edge(Field map, String name, int limit) throws Refusal {
+    Field edge = map.get(name);
+    edge.expect(Math.abs(edge.number()) <= limit, "-" + limit + " to " + limit + " degrees");
+    values.add("map_" + name, edge.node());
+    return edge.number();
+  }
+
+  /** Rounds to float32 here, so that every reader of the log gets the number that was scored. */
+  private void addCentre(Criteria criteria) {
+    Point centre = criteria.bounds() != null
+        ? criteria.bounds().centre() : listings.centreOf(criteria.city()).orElse(null);
+    values.add("map_latitude",
+        centre == null ? NODES.nullNode() : NODES.numberNode((float) centre.latitude()));
+    values.add("map_longitude",
+        centre == null ? NODES.nullNode() : NODES.numberNode((float) centre.longitude()));
+  }
+
+  private void addContext(Field context) throws Refusal {
+    for (String name : context.given() ? context.keys(MAX_CONTEXT) : List.<String>of()) {
+      Field value = context.get(name);
+      value.expect(value.node().isValueNode(), "a number, text, true, false or null");
+      if (value.node().isNumber()) {
+        value.number();
+      } else if (value.node().isTextual()) {
+        value.text();
+      }
+      String key = Column.key(name);
+      if (RESERVED.contains(key) || key.startsWith("filter.") || !values.add(name, value.node())) {
+        throw value.bad("another value of the request has this name; choose a different one");
+      }
+    }
+  }
+
+  private static Query.Preview preview(Field ranker) throws Refusal {
+    if (!ranker.given()) {
+      return null;
+    }
+    ranker.expect(List.of("formula", "live").contains(ranker.node().asText()), "formula or live");
+    return ranker.text().equals("live") ? Query.Preview.LIVE : Query.Preview.FORMULA;
+  }
+}

@@ -1,0 +1,46 @@
+package rankloop.server.registry;
+
+import rankloop.scorer.Scorer;
+import rankloop.server.listings.Listings;
+import rankloop.server.search.Lineup;
+
+/**
+ * The verified files that a host has at hand. Each is null where it has none.
+ *
+ * @param model null also after a rollback to the formula
+ */
+record Holdings(Loaded<Scorer> model, Loaded<Listings> snapshot, Loaded<Scorer> challenger) {
+  static final Holdings NONE = new Holdings(null, null, null);
+
+  /** Takes what a poll loaded. Nothing is given up for want of a successor, but to the formula. */
+  Holdings updated(Pointer pointer, Holdings fresh) {
+    var next = new Holdings(fresh.model != null ? fresh.model : model,
+        fresh.snapshot != null ? fresh.snapshot : snapshot,
+        is(challenger, pointer.challenger()) ? challenger : fresh.challenger);
+    return pointer.live() == null && next.formula() != null
+        ? new Holdings(null, next.snapshot, next.challenger) : next;
+  }
+
+  /** Returns what to serve. The experiment runs only if both its models are the pointer's. */
+  Lineup lineup(Pointer pointer, Lineup current) {
+    Scorer live = model != null ? model.content() : current.model();
+    if (model == null && pointer.live() == null && formula() != null) {
+      live = formula();
+    }
+    Scorer rival = Release.FORMULA.equals(pointer.challenger()) ? formula() : content(challenger);
+    boolean comparable = pointer.live() == null ? model == null : is(model, pointer.live());
+    return current.next(live, content(snapshot), pointer.experiment(), comparable ? rival : null);
+  }
+
+  Scorer formula() {
+    return snapshot == null ? null : snapshot.content().formula().orElse(null);
+  }
+
+  static boolean is(Loaded<?> loaded, Release release) {
+    return loaded != null && loaded.release().equals(release);
+  }
+
+  private static <T> T content(Loaded<T> loaded) {
+    return loaded == null ? null : loaded.content();
+  }
+}

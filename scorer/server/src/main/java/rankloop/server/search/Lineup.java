@@ -1,0 +1,61 @@
+package rankloop.server.search;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import rankloop.scorer.Scorer;
+import rankloop.server.listings.Listings;
+import rankloop.server.status.HostState;
+
+/**
+ * All that a host serves at one moment. A request takes it once, so that no swap can come between
+ * its parts. Each part is null where there is none.
+ *
+ * @param model the live model, or the formula while none is
+ * @param experiment null unless there is a challenger to rank with
+ */
+public record Lineup(Scorer model, Listings listings, Ranker live, Ranker formula,
+    Experiment experiment, Ranker challenger) {
+
+  public static final Lineup EMPTY = new Lineup(null, null, null, null, null, null);
+
+  /** Returns the lineup of these parts, with those of this one's rankers that still apply. */
+  public Lineup next(Scorer nextModel, Listings snapshot, Experiment trial, Scorer rival) {
+    if (snapshot == null) {
+      return new Lineup(nextModel, null, null, null, null, null);
+    }
+    var known = new ArrayList<>(rankers().toList());
+    Ranker nextLive = ranker(nextModel, snapshot, known);
+    Ranker nextFormula = ranker(snapshot.formula().orElse(null), snapshot, known);
+    Ranker nextChallenger = nextLive == null ? null : ranker(rival, snapshot, known);
+    return new Lineup(nextModel, snapshot, nextLive, nextFormula,
+        nextChallenger == null ? null : trial, nextChallenger);
+  }
+
+  public HostState state() {
+    return new HostState(
+        model == null ? null : model.version(),
+        listings == null ? null : listings.version(),
+        experiment == null ? null : experiment.id());
+  }
+
+  /** Says where the snapshot does not fit a model that is in use. */
+  public List<String> misfits() {
+    return rankers().distinct().flatMap(ranker -> ranker.misfit().stream()).toList();
+  }
+
+  private Stream<Ranker> rankers() {
+    return Stream.of(live, formula, challenger).filter(Objects::nonNull);
+  }
+
+  private static Ranker ranker(Scorer scorer, Listings snapshot, List<Ranker> known) {
+    if (scorer == null) {
+      return null;
+    }
+    Ranker ranker = known.stream().filter(old -> old.joins(scorer, snapshot)).findAny()
+        .orElseGet(() -> new Ranker(scorer, snapshot));
+    known.add(ranker);
+    return ranker;
+  }
+}

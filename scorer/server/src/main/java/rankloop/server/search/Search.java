@@ -1,0 +1,83 @@
+package rankloop.server.search;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeSet;
+import rankloop.scorer.Sha256;
+import rankloop.server.errors.Refusal;
+
+/** One search: it retrieves, picks the guest's ranker, scores, and cuts the page. No I/O. */
+public final class Search {
+  public static final int MAX_CANDIDATES = 50_000;
+
+  private final Lineup lineup;
+  private final Query query;
+  private final int[] candidates;
+  private final Random chance;
+  private final Set<String> absent = new TreeSet<>();
+
+  private Search(Lineup lineup, Query query) throws Refusal {
+    this.lineup = lineup;
+    this.query = query;
+    candidates = lineup.listings().find(query.criteria(), MAX_CANDIDATES + 1);
+    if (candidates.length > MAX_CANDIDATES) {
+      throw Refusal.tooLarge("more listings match than the limit of " + MAX_CANDIDATES
+          + "; give smaller bounds or more filters");
+    }
+    // Random's sequence is fixed by its specification, so every host draws the same.
+    chance = new Random(Sha256.number("search:" + query.id()));
+  }
+
+  /** Answers a query from a lineup that has a snapshot and a live ranker. */
+  public static Page run(Lineup lineup, Query query) throws Refusal {
+    var search = new Search(lineup, query);
+    return query.preview() == null ? search.forGuest() : search.preview();
+  }
+
+  private Page preview() throws Refusal {
+    Ranker ranker = query.preview() == Query.Preview.LIVE ? lineup.live() : lineup.formula();
+    if (ranker == null) {
+      throw Refusal.bad("ranker", "snapshot " + lineup.listings().version() + " has no formula");
+    }
+    return page(top(ranker), new Treatment(ranker.version(), false, null, null));
+  }
+
+  private Page forGuest() throws Refusal {
+    boolean randomised = chance.nextDouble() < lineup.listings().randomisedShare();
+    Experiment experiment = query.guest().isEmpty() ? null : lineup.experiment();
+    Ranker live = lineup.live();
+    if (experiment != null && !experiment.interleaved()) {
+      Arm arm = experiment.includes(query.guest()) ? Arm.CHALLENGER : Arm.LIVE;
+      Ranker ranker = arm == Arm.LIVE ? live : lineup.challenger();
+      return page(top(ranker), new Treatment(ranker.version(), randomised, experiment.id(), arm));
+    }
+    if (experiment != null && !randomised && experiment.includes(query.guest())) {
+      List<Result> draft =
+          TeamDraft.merge(top(live), top(lineup.challenger()), chance::nextBoolean);
+      return page(draft, new Treatment(live.version(), false, experiment.id(), null));
+    }
+    return page(top(live), new Treatment(live.version(), randomised, null, null));
+  }
+
+  /** Returns a ranker's results up to the end of the page that was asked for. */
+  private List<Result> top(Ranker ranker) throws Refusal {
+    return ranker.rank(candidates, query.values(), absent::add).top(resultsOn(query.page()));
+  }
+
+  private Page page(List<Result> top, Treatment treatment) {
+    int skipped = resultsOn(query.page() - 1);
+    List<Result> results = new ArrayList<>(top.subList(skipped, top.size()));
+    if (treatment.randomised()) {
+      Collections.shuffle(results, chance);
+    }
+    return new Page(
+        query, lineup.listings(), treatment, candidates.length, skipped + 1, results, absent);
+  }
+
+  private int resultsOn(int pages) {
+    return (int) Math.min(candidates.length, (long) pages * lineup.listings().pageSize());
+  }
+}

@@ -1,0 +1,122 @@
+package rankloop.server.status;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import rankloop.server.errors.Failure;
+import rankloop.server.store.Store;
+
+/** Keeps the host's report in the store, on a thread of its own so that nothing waits for it. */
+public final class Reporter {
+  public static final Duration HEARTBEAT = Duration.ofSeconds(60);
+
+  private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
+  private static final int FORMAT = 1;
+  private static final int HEARTBEATS_TO_EXPIRY = 3;
+  private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
+
+  private final Store store;
+  private final String id;
+  private final String key;
+  private final Duration heartbeat;
+  private final Metrics metrics;
+  private final Thread thread = new Thread(this::run, "report");
+  private final Semaphore news = new Semaphore(0);
+  private final List<Trouble> troubles = new CopyOnWriteArrayList<>();
+  private volatile HostState state = new HostState(null, null, null);
+  private volatile boolean stopping;
+  private boolean failing;
+
+  public Reporter(Store store, String id, Duration heartbeat, Metrics metrics) {
+    this.store = store;
+    this.id = id;
+    this.key = "hosts/" + id + ".json";
+    this.heartbeat = heartbeat;
+    this.metrics = metrics;
+  }
+
+  public void start() {
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  /**
+   * Returns a place for one part's problem in the report's error.
+   *
+   * @param advice the next step, which is logged with the problem
+   * @param recovery what is logged when the problem ends
+   */
+  public Trouble trouble(String advice, String recovery) {
+    var trouble = new Trouble(advice, recovery, news::release);
+    troubles.add(trouble);
+    return trouble;
+  }
+
+  /** Has the state written at once if it is new. */
+  public synchronized void update(HostState next) {
+    if (!next.equals(state)) {
+      state = next;
+      news.release();
+    }
+  }
+
+  /** Deletes the report. If the store hangs it gives up, and the report expires instead. */
+  public void stop() throws InterruptedException {
+    stopping = true;
+    news.release();
+    thread.join(STOP_TIMEOUT.toMillis());
+  }
+
+  private void run() {
+    try {
+      while (!stopping) {
+        write();
+        news.tryAcquire(heartbeat.toNanos(), TimeUnit.NANOSECONDS);
+        news.drainPermits();
+      }
+      // Deleting on this thread means that no late write can bring the report back.
+      store.delete(key);
+    } catch (IOException | InterruptedException e) {
+      LOG.warn("cannot delete the report, which will expire: {}", Failure.describe(e));
+    }
+  }
+
+  private void write() {
+    HostState current = state;
+    String error = troubles.stream()
+        .map(Trouble::problem).filter(Objects::nonNull).collect(Collectors.joining("; "));
+    Instant now = Instant.now().truncatedTo(ChronoUnit.SECONDS);
+    String report = JsonNodeFactory.instance.objectNode()
+        .put("format", FORMAT)
+        .put("host", id)
+        .put("model", current.model())
+        .put("error", error.isEmpty() ? null : error)
+        .put("snapshot", current.snapshot())
+        .put("experiment", current.experiment())
+        .put("reported_at", now.toString())
+        .put("expires_at", now.plus(heartbeat.multipliedBy(HEARTBEATS_TO_EXPIRY)).toString())
+        .toString();
+    try {
+      store.write(key, report.getBytes(UTF_8));
+      failing = false;
+    } catch (IOException | RuntimeException e) {
+      metrics.reportFailed();
+      if (!failing) {
+        LOG.warn("cannot report to the store: {}. Serving goes on.", Failure.describe(e));
+      }
+      failing = true;
+    }
+  }
+}
