@@ -5,20 +5,40 @@ from typing import Annotated
 
 import typer
 
-from rankloop_core.scratch import scratch_folder
+from rankloop_core.errors import UsageError
 
 app = typer.Typer()
+
+_PAGE_PORT = 8000
 
 
 @app.command()
 def demo(
+    more: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", hidden=True)] = None,
     folder: Annotated[
-        Path | None, typer.Option(help="Keep the config, logs and store in this new folder.")
+        Path, typer.Option(help="Each run keeps its config, store and report in a new folder here.")
+    ] = Path("rankloop-demo"),
+    searches: Annotated[int, typer.Option(min=500, max=100_000, help="Searches a day.")] = 5_000,
+    listings: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE...", help="Real listings from Inside Airbnb, a file a city."),
     ] = None,
-    searches: Annotated[int, typer.Option(min=500, max=100_000, help="Searches a day.")] = 6_000,
+    serve: Annotated[bool, typer.Option("--serve", help="Then keep a search page up.")] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=65535, help="The page's. 0 picks a free one.", show_default=str(_PAGE_PORT)
+        ),
+    ] = None,
 ) -> None:
-    """Run a few days of the loop on a simulated marketplace. Needs no file or network."""
-    from rankloop_tasks.demo import demo
+    """Run the closed loop on a simulated marketplace. Needs no file or network."""
+    # An option takes one value, so the rest of `--listings *.csv.gz` arrives as arguments.
+    if more and not listings:
+        raise UsageError(f"Unexpected {more[0]}. Name files of listings after --listings.")
+    if port is not None and not serve:
+        raise UsageError("--port is for the search page. Add --serve.")
+    from rankloop_tasks.demo.command import demo
 
-    with scratch_folder() as scratch:
-        demo(folder or scratch, searches)
+    if serve and port is None:
+        port = _PAGE_PORT
+    demo(folder, searches, [*(listings or []), *(more or [])], port)
