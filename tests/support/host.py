@@ -27,9 +27,9 @@ class Host:
 
 
 @contextmanager
-def host_of(site, **options):
+def host_of(site, *arguments, **options):
     log = site.folder / f"host-{uuid.uuid4().hex}.log"
-    command = ["rankloop", "serve", "--config", site.config_file, "--port", "0"]
+    command = ["rankloop", "serve", "--config", site.config_file, "--port", "0", *arguments]
     with running(command, log, **options) as process:
         address = eventually(lambda: re.search(r"listening on (\S+)\n", log.read_text()))[1]
         with httpx.Client(base_url=address, trust_env=False, timeout=30) as http:
