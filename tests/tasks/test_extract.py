@@ -150,7 +150,7 @@ def test_a_dropped_column_reaches_no_stored_table(site):
         ({"position": "1.5"}, "position is not a whole number"),
         ({"price": "cheap"}, "price is not a finite number"),
         ({"price": "-inf"}, "price is not a finite number"),
-        ({"price": "1,234"}, "price is not a finite number"),
+        ({"price": "1,23"}, "price is not a finite number"),
     ],
 )
 def test_a_handful_of_unusable_rows_are_set_aside_with_their_reason(site, fault, reason):

@@ -65,6 +65,12 @@ def test_an_empty_file_has_no_rows(tmp_path, name):
     assert read(tmp_path, name, "") == []
 
 
+@pytest.mark.parametrize(("other", "expected"), [("1.5", 1234), ("1,5", 1.234), ("15", None)])
+def test_the_files_other_numbers_tell_what_a_comma_means(tmp_path, other, expected):
+    rows = read(tmp_path, "t.csv", f"search_id;price\na;1,234\nb;{other}\n")
+    assert rows[0][1] == expected
+
+
 REFUSED = {
     "misspelt.csv": (CLEAN.replace("price", "prise"), 'no column "price". Is it "prise"'),
     "twice.csv": ("search_id,price,Price\n1,2,3\n", 'the column "price" twice'),

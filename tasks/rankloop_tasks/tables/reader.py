@@ -5,7 +5,7 @@ The result is the view `source`, with each column under its `column_key`, and:
 
     _rl_row      the row's number in the file, from 1
     _rl_problem  for a line that could not be split into columns, why; else NULL
-    _rl_comma    whether this file writes 1,5 for one and a half
+    _rl_comma    whether this file writes 1,5 for one and a half; NULL if it does not show
 """
 
 import re
@@ -24,6 +24,7 @@ def load_table(engine: Engine, path: Path, name: str, needed: Sequence[str]) -> 
     """Create the view `source`, and return its columns. `name`'s ending tells the format."""
     engine.db.execute("CREATE TABLE broken (_rl_row BIGINT, _rl_problem VARCHAR)")
     with reading(engine, path, name) as link:
+        comma: bool | None
         if re.search(r"\.(parquet|pq)$", name, re.IGNORECASE):
             names, comma = _load_parquet(engine, link, name), False
         elif re.search(r"\.(jsonl|ndjson|json)(\.gz)?$", name, re.IGNORECASE):
@@ -64,7 +65,7 @@ def _no_rows(engine: Engine, name: str, needed: Sequence[str]) -> list[str]:
 
 def _load_delimited(
     engine: Engine, path: Path, name: str, needed: Sequence[str]
-) -> tuple[list[str], bool]:
+) -> tuple[list[str], bool | None]:
     header = find_header(path, name, needed)
     if header is None:
         return _no_rows(engine, name, needed), False
@@ -98,14 +99,14 @@ def _collect_broken_lines(engine: Engine, name: str, lines_above: int) -> None:
         FROM reject_errors WHERE NOT regexp_full_match(csv_line, '[\\s,;|]*') GROUP BY line""")
 
 
-def _has_decimal_commas(engine: Engine) -> bool:
-    """True if some number can only have a decimal comma, and none can only have a point."""
+def _has_decimal_commas(engine: Engine) -> bool | None:
+    """Told by numbers that can be read only one way. None if there are none, or both kinds."""
     pattern = r"-?(0{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{4,}}{0}\d+)"
     comma, point = (
         any(engine.row(f"SELECT bool_or(regexp_full_match(COLUMNS(*), '{mark}')) FROM cells"))
         for mark in (pattern.format(","), pattern.format(r"\."))
     )
-    return comma and not point
+    return None if comma == point else comma
 
 
 def _create_cells(engine: Engine, name: str, values: Sequence[str], relation: str) -> None:
@@ -114,7 +115,7 @@ def _create_cells(engine: Engine, name: str, values: Sequence[str], relation: st
     engine.db.execute(f"CREATE TABLE cells AS SELECT {cells} FROM {relation}")
 
 
-def _create_view(engine: Engine, name: str, names: Sequence[str], comma: bool) -> list[str]:
+def _create_view(engine: Engine, name: str, names: Sequence[str], comma: bool | None) -> list[str]:
     cells: dict[str, str] = {}
     for at, key in enumerate(map(column_key, names)):
         if key in cells or key.startswith("_rl_"):
@@ -123,10 +124,11 @@ def _create_view(engine: Engine, name: str, names: Sequence[str], comma: bool) -
             )
         if key:
             cells[key] = f"c{at}"
+    mark = "NULL::BOOLEAN" if comma is None else comma
     renamed = ", ".join(f"{cell} AS {identifier(key)}" for key, cell in cells.items())
     empty = " AND ".join(f"coalesce(trim({cell}), '') = ''" for cell in cells.values())
     engine.db.execute(f"""
-        CREATE VIEW source AS SELECT *, {comma} AS _rl_comma FROM (
+        CREATE VIEW source AS SELECT *, {mark} AS _rl_comma FROM (
             SELECT rowid + 1 AS _rl_row, {renamed} FROM cells WHERE NOT ({empty})
             UNION ALL BY NAME FROM broken)""")
     return list(cells)

@@ -95,9 +95,11 @@ def _flag(text: str) -> str:
 def _number(text: str) -> str:
     """Also reads flags as 0 and 1, currency signs, and thousands marks that are beyond doubt."""
     bare = rf"regexp_replace({text}, '[$€£¥\x{{a0}}\x{{202f}}]', '', 'g')"
-    grouped = r"'-?[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,}) *'"
+    grouped = r"'-?[1-9]\d{0,2}(,\d{3})+(\.\d+)? *'"
+    doubtful = rf"_rl_comma IS NULL AND regexp_full_match({bare}, '-?\d+,\d+ *')"
     grouped_by_points = r"'-?[1-9]\d{0,2}(\.\d{3})+(,\d+)? *'"
     with_point = f"""coalesce(TRY_CAST({text} AS DOUBLE), TRY_CAST(CASE
+        WHEN {doubtful} THEN NULL
         WHEN regexp_full_match({bare}, {grouped}) THEN replace({bare}, ',', '')
         ELSE {bare} END AS DOUBLE))"""
     with_comma = f"""TRY_CAST(replace(CASE
