@@ -41,5 +41,5 @@ wheel: | $(BIN)/uv
 
 # Pins what pyproject.toml newly asks for. Delete constraints.txt first to upgrade everything.
 pins: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra all --group dev --universal \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra all --extra gpu --group dev --universal \
 		--python-version 3.11 --no-annotate --no-header --output-file constraints.txt
