@@ -10,6 +10,7 @@ from airflow.sdk import Context
 
 from rankloop_core.errors import RankloopError, RefusedError, UsageError
 from rankloop_dags.conventions import Loop
+from rankloop_dags.credentials import masked
 
 Options = Mapping[str, object]
 Batch = Mapping[str, str]
@@ -49,7 +50,7 @@ class Call:
         cause = _cause(self.words[0], status, printed or {}, lines)
         if self.words[0] in ("plan", "work"):
             cause += f'\nIn this run, the task to clear is "{task_id}", with the tasks after it.'
-        raise {2: UsageError, 3: RefusedError}.get(status, RankloopError)(cause)
+        raise {2: UsageError, 3: RefusedError}.get(status, RankloopError)(masked(cause))
 
 
 def _last_object(lines: Sequence[str]) -> dict[str, Any] | None:

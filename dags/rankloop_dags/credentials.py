@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
-from airflow.sdk.log import mask_secret
+from airflow.sdk.log import mask_secret, redact  # type: ignore[attr-defined]
 
 from rankloop_core.config import Config
 from rankloop_core.errors import UsageError
@@ -48,6 +48,11 @@ def aws_environment(connection_id: str | None) -> dict[str, str]:
         for value in filter(None, (key, secret, token)):
             mask_secret(value)
     return environment
+
+
+def masked(text: str) -> str:
+    """Airflow masks a task's log file, but not the worker's own output or a notifier's text."""
+    return str(redact(text))
 
 
 @contextmanager

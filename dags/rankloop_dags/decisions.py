@@ -51,7 +51,7 @@ def announce(loop: Loop, after: str) -> XComArg:
         moved = result_of(after, context)
         # Not "pushed", which is false when a retry finds that its first try had succeeded.
         if after == "push" and not (moved["live"] and moved["live"] == moved["candidate"]):
-            raise AirflowSkipException(f"Nothing was pushed. {moved['reason']}")
+            raise AirflowSkipException(f"The live model stays. {moved['reason'] or ''}")
         log.info("%s is live.", moved["live"])
         context["outlet_events"][asset].extra = {"version": moved["live"], "day": moved["day"]}
 

@@ -3,9 +3,8 @@
 `python -m rankloop_dags.overview STORE` prints it as JSON, or a cause with exit status 1.
 """
 
-import re
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from itertools import islice
 
 from rankloop_core.errors import RankloopError
@@ -13,7 +12,7 @@ from rankloop_core.hosts import HostReport, read_hosts
 from rankloop_core.pointer import Pointer, read_pointer
 from rankloop_core.records import Value
 from rankloop_core.store import Store, open_store
-from rankloop_core.verdict import Verdict, latest_verdict
+from rankloop_core.verdict import Verdict, verdicts_latest_first
 
 VERDICTS_SHOWN = 30
 
@@ -33,14 +32,11 @@ class Overview(Value):
 
 def read_overview(store: Store, verdicts: int = VERDICTS_SHOWN) -> Overview:
     now = datetime.now(UTC)
-    found = (re.match(r"runs/([\d-]{10})/\w+/verdict-", e.key) for e in store.entries("runs/"))
-    days = sorted({date.fromisoformat(match[1]) for match in found if match}, reverse=True)
-    judged = filter(None, (latest_verdict(store, day) for day in days))
     return Overview(
         now=now,
         pointer=read_pointer(store),
         hosts=tuple(read_hosts(store, now)),
-        verdicts=tuple(islice(judged, verdicts)),
+        verdicts=tuple(islice(verdicts_latest_first(store), verdicts)),
     )
 
 

@@ -15,7 +15,7 @@ from airflow.sdk import BaseOperator, Context
 
 from rankloop_core.errors import UsageError
 from rankloop_dags.calls import Batch, Call
-from rankloop_dags.credentials import aws_environment
+from rankloop_dags.credentials import aws_environment, masked
 
 _LINES_KEPT = 100
 
@@ -62,7 +62,7 @@ class ProcessOperator(BaseOperator):
         with process:
             try:
                 for line in filter(None, map(str.rstrip, process.stderr)):
-                    self.log.info("%s", line)
+                    self.log.info("%s", masked(line))
                     last.append(line)
                 return process.wait(), last
             finally:

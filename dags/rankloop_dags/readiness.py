@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from rankloop_core.config.airflow import WaitSettings
 from rankloop_core.hosts import HostReport
+from rankloop_core.pointer import FORMULA
 
 # Longer than a scheduled run can wait: it starts within a day, and its deadline is a day at most.
 _LONG_PAST = timedelta(days=2)
@@ -39,9 +40,9 @@ def hosts_awaited(live: str | None, hosts: Sequence[HostReport]) -> str | None:
     behind = [
         f"{host.host} has {host.model or 'no model'}" + (f" ({host.error})" if host.error else "")
         for host in hosts
-        if host.model != live
+        if (host.model or FORMULA) != (live or FORMULA)
     ]
     if not behind:
         return None
     named = "; ".join(behind[:_HOSTS_NAMED]) + ("; and more" if behind[_HOSTS_NAMED:] else "")
-    return f"{len(behind)} of {len(hosts)} hosts do not serve {live}: {named}"
+    return f"{len(behind)} of {len(hosts)} hosts do not serve {live or 'the formula'}: {named}"
