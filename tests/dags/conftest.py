@@ -1,0 +1,18 @@
+import shutil
+
+import pytest
+
+from tests.support.airflow import Airflow
+
+
+@pytest.fixture(scope="session")
+def _migrated(tmp_path_factory):
+    airflow = Airflow(tmp_path_factory.mktemp("airflow"))
+    airflow.migrate()
+    return airflow
+
+
+@pytest.fixture
+def airflow(_migrated, tmp_path):
+    """An Airflow that has had `airflow db migrate` and nothing else."""
+    return Airflow(shutil.copytree(_migrated.home, tmp_path / "airflow"))

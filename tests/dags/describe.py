@@ -1,0 +1,82 @@
+"""Parses the DAGs folder as Airflow does, and writes what it found to the file named.
+
+It is a program because Airflow reads its settings once, on import.
+"""
+
+import json
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pendulum
+from airflow.dag_processing.dagbag import DagBag
+from airflow.serialization.encoders import coerce_to_core_timetable
+from airflow.serialization.serialized_objects import DagSerialization
+from airflow.timetables.base import TimeRestriction
+
+from rankloop_dags.run_facts import day_of
+
+
+def task_facts(task):
+    return {
+        "doc": task.doc_md,
+        "retries": task.retries,
+        "has_retry_policy": task.retry_policy is not None,
+        "on_failure": [getattr(c, "__name__", type(c).__name__) for c in task.on_failure_callback],
+        "queue": task.queue,
+        "pool": task.pool,
+        "sensor_mode": getattr(task, "mode", None),
+        "last": not task.downstream_task_ids,
+    }
+
+
+def year_of_runs(dag):
+    """Each scheduled run of 2026: its data interval, and the day that its tasks would use."""
+    timetable, interval = coerce_to_core_timetable(dag.timetable), None
+    year = TimeRestriction(pendulum.datetime(2026, 1, 1), pendulum.datetime(2026, 12, 31), True)
+    while run := timetable.next_dagrun_info(
+        last_automated_data_interval=interval, restriction=year
+    ):
+        interval = run.data_interval
+        facts = SimpleNamespace(conf={}, run_after=run.run_after, logical_date=run.logical_date)
+        yield [*(moment.isoformat() for moment in interval), str(day_of({"dag_run": facts}))]
+
+
+def manual_day(conf=None, logical_date=None):
+    """For a run that is triggered at 01:00 UTC on 10 March 2026."""
+    run_after = datetime(2026, 3, 10, 1, tzinfo=UTC)
+    facts = SimpleNamespace(conf=conf, run_after=run_after, logical_date=logical_date)
+    try:
+        return str(day_of({"dag_run": facts}))
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+bag = DagBag()
+daily = bag.dags.get("rankloop_homes")
+found = {
+    "errors": bag.import_errors,
+    "modules": list(sys.modules),
+    "year": daily and list(year_of_runs(daily)),
+    "manual": {
+        "no day": manual_day(),
+        "empty form": manual_day({"day": None}, datetime(2026, 3, 10, 1, tzinfo=UTC)),
+        "asked": manual_day({"day": "2026-01-02"}, datetime(2026, 3, 1, tzinfo=UTC)),
+        "today": manual_day({"day": "2026-03-10"}),
+        "no such day": manual_day({"day": "2026-02-30"}),
+        "number": manual_day({"day": 20260102}),
+    },
+    "dags": {
+        dag_id: {
+            "doc": dag.doc_md,
+            "description": dag.description,
+            "catchup": dag.catchup,
+            "paused_at_first": dag.is_paused_upon_creation,
+            "stored": DagSerialization.to_json(dag),
+            "tasks": {task.task_id: task_facts(task) for task in dag.tasks},
+        }
+        for dag_id, dag in bag.dags.items()
+    },
+}
+Path(sys.argv[1]).write_text(json.dumps(found))

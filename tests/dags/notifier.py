@@ -1,0 +1,18 @@
+"""An Airflow notifier that writes to a file, for configs under test to name."""
+
+from pathlib import Path
+
+from airflow.sdk import BaseNotifier
+
+
+class FileNotifier(BaseNotifier):
+    template_fields = ("text",)
+
+    def __init__(self, path, text):
+        super().__init__()
+        self.path = path
+        self.text = text
+
+    def notify(self, context):
+        with Path(self.path).open("a") as file:
+            print(self.text, file=file)

@@ -1,0 +1,148 @@
+"""The daily DAG, run by `airflow dags test` with the real stages."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import psutil
+import pytest
+
+from rankloop_core.hosts import HostReport
+from rankloop_core.naming import name_of
+from rankloop_deploy.registry import rollback
+from tests.support.servers import ROOT, eventually
+from tests.support.site import march
+
+DAG = "rankloop_homes"
+MAPPED = {"read_files", "merge_days", "build_datasets"}
+AFTER_ACCEPTED = {"accepted", "push", "announce", "wait_for_hosts"}
+
+
+@pytest.fixture
+def released_site(released_site):
+    released_site.configure(airflow={"workers": 1})
+    return released_site
+
+
+def test_a_run_older_than_the_live_model_stops_after_build(airflow, released_site):
+    before = released_site.pointer
+    run = airflow.test(released_site.config_file, DAG, conf={"day": march(3)})
+
+    assert run.state == "success"
+    assert run.having("success") - MAPPED == {
+        *("wait_for_logs", "plan_files", "plan_days", "plan_datasets"),
+        *("extract", "build", "needs_model"),
+    }
+    assert released_site.pointer == before
+
+
+def test_a_rejected_candidate_is_a_green_run_that_says_so(airflow, released_site):
+    """With the day named on the command line, east of UTC, and no rankloop on the PATH."""
+    before = rollback(released_site.store, "bad", "test")
+    path = [folder for folder in os.get_exec_path() if not Path(folder, "rankloop").exists()]
+    variables = {"AIRFLOW__CORE__DEFAULT_TIMEZONE": "Asia/Tokyo", "PATH": os.pathsep.join(path)}
+    run = airflow.test(released_site.config_file, DAG, "2026-03-04", **variables)
+
+    assert run.state == "success"
+    assert "rankloop gate --day=2026-03-04" in run.output
+    assert run.having("skipped") - MAPPED == AFTER_ACCEPTED | {"held"}
+    assert {"rejected", "prune"} <= run.having("success")
+    assert released_site.pointer == before
+    assert airflow.announced() == []
+
+
+def test_a_held_candidate_is_a_green_run_that_says_so(airflow, site):
+    site.log(1)
+    site.run(1)
+    site.configure(airflow={"wait": {"marker": "_done/{day:%Y/%m/%d}"}})
+    (site.folder / "logs/_done/2026/03").mkdir(parents=True)
+    (site.folder / "logs/_done/2026/03/01").touch()
+    run = airflow.test(site.config_file, DAG, conf={"day": march(1)})
+
+    assert run.state == "success"
+    assert run.having("skipped") == MAPPED | AFTER_ACCEPTED | {"rejected"}
+    assert "The verdict is hold. The history is too short" in run.output
+
+
+def test_a_failed_check_is_not_retried_fails_the_run_and_reaches_the_notifier(
+    airflow, released_site
+):
+    site, told = released_site, released_site.folder / "told.txt"
+    notifier = {
+        "use": "tests.dags.notifier.FileNotifier",
+        "arguments": {"path": str(told), "text": "{{ ti.task_id }}: {{ exception }}"},
+    }
+    site.configure(checks={"ranges": {"price": [0, 1]}}, airflow={"notifiers": [notifier]})
+    run = airflow.test(site.config_file, DAG, conf={"day": march(4)}, PYTHONPATH=str(ROOT))
+
+    assert (run.state, run.having("failed"), run.tries["check"]) == ("failed", {"check"}, 1)
+    assert run.tasks["train"] == "upstream_failed"
+    assert run.last_words.startswith("The checks failed for the run of 2026-03-04:")
+    assert "price" in run.last_words
+    assert run.last_words.endswith('clear "extract".')
+    assert told.read_text().startswith("check: The checks failed")
+
+
+def test_a_push_killed_after_its_write_is_retried_and_then_waits_for_the_hosts(
+    airflow, released_site
+):
+    site, old = released_site, released_site.pointer.live_version
+    site.log(5)
+    now = datetime.now(UTC)
+    report = HostReport(
+        host="h1", model=old, error="disk {full}", reported_at=now, expires_at=now + timedelta(1)
+    )
+    site.store.create("hosts/h1.json", report.to_bytes())
+    dies_once = 'rankloop "$@" || exit; if [ "$1" = push ] && mkdir "$0"; then kill -9 $$; fi'
+    site.configure(
+        airflow={
+            "command": ["sh", "-c", dies_once, str(site.folder / "died")],
+            "retry_seconds": 0.1,
+            "workers": 2,
+            "wait": {"hosts_deadline_minutes": 0.02, "poll_seconds": 0.5},
+        }
+    )
+    run = airflow.test(site.config_file, DAG, conf={"day": march(5)})
+
+    new = site.pointer.live_version
+    assert [move.live.day for move in site.pointer.history] == [march(3), march(4), march(5)]
+    assert (run.tries["push"], airflow.announced()) == (2, [new])
+    assert (run.state, run.having("failed")) == ("failed", {"wait_for_hosts"})
+    assert '"rankloop push" was killed by signal 9' in run.last_words
+    assert f"1 of 1 hosts do not serve {new}: h1 has {old} (disk {{full}})" in run.last_words
+
+
+def test_a_marker_that_never_comes_fails_the_run_at_the_deadline(airflow, site):
+    site.log(1)
+    wait = {"marker": "_done.{day}", "logs_deadline_hours": 0.0003, "poll_seconds": 0.5}
+    site.configure(airflow={"wait": wait})
+    run = airflow.test(site.config_file, DAG, conf={"day": march(1)})
+
+    assert (run.state, run.having("failed")) == ("failed", {"wait_for_logs"})
+    assert run.having("success") == set()
+    assert run.tries["wait_for_logs"] == 1
+    assert run.last_words.startswith("The logs are late. There is no marker")
+    assert "logs/_done.2026-03-01" in run.last_words
+
+
+def test_a_task_that_is_stopped_takes_its_command_and_that_ones_children_with_it(airflow, site):
+    pids = site.folder / "pids"
+    hangs = ["sh", "-c", 'sleep 600 & echo $$ $! > "$0"; wait', str(pids)]
+    site.configure(airflow={"command": hangs, "retries": 0, "timeout_hours": 0.0005})
+    run = airflow.test(site.config_file, f"{DAG}_resume", conf={"reason": "mended"})
+
+    assert run.last_words.startswith("The task ran for longer than airflow.timeout_hours")
+    for pid in map(int, pids.read_text().split()):
+        eventually(
+            lambda pid=pid: not psutil.pid_exists(pid) or psutil.Process(pid).status() == "zombie",
+            seconds=10,
+        )
+
+
+def test_a_broken_config_fails_with_its_cause(airflow, site):
+    site.configure(window={"train_days": 0})
+    dag_id = f"rankloop_broken_site_rankloop_{name_of(site.config_file)[:6]}"
+    run = airflow.test(site.config_file, dag_id)
+
+    assert (run.state, run.tries) == ("failed", {"read_config": 1})
+    assert "window.train_days: Input should be greater than or equal to 1" in run.last_words

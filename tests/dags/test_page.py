@@ -1,0 +1,40 @@
+import re
+
+import pytest
+
+from rankloop_core.store import open_store
+from rankloop_dags.overview import read_overview
+from rankloop_dags.page.plot import plot_of
+from rankloop_dags.page.render import Panel, render
+from tests.dags.overviews import overview, verdict
+
+
+def test_users_text_stays_text_and_nothing_is_fetched():
+    text = "<img src=x>"
+    seen = overview(action="rollback", hosts=["aa", text], verdicts=["hold"], text=text)
+    html = render([Panel(text, seen), Panel("down", error=text)])
+
+    assert "&lt;img src=x&gt;" in html
+    assert not re.search(r"<(img|script|link)|https?:|url\(", html)
+    assert "1 of 2" in html
+
+
+def test_an_empty_store_gives_a_page_that_says_so(tmp_path):
+    html = render([Panel("new", read_overview(open_store(str(tmp_path))))])
+    assert "No model is live yet." in html
+    assert "<svg" not in html
+
+
+def test_the_plot_spaces_days_by_date_and_puts_a_higher_ndcg_higher():
+    days = {5: 0.6, 2: 0.5, 1: 0.4}
+    first, second, last = plot_of([verdict(d, "hold", ndcg=v) for d, v in days.items()]).points
+
+    assert second.x - first.x == pytest.approx((last.x - first.x) / 4, abs=0.1)
+    assert first.candidate_y > second.candidate_y > last.candidate_y
+    assert second.candidate_y == second.baseline_y
+
+
+def test_one_day_with_equal_values_can_be_plotted():
+    (point,) = plot_of([verdict(1, "promote")]).points
+    assert 0 < point.x < 730
+    assert 0 < point.candidate_y < 200
