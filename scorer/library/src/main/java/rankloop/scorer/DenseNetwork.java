@@ -3,6 +3,9 @@ package rankloop.scorer;
 import static rankloop.scorer.InvalidModelException.require;
 
 import java.util.Arrays;
+import java.util.Deque;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import rankloop.proto.Network;
 
 /** The network: takes rows through the layers a tile at a time, so that they stay in cache. */
@@ -14,6 +17,8 @@ final class DenseNetwork {
   private final Features features;
   private final DenseLayer[] layers;
   private final int widest;
+  // Working memory, one for each call at a time. The last one used is still in the cache.
+  private final Deque<float[][][]> spare = new ConcurrentLinkedDeque<>();
 
   /** Writes the network's input for {@code count} rows to {@code tile[input][row]}. */
   interface Source {
@@ -44,8 +49,10 @@ final class DenseNetwork {
 
   float[] score(int size, Source source) {
     float[] scores = new float[size];
-    float[][] inputs = new float[widest][Math.min(scores.length, TILE_ROWS)];
-    float[][] outputs = new float[widest][Math.min(scores.length, TILE_ROWS)];
+    float[][][] tiles =
+        Objects.requireNonNullElseGet(spare.poll(), () -> new float[2][widest][TILE_ROWS]);
+    float[][] inputs = tiles[0];
+    float[][] outputs = tiles[1];
     for (int start = 0; start < scores.length; start += TILE_ROWS) {
       int count = Math.min(TILE_ROWS, scores.length - start);
       source.write(start, count, inputs);
@@ -57,6 +64,7 @@ final class DenseNetwork {
       }
       System.arraycopy(inputs[0], 0, scores, start, count);
     }
+    spare.push(tiles);
     return scores;
   }
 

@@ -80,7 +80,8 @@ public final class Scorer {
 
   /** Tells whether the feature at this index is numeric rather than categorical. */
   public boolean isNumeric(int feature) {
-    return feature >= 0 && feature < features.inputs.size() && features.inputs.get(feature).numeric();
+    return feature >= 0 && feature < features.inputs.size()
+        && features.inputs.get(feature).numeric();
   }
 
   /** Starts an empty batch of rows for this model. */

@@ -174,6 +174,13 @@ class ApiTest {
   }
 
   @Test
+  void aPageOfAnotherSiteMayNotPost() throws Exception {
+    var post = client.request("/events").POST(BodyPublishers.ofString("{\"events\": []}"));
+    assertEquals(200, client.send(post).statusCode());
+    assertError(403, "another site", client.send(post.header("Sec-Fetch-Site", "cross-site")));
+  }
+
+  @Test
   void aTokenGuardsEverythingButHealth() throws Exception {
     Client guarded = hosts.start(registry, Map.of("RANKLOOP_TOKEN", "s3cret\n"));
     guarded.awaitModel("v1");

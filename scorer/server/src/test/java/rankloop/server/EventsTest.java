@@ -170,6 +170,23 @@ class EventsTest {
     assertEquals(Set.of("e1", "q"), Set.copyOf(ids(registry.shipped())));
   }
 
+  @Test
+  void aWriteThatTheDiskCutsShortLeavesNoPartOfItsEvents() throws Exception {
+    // The system then refuses to grow a file past a few dozen kilobytes, as a full disk would.
+    hosts.launchWith("sh", "-c", "ulimit -f 64 && exec \"$@\"", "sh");
+    Client client = hosts.spawn(registry.root().toString(), Map.of());
+    client.ok("/events", clicks("before"));
+    String tooMany = clicks(Snapshots.spelt(999, i -> i));
+    for (int call = 0; call < 3; call++) {
+      assertError(503, "cannot write", client.post("/events", tooMany));
+    }
+    client.ok("/events", clicks("after"));
+    assertEquals(1, hosts.log().lines().filter(line -> line.contains("cannot write")).count());
+    hosts.last().destroyForcibly().waitFor();
+    assertEquals(
+        Set.of("before", "after"), Set.copyOf(ids(registry.flushed(hosts.start(registry)))));
+  }
+
   private static String clicks(String... ids) {
     return "{'events': " + Stream.of(ids).map(CLICK::formatted).toList() + "}";
   }

@@ -19,6 +19,7 @@ final class Hosts implements AutoCloseable {
   private final Path folder;
   private final List<Host> hosts = new ArrayList<>();
   private final List<Process> processes = new ArrayList<>();
+  private List<String> launcher = List.of();
 
   Hosts(Path folder) {
     this.folder = folder;
@@ -51,12 +52,18 @@ final class Hosts implements AutoCloseable {
     return client;
   }
 
+  /** Puts a command before that of each later process. */
+  void launchWith(String... command) {
+    launcher = List.of(command);
+  }
+
   /** Runs a command of the jar, with no environment but the one given. */
   Process run(Map<String, String> environment, List<String> arguments) throws IOException {
     var command = new ArrayList<>(List.of(
         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
         "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"),
         Main.class.getName()));
+    command.addAll(0, launcher);
     command.addAll(arguments);
     var builder = new ProcessBuilder(command)
         .directory(folder.toFile()).redirectError(folder.resolve("log").toFile());

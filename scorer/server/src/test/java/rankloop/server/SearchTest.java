@@ -208,6 +208,16 @@ class SearchTest {
   }
 
   @Test
+  void eachResultHasItsOwnValuesInALargeSnapshot() throws Exception {
+    Client client = hosts.serve(
+        registry, Snapshots.points(20_000, row -> row / 1000, row -> 0).setPageSize(20_000));
+    JsonNode page = client.search("'bounds': {'north': 90, 'south': 0, 'west': 0, 'east': 0}");
+    assertEquals(20_000, page.get("results").size());
+    page.get("results").forEach(result ->
+        assertEquals(result.get("listing").asInt() / 1000, result.at("/values/lat").asInt()));
+  }
+
+  @Test
   void aMutatedSearchIsRefusedOrElseLoggedAsAnEvent() throws Exception {
     Client client = hosts.serve(registry, Snapshots.town("s1"));
     byte[] body = Client.stay("""

@@ -1,6 +1,7 @@
 package rankloop.server;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -21,12 +22,15 @@ class SettingsTest {
   @TempDir Path folder;
 
   @Test
-  void defaultsAreLoopbackAndACacheForEachStore() throws Exception {
+  void defaultsAreLoopbackAndFoldersForEachStore() throws Exception {
     Settings settings = resolve(Map.of("HOME", "/home/a"), "--store", "s3://bucket/a/");
     assertEquals("s3://bucket/a", settings.store());
     assertEquals(new InetSocketAddress("127.0.0.1", 8080), settings.address());
     assertEquals(Duration.ofSeconds(30), settings.poll());
     assertEquals(Path.of("/home/a/.cache/rankloop"), settings.cache().getParent());
+    assertEquals(Path.of("/home/a/.local/state/rankloop"), settings.spool().getParent());
+    assertEquals(Duration.ofMinutes(15), settings.ship());
+    assertFalse(settings.clock().simulated());
     Path other = resolve(Map.of("XDG_CACHE_HOME", "/c"), "--store", "s3://bucket/b").cache();
     assertEquals(Path.of("/c/rankloop"), other.getParent());
     assertNotEquals(settings.cache().getFileName(), other.getFileName());
@@ -40,11 +44,13 @@ class SettingsTest {
         since = 2013-04-30
         [serve]
         poll_seconds = 0.5
+        ship_seconds = 60
         port = 9000
         """);
     Settings settings = resolve(Map.of("RANKLOOP_CONFIG", config.toString()), "--port", "9001");
     assertEquals(folder.resolve("store").toString(), settings.store());
     assertEquals(Duration.ofMillis(500), settings.poll());
+    assertEquals(Duration.ofMinutes(1), settings.ship());
     assertEquals(9001, settings.address().getPort());
   }
 
@@ -59,7 +65,8 @@ class SettingsTest {
   @ParameterizedTest
   @CsvSource({"--port, 70000, port", "--port, x, --port", "--poll-seconds, 0, poll seconds",
       "--poll-seconds, NaN, poll seconds", "--id, ../x, --id", "--store, gs://b, s3://",
-      "--config, absent.toml, absent.toml does not exist", "--prot, 1, --prot"})
+      "--config, absent.toml, absent.toml does not exist", "--prot, 1, --prot",
+      "--ship-seconds, 0, ship seconds"})
   void aWrongFlagIsNamed(String flag, String value, String cause) {
     refuses(cause, Map.of(), "--store", "s", flag, value);
   }

@@ -9,7 +9,7 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 
-/** Turns away a request with the wrong token, path or method, before it takes a place in line. */
+/** Turns away a request with the wrong token, site, path or method, before it waits in line. */
 final class Admission extends Handler.Wrapper {
   private final Optional<BearerToken> token;
   private final Map<String, String> methodOfPath;
@@ -28,6 +28,9 @@ final class Admission extends Handler.Wrapper {
       response.getHeaders().put(HttpHeader.WWW_AUTHENTICATE, "Bearer");
       Replies.error(response, HttpStatus.UNAUTHORIZED_401,
           "send the header \"Authorization: Bearer TOKEN\" with this host's token", callback);
+    } else if (isForeignPost(request)) {
+      Replies.error(response, HttpStatus.FORBIDDEN_403,
+          "a page of another site may not post to this host; call it from a server", callback);
     } else if (method == null) {
       Replies.error(response, HttpStatus.NOT_FOUND_404,
           "no such path; there are " + methodOfPath.keySet().stream().sorted().toList(), callback);
@@ -39,6 +42,12 @@ final class Admission extends Handler.Wrapper {
       return super.handle(request, response, callback);
     }
     return true;
+  }
+
+  /** Else any page that a user opens could write into the log of a host on their machine. */
+  private static boolean isForeignPost(Request request) {
+    return request.getMethod().equals("POST")
+        && "cross-site".equals(request.getHeaders().get("Sec-Fetch-Site"));
   }
 
   private boolean isAuthorised(Request request) {

@@ -15,8 +15,8 @@ import rankloop.server.errors.Refusal;
 /**
  * The body of {@code POST /events}, checked against events.proto, as lines for the log.
  *
- * <p>It fills the message by its descriptor. Protobuf's own JSON parser names no place in its
- * errors, and takes what a log should not hold: a 13th month, a rounded number as an id.
+ * <p>It fills the message by its descriptor. Protobuf's own JSON parser is not used, because
+ * its errors do not say where in the body the fault is.
  */
 record EventsRequest(int count, byte[] lines) {
   static final int MAX_BYTES = 4 << 20;

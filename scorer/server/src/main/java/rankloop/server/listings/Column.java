@@ -40,7 +40,8 @@ public final class Column {
 
   /** Returns the form in which the names of columns, features and request values are matched. */
   public static String key(String name) {
-    return WHITE_SPACE.matcher(name.strip()).replaceAll("_").toLowerCase(Locale.ROOT);
+    return WHITE_SPACE.matcher(name).replaceAll(" ").strip().replace(' ', '_')
+        .toLowerCase(Locale.ROOT);
   }
 
   public String name() {

@@ -18,7 +18,7 @@ import rankloop.proto.Snapshot;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.Scorer;
 
-/** A snapshot, checked and indexed. A listing is known by its row. Immutable. */
+/** A snapshot, checked and indexed. A listing is known by its row. Thread-safe. */
 public final class Listings {
   public static final int MAX_BYTES = 1 << 30;
 
@@ -30,6 +30,7 @@ public final class Listings {
   private final int[] rowsInOrderOfId;
   private final int[] orderOfRow;
   private final Map<String, Column> columns = new LinkedHashMap<>();
+  private final ValuesJson values = new ValuesJson(columns.values());
   private final Column capacity;
   private final Availability availability;
   private final CellIndex cells;
@@ -141,11 +142,7 @@ public final class Listings {
 
   /** Writes all of a listing's values as an object, the missing ones too. */
   public void writeValues(JsonGenerator json, int row) throws IOException {
-    json.writeStartObject();
-    for (Column column : columns.values()) {
-      column.write(json, row);
-    }
-    json.writeEndObject();
+    values.write(json, row);
   }
 
   private boolean sleeps(int row, int guests) {

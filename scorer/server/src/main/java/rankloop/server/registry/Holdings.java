@@ -17,7 +17,8 @@ record Holdings(Loaded<Scorer> model, Loaded<Listings> snapshot, Loaded<Scorer> 
     var next = new Holdings(fresh.model != null ? fresh.model : model,
         fresh.snapshot != null ? fresh.snapshot : snapshot,
         is(challenger, pointer.challenger()) ? challenger : fresh.challenger);
-    return pointer.live() == null && next.formula() != null
+    // A pointer that has vanished names no snapshot, and is no rollback.
+    return pointer.live() == null && pointer.snapshot() != null && next.formula() != null
         ? new Holdings(null, next.snapshot, next.challenger) : next;
   }
 

@@ -1,0 +1,72 @@
+package rankloop.server.http;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import java.io.File;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import rankloop.proto.Event;
+import rankloop.server.search.Search;
+
+/** Holds the paths, fields and limits in docs/openapi.yaml to the server's. */
+class OpenApiTest {
+  private final JsonNode api;
+
+  OpenApiTest() throws IOException {
+    api = new YAMLMapper().readTree(new File("../../docs/openapi.yaml"));
+  }
+
+  @Test
+  void itHasEveryPathWithItsMethod() {
+    Map<String, String> methods = new HashMap<>();
+    api.get("paths").properties().forEach(path -> methods.put(
+        path.getKey(), String.join(" ", keys(path.getValue())).toUpperCase(Locale.ROOT)));
+    assertEquals(Api.METHODS, methods);
+  }
+
+  @Test
+  void itHasEveryFieldOfASearchAndOfAnEvent() {
+    assertEquals(SearchRequest.FIELDS, keys(schema("Search").get("properties")));
+    assertEquals(fields(Event.getDescriptor()).stream().filter(name -> !name.equals("search"))
+        .toList(), keys(schema("Event").get("properties")));
+    for (String kind : List.of("click", "view", "booking", "cancellation")) {
+      assertEquals(fields(Event.getDescriptor().findFieldByName(kind).getMessageType()),
+          keys(schema("Event").at("/properties/" + kind + "/properties")));
+    }
+  }
+
+  @Test
+  void itsLimitsAreTheServers() {
+    Map.of(
+        "Text/maxLength", Field.MAX_TEXT,
+        "Rows/properties/rows/maxItems", ScoreRequest.MAX_ROWS,
+        "Events/properties/events/maxItems", EventsRequest.MAX_EVENTS,
+        "Search/properties/guests/maximum", SearchRequest.MAX_GUESTS,
+        "Search/properties/page/maximum", SearchRequest.MAX_PAGE,
+        "Search/properties/context/maxProperties", SearchRequest.MAX_CONTEXT,
+        "Search/properties/filters/maxProperties", Filters.MAX_FILTERS,
+        "Filter/oneOf/0/maxItems", Filters.MAX_CHOICES,
+        "Page/properties/found/maximum", Search.MAX_CANDIDATES)
+        .forEach((place, limit) -> assertEquals(limit, schema(place).asInt(), place));
+  }
+
+  private JsonNode schema(String place) {
+    return api.at("/components/schemas/" + place);
+  }
+
+  private static List<String> keys(JsonNode object) {
+    return object.properties().stream().map(Map.Entry::getKey).toList();
+  }
+
+  private static List<String> fields(Descriptor message) {
+    return message.getFields().stream().map(FieldDescriptor::getName).toList();
+  }
+}
