@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from rankloop_core.config.columns import sentinels
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_core.rows import Categories, Columns
 from rankloop_model.location import with_location
@@ -46,9 +47,20 @@ class Encoder:
 
     def encode(self, columns: Columns, rows: int) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
         """The dense inputs, and each categorical feature's row of its embedding."""
+        columns = self._without_sentinels(columns)
         if self.location:
-            columns = with_location(self.location, columns, self.missing_spellings)
+            derived = with_location(self.location, columns, self.missing_spellings)
+            columns = self._without_sentinels(derived)
         return self._dense(columns, rows), self._ids(columns, rows)
+
+    def _without_sentinels(self, columns: Columns) -> Columns:
+        marks = np.array(sentinels(self.missing_spellings), np.float32)
+        return {
+            name: values
+            if isinstance(values, Categories)
+            else np.where(np.isin(values, marks), np.nan, values)
+            for name, values in columns.items()
+        }
 
     def _dense(self, columns: Columns, rows: int) -> NDArray[np.float32]:
         inputs = []

@@ -11,6 +11,7 @@ from rankloop_model.encoder import Encoder
 from rankloop_model.location import fit_location, with_location
 
 CITIES = ["Montréal", "東京", "🏠", "12.0", " TRUE", "NULL", ""]
+SPELLINGS = ["NULL", "45"]
 WITH_A_MAP = {"centre_latitude": "map_lat", "centre_longitude": "map_lng"}
 
 
@@ -36,13 +37,13 @@ def test_java_derives_the_same_location(centre, shown):
     """The model's score is one derived value itself, or the number of the neighbourhood."""
     rows = generated_rows()
     names = LocationColumns(latitude="lat", longitude="lng", city="city", **centre)
-    location = fit_location(names, [rows.columns], ["NULL"])
-    vocabulary = sorted(set(with_location(location, rows.columns, ["NULL"])[NEIGHBOURHOOD].names))
+    location = fit_location(names, [rows.columns], SPELLINGS)
+    vocabulary = sorted(set(with_location(location, rows.columns, SPELLINGS)[NEIGHBOURHOOD].names))
     identity = {"standard": pb.Standard(scale=1), "limit": 100}
     model = pb.Model(
         format=1,
         version="parity",
-        missing_spellings=["NULL"],
+        missing_spellings=SPELLINGS,
         location=location,
         numeric=[pb.NumericFeature(name=name, **identity) for name in LOCATION_NUMBERS],
         categorical=[
@@ -54,7 +55,7 @@ def test_java_derives_the_same_location(centre, shown):
         ],
         network=pb.Network(layers=[pb.Layer(weights=matrix(np.eye(3)[shown]), bias=[0])]),
     )
-    encoder = Encoder(model.numeric, model.categorical, ["NULL"], location)
+    encoder = Encoder(model.numeric, model.categorical, SPELLINGS, location)
     expected = np.hstack(encoder.encode(rows.columns, rows.sizes[0]))[:, shown]
     first = Rows(np.array([1]), {name: values[:1] for name, values in rows.columns.items()})
     model.self_test.CopyFrom(pb.SelfTest(rows=first.to_message(), scores=expected[:1]))

@@ -1,6 +1,7 @@
 """The settings that name columns: their roles, the features, and the formula."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -21,6 +22,16 @@ def column_key(name: str) -> str:
     True
     """
     return re.sub(r"\s+", "_", name.strip()).lower()
+
+
+def sentinels(missing_spellings: Iterable[str]) -> list[float]:
+    """The numbers that mean "missing", however they are written.
+
+    >>> sentinels(["NULL", "-999", "nan"])
+    [-999.0]
+    """
+    decimal = r" *[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)? *"
+    return [float(text) for text in missing_spellings if re.fullmatch(decimal, text)]
 
 
 class Columns(Section):

@@ -1,13 +1,10 @@
 """SQL that turns logged text into values. Every reader of a column goes through here."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from rankloop_core.config.columns import column_key
+from rankloop_core.config.columns import column_key, sentinels
 from rankloop_tasks.tables.engine import identifier, literal
-
-_DECIMAL = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
 # Spellings with one meaning. 03/04/2026 has two, so it needs `logs.time_format`.
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y",
@@ -47,11 +44,9 @@ class Values:
         texts = f"list_transform([{logged}]::VARCHAR[], lambda x: {self._present('x')})"
         numbers = f"""list_transform({texts},
             lambda x: CASE WHEN x IS NOT NULL THEN coalesce({_number("x")}, {unreadable}) END)"""
-        # A spelling such as -999 means that number, also where an export writes -999.0.
-        sentinels = [literal(text) for text in self.null if re.fullmatch(_DECIMAL, text.strip())]
-        if not sentinels:
+        if not (marks := ", ".join(map(literal, sentinels(self.null)))):
             return numbers
-        marked = f"list_contains([{', '.join(sentinels)}]::FLOAT[], TRY_CAST(x AS FLOAT))"
+        marked = f"list_contains([{marks}]::FLOAT[], TRY_CAST(x AS FLOAT))"
         return f"list_transform({numbers}, lambda x: CASE WHEN {marked} THEN NULL ELSE x END)"
 
     def time(self, name: str, time_format: str | None) -> str:
