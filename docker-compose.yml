@@ -273,7 +273,8 @@ configs:
          "actions": ["Read:logs", "List:logs", "Read:rankloop", "List:rankloop", "Write:rankloop"]},
         {"name": "host",
          "credentials": [{"accessKey": "host", "secretKey": "${S3_HOST_SECRET:?}"}],
-         "actions": ["Read:rankloop/registry/*", "Read:rankloop/models/*", "Write:rankloop/hosts/*"]}
+         "actions": ["Read:rankloop/registry/*", "Read:rankloop/models/*", "Read:rankloop/snapshots/*",
+                     "Write:rankloop/hosts/*", "Write:rankloop/events/*"]}
       ]}
 
 volumes:
