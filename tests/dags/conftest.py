@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.airflow import Airflow
 
+# Airflow runs these. Importing them here would set it up in the user's home folder.
+collect_ignore = ["describe.py", "notifier.py"]
+
 
 @pytest.fixture(scope="session")
 def _migrated(tmp_path_factory):
