@@ -40,7 +40,7 @@ def test_the_documented_listings_are_published_with_the_documented_settings(site
     site.config_file.write_text("".join(example(page, "toml") for page in parts))
     path = write(site, example("snapshots.md", "csv"))
     published = publish(site.store, site.config, path)
-    assert (published.listings, published.has_formula) == (2, True)
+    assert (published.listings, site.pointer.has_formula) == (2, True)
 
 
 def settings_of(section):

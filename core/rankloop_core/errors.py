@@ -6,6 +6,11 @@ class RankloopError(Exception):
 
     exit_status = 1
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.summary: dict[str, object] = {}
+        """What the command would have reported, as far as it is known. `--json` prints it."""
+
 
 class UsageError(RankloopError):
     """The call or the config is wrong."""

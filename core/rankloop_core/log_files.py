@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from rankloop_core.config import EVENTS_FOLDER, Config
+from rankloop_core.config import Config
 from rankloop_core.errors import StoreError
 from rankloop_core.store import Entry, Store, open_store
 
 _TABLE = re.compile(r"\.(csv|tsv|parquet|jsonl|ndjson|json)(\.gz)?$", re.IGNORECASE)
+_OWN_FOLDERS = (
+    "actions|datasets|decisions|extracted|hosts|impressions|models|plans|profiles|quarantine|"
+    "registry|runs|snapshots"
+)
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -32,7 +36,7 @@ def find_logs(config: Config) -> LogFolder:
     root, pattern = _split(path)
     files = open_store(root)
     entries = _on_s3(files, pattern) if path.startswith("s3://") else _on_disk(Path(root), pattern)
-    own = re.escape(open_store(config.store).address().rstrip("/")) + f"/(?!{EVENTS_FOLDER}/)"
+    own = re.escape(open_store(config.store).address().rstrip("/")) + f"/({_OWN_FOLDERS})/"
     return LogFolder(
         files,
         tuple(

@@ -29,7 +29,8 @@ class Snapshot(Value):
     version: str
     sha256: str
     listings: int
-    has_formula: bool
+    formula: str | None
+    """A digest of its formula, if it has one."""
 
 
 class Challenger(Value):
@@ -96,7 +97,14 @@ class Pointer(Record):
 
     @property
     def has_formula(self) -> bool:
-        return self.snapshot is not None and self.snapshot.has_formula
+        return self.snapshot is not None and self.snapshot.formula is not None
+
+    @property
+    def baseline(self) -> str | None:
+        """Names what hosts serve. A verdict counts only while this stays the same."""
+        if self.live is None and self.snapshot and self.snapshot.formula:
+            return f"{FORMULA}-{self.snapshot.formula}"
+        return self.live_version
 
     @property
     def releases(self) -> list[Release]:

@@ -52,7 +52,7 @@ class Verdict(Decision, Record):
     sha256: str | None
     """Of the model file that was scored."""
     against: str | None
-    """The live model at the time. None stands for the formula, or else for random order."""
+    """The pointer's baseline at the time."""
     judged_at: datetime
 
     @property

@@ -101,7 +101,7 @@ def _challenger(
             require_whole(store, pointer, version, earlier.sha256)
             return Challenger(version=version, sha256=earlier.sha256), None
     read_model(store, version)
-    if not (verdict and verdict.sha256 and verdict.against == pointer.live_version):
+    if not (verdict and verdict.sha256 and verdict.against == pointer.baseline):
         raise RefusedError(
             f'{version} has no verdict against what is live. Run "gate" for its day.'
         )

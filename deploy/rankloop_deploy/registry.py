@@ -12,7 +12,7 @@ from rankloop_core.store import Store
 from rankloop_core.verdict import Verdict, verdict_key
 from rankloop_deploy.experiments import new_experiment
 from rankloop_deploy.moves import Mover, require_whole, update_pointer
-from rankloop_deploy.rules import rollback_plan, why_not_push
+from rankloop_deploy.rules import rollback_plan, serves_formula, why_not_push
 
 
 class NotJudgedError(RefusedError):
@@ -32,11 +32,11 @@ def promote(
         nonlocal refusal
         if refusal := why_not_push(pointer, candidate, run.day):
             return None
-        key = verdict_key(run.day, run.id, pointer.live_version)
+        key = verdict_key(run.day, run.id, pointer.baseline)
         verdict = read_record(store, key, Verdict)
         if verdict is None or verdict.candidate != candidate or verdict.sha256 is None:
             raise NotJudgedError(
-                f"{candidate} has no verdict against {pointer.live_version or 'the baseline'}, "
+                f"{candidate} has no verdict against {pointer.baseline or 'the baseline'}, "
                 'so it is not pushed. Run or clear "gate".'
             )
         if verdict.verdict != "promote":
@@ -81,6 +81,10 @@ def serve_snapshot(store: Store, snapshot: Snapshot, file: bytes) -> Pointer:
     def change(pointer: Pointer) -> dict[str, Any]:
         if snapshot.version in pointer.pruning:
             raise RankloopError(f"An old copy of {snapshot.version} is being pruned. Try again.")
+        if snapshot.formula is None and serves_formula(pointer):
+            raise RefusedError(
+                "Hosts rank with the formula, and this snapshot has none. Put [formula] back."
+            )
         store.create(snapshot_key(snapshot.version), file)
         return {"snapshot": snapshot}
 

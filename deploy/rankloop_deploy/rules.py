@@ -34,6 +34,11 @@ def why_not_now(pointer: Pointer) -> str | None:
 
 def rollback_plan(pointer: Pointer, to: str | None) -> tuple[Release | None, tuple[str, ...]]:
     """The model to go back to, or None for the formula, and the versions that are rolled back."""
+    on_trial = pointer.experiment.release if pointer.experiment else None
+    withdrawn = {on_trial.version} if on_trial else set()
+    can_go_back = pointer.live and (pointer.rollback_targets or pointer.has_formula)
+    if pointer.experiment and to is None and not can_go_back:
+        return pointer.live, tuple(withdrawn)
     if pointer.live is None:
         raise RefusedError("No model is live, so there is nothing to roll back.")
     if to == pointer.live.version:
@@ -50,6 +55,9 @@ def rollback_plan(pointer: Pointer, to: str | None) -> tuple[Release | None, tup
     target = choices[0] if choices else None
     passed = releases[releases.index(target) + 1 if target else 0 : releases.index(pointer.live)]
     versions = {release.version for release in (*passed, pointer.live) if release != target}
-    if pointer.experiment and pointer.experiment.release:
-        versions.add(pointer.experiment.release.version)
-    return target, tuple(sorted(versions))
+    return target, tuple(sorted(versions | withdrawn))
+
+
+def serves_formula(pointer: Pointer) -> bool:
+    challenger = pointer.experiment.challenger.version if pointer.experiment else None
+    return pointer.has_formula and (pointer.live is None or challenger == FORMULA)

@@ -1,6 +1,6 @@
 """Stage 1: turn the logs into one partition a day, and freeze the run record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import groupby
 
@@ -65,10 +65,7 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
     shards = window_shards(store, catalog, config, day)
     merges = [merge_shard(store, shard, recipe) for shard in tracked(shards, "Extracting days")]
 
-    _refuse_spoilt_days(store, catalog, merges, day)
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
-    set_standing(store, catalog, files, "accepted", day)
-
     partitions = tuple(merge.partition for merge in merges)
     content = [(part.day, part.digest) for part in partitions]
     run = Run(
@@ -80,9 +77,8 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
         sources={name: catalog.files[name].source.sha256 for name in sorted(files)},
     )
     actions = count_actions(store, catalog, days, merges)
-    start_run(store, run)
     undated = sum(catalog.files[entry.key].source.undated for entry in logs.entries)
-    return Extracted(
+    summary = Extracted(
         day=day,
         run=run.id,
         days=len({part.day for part in partitions if part.rows}),
@@ -96,6 +92,16 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
         late=catalog.late_rows(days),
     )
 
+    if spoilt := list(_spoilt_days(merges, events=recipe.logs.format == "events")):
+        blamed = {fault.file for _, shards in spoilt for merge in shards for fault in merge.faults}
+        set_standing(store, catalog, blamed, "refused", day)
+        refusal = RefusedError(_explain(store, *spoilt[0], more=len(spoilt) - 1))
+        refusal.summary = summary.model_dump(mode="json", exclude={"run"})
+        raise refusal
+    set_standing(store, catalog, files, "accepted", day)
+    start_run(store, run)
+    return summary
+
 
 def window_shards(store: Store, catalog: Catalog, config: Config, day: date) -> list[Shard]:
     days = Window.ending(day, config.window).days
@@ -106,23 +112,24 @@ def window_shards(store: Store, catalog: Catalog, config: Config, day: date) -> 
     return shards_of(catalog, included, config.logs.shard_rows, outcomes)
 
 
-def _refuse_spoilt_days(
-    store: Store, catalog: Catalog, merges: Sequence[Merge], run_day: date
-) -> None:
-    complaints, blamed = [], set()
+def _spoilt_days(merges: Sequence[Merge], events: bool) -> Iterator[tuple[str, list[Merge]]]:
     for day, group in groupby(merges, key=lambda merge: merge.partition.day):
         shards = list(group)
         faults = [fault for merge in shards for fault in merge.faults]
-        usable = sum(merge.partition.rows for merge in shards)
-        if quarantine.is_too_many(sum(fault.rows for fault in faults), usable):
-            kept_at = next(merge.quarantine_key for merge in shards if merge.quarantine_key)
-            complaints.append((day, quarantine.describe(day, faults, usable), kept_at))
-            blamed |= {fault.file for fault in faults}
-    if complaints:
-        set_standing(store, catalog, blamed, "refused", run_day)
-        day, complaint, kept_at = complaints[0]
-        others = f"{len(complaints) - 1} later days fail too. " if len(complaints) > 1 else ""
-        raise RefusedError(
-            f"{complaint}\n{others}The rows are in {store.address(kept_at)}.\nMend the file or the "
-            f'config, or run "rankloop exclude --day {day} --reason ...". Then clear "extract".'
-        )
+        complaint = quarantine.complaint(day, faults, sum(m.partition.rows for m in shards), "rows")
+        if events and not complaint:
+            lines = [fault for fault in faults if fault.whole_lines]
+            searches = sum(merge.partition.searches for merge in shards)
+            complaint = quarantine.complaint(day, lines, searches, "searches or broken lines")
+        if complaint:
+            yield complaint, shards
+
+
+def _explain(store: Store, complaint: str, shards: Sequence[Merge], more: int) -> str:
+    kept_at = next(merge.quarantine_key for merge in shards if merge.quarantine_key)
+    others = f"{more} later days fail too. " if more else ""
+    return (
+        f"{complaint}\n{others}The rows are in {store.address(kept_at)}.\nMend the file or the "
+        f'config, or run "rankloop exclude --day {shards[0].partition.day} --reason ...". '
+        'Then clear "extract".'
+    )

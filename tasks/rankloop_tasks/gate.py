@@ -1,25 +1,21 @@
 """Stage 5: judge the candidate against the live model on the holdout, and store the verdict."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import numpy as np
 
-from rankloop_core.config.columns import column_key
-from rankloop_core.errors import RefusedError
 from rankloop_core.models import ModelManifest, read_model
 from rankloop_core.pointer import Pointer, read_pointer
-from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.records import read_record, write_record
-from rankloop_core.runs import Partition, Run
+from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import Decision, Verdict, verdict_key
-from rankloop_model.formula import formula_model
+from rankloop_tasks.baseline import Baseline, baseline_of, handicap
 from rankloop_tasks.frozen_run import overtaken, result_of
 from rankloop_tasks.holdout import randomised_picks, score_holdout
-from rankloop_tasks.scoring import feature_names
 from rankloop_tasks.train import Trained
-from rankloop_validation.gate.decide import MIN_UNITS, Baseline, decide, too_little_data
+from rankloop_validation.gate.decide import decide, too_little_data
+from rankloop_validation.gate.evidence import MIN_UNITS
 from rankloop_validation.gate.measure import measure
 
 
@@ -31,7 +27,7 @@ def gate(store: Store, run: Run) -> Verdict:
     live = pointer.live if pointer.live_version == trained.candidate else None
     if live and (earned := read_record(store, live.verdict_key, Verdict)):
         return earned
-    key = verdict_key(run.day, run.id, pointer.live_version)
+    key = verdict_key(run.day, run.id, pointer.baseline)
     if trained.candidate is None:
         decision = Decision(verdict="hold", reasons=(trained.reason or "",))
         return write_record(store, key, _verdict(run, pointer, None, decision))
@@ -42,24 +38,18 @@ def gate(store: Store, run: Run) -> Verdict:
         return _verdict(run, pointer, manifest, Decision(verdict="reject", reasons=(reason,)))
     if stored := read_record(store, key, Verdict):
         return stored
-    decision = _judge(store, run, file, pointer.live_version)
+    decision = _judge(store, run, file, baseline_of(store, run, pointer))
     return write_record(store, key, _verdict(run, pointer, manifest, decision))
 
 
-def _judge(store: Store, run: Run, candidate: bytes, live_version: str | None) -> Decision:
-    partitions, live = run.partitions_on(run.window.holdout), None
-    if live_version:
-        manifest, live = read_model(store, live_version)
-        # After a longer holdout is configured, some of its days are ones the live model learnt.
-        partitions = [part for part in partitions if part.day > manifest.last_training_day]
-        _require_inputs(run, live)
+def _judge(store: Store, run: Run, candidate: bytes, baseline: Baseline) -> Decision:
+    partitions = baseline.holdout
     if not partitions:
         return too_little_data(0)
-    baseline: Baseline = "the live model" if live else "random order"
-    if run.recipe.formula and not live:
-        baseline, live = "the formula", _formula(run, partitions)
+    if reason := handicap(store, run, baseline):
+        return Decision(verdict="hold", reasons=(reason,))
 
-    scored = score_holdout(store, run, partitions, candidate, live)
+    scored = score_holdout(store, run, partitions, candidate, baseline.file)
     units = len(np.unique(scored.positives.unit))
     if not scored.finite:
         return Decision(verdict="reject", reasons=("Some of its scores are not finite.",))
@@ -73,29 +63,7 @@ def _judge(store: Store, run: Run, candidate: bytes, live_version: str | None) -
     picks = randomised_picks(store, run, labelled) if fitting else None
     searches = sum(partition.searches for partition in partitions)
     evidence = measure(scored.positives, picks, searches, run.recipe.gate)
-    return decide(evidence, run.recipe.gate.margin, baseline)
-
-
-def _formula(run: Run, partitions: Sequence[Partition]) -> bytes:
-    for name in run.recipe.formula:
-        if not any(column_key(name) in partition.columns for partition in partitions):
-            raise RefusedError(
-                f'The formula uses "{name}", which is not in the logs, so it cannot be judged. '
-                'Mend [formula], then clear "extract".'
-            )
-    return formula_model(run.recipe).SerializeToString()
-
-
-def _require_inputs(run: Run, live: bytes) -> None:
-    """Dropping a column that hosts are still sent would handicap the live model here."""
-    numeric, categorical = feature_names(Model.FromString(live))
-    dropped = set(map(column_key, run.recipe.logs.drop))
-    for name in numeric + categorical:
-        if column_key(name) in dropped:
-            raise RefusedError(
-                f'The live model uses "{name}", which is in logs.drop, so it cannot be judged. '
-                'Drop it only once a model without it is live. Then clear "extract".'
-            )
+    return decide(evidence, run.recipe.gate.margin, baseline.name)
 
 
 def _verdict(
@@ -107,6 +75,6 @@ def _verdict(
         run=run.id,
         candidate=candidate.version if candidate else None,
         sha256=candidate.sha256 if candidate else None,
-        against=pointer.live_version,
+        against=pointer.baseline,
         judged_at=datetime.now(UTC),
     )

@@ -3,6 +3,7 @@
 Extracted logs, quarantined rows, run records and verdicts are never deleted.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
@@ -13,7 +14,7 @@ from rankloop_core.records import Value, read_record
 from rankloop_core.runs import Run, run_key
 from rankloop_core.store import Entry, Store
 from rankloop_deploy.registry import mark_pruning
-from rankloop_tasks.logs.merge import credited_key_of
+from rankloop_tasks.logs.merge import Merge
 from rankloop_tasks.profiles import profile_key
 from rankloop_tasks.train import Trained
 
@@ -35,19 +36,19 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     cutoff = now - timedelta(settings.days)
     runs = _kept_runs(store, settings, cutoff)
     candidates = {read_record(store, run.key("train"), Trained) for run in runs}
-    versioned = store.entries("models/") + store.entries("snapshots/")
+    versioned = _entries(store, r"(models|snapshots)/[0-9a-f]{16}/", "models/", "snapshots/")
     in_use = {trained.candidate for trained in candidates if trained}
     in_use |= {_version(entry) for entry in versioned if entry.modified >= cutoff}
     unused = set(map(_version, versioned)) - in_use
 
     doomed = mark_pruning(store, lambda pointer: unused - _protected(pointer, settings)).pruning
-    used = {key for run in runs for key in _files_of(store, run)}
-    files = [entry for entry in versioned if _version(entry) in doomed] + [
-        entry
-        for prefix in _DERIVED
-        for entry in store.entries(prefix)
-        if entry.modified < cutoff and entry.key not in used
-    ]
+    derived = _entries(store, r"\w+/day=[\d-]{10}/(merges/)?[0-9a-f]{16}\.", *_DERIVED)
+    used = {key for run in runs for key in _keys_of(run)}
+    used |= {entry.key for entry in derived if entry.modified >= cutoff}
+    # Files are named by their content, so a new manifest can name an old one.
+    used |= {key for manifest in used for key in _named_by(store, manifest)}
+    files = [entry for entry in versioned if _version(entry) in doomed]
+    files += [entry for entry in derived if entry.key not in used]
     # Manifests first: were this killed, what is left must not look finished.
     for entry in sorted(files, key=lambda entry: not entry.key.endswith(".json")):
         store.delete(entry.key)
@@ -75,18 +76,23 @@ def _kept_runs(store: Store, settings: RetentionSettings, cutoff: datetime) -> l
     return [run for key in sorted(keys) if (run := read_record(store, key, Run))]
 
 
-def _files_of(store: Store, run: Run) -> Iterator[str]:
+def _entries(store: Store, pattern: str, *prefixes: str) -> list[Entry]:
+    """Only what the stages name, in case the store shares its folder with other things."""
+    found = (entry for prefix in prefixes for entry in store.entries(prefix))
+    return [entry for entry in found if re.match(pattern, entry.key)]
+
+
+def _keys_of(run: Run) -> Iterator[str]:
     for partition in run.partitions:
-        manifest = dataset_key(partition, run.recipe)
-        yield from (
-            partition.key,
-            partition.merge_key,
-            profile_key(partition, run.recipe),
-            manifest,
-        )
-        yield credited_key_of(partition.merge_key)
-        if dataset := read_record(store, manifest, Dataset):
-            yield from (dataset.blocks_key, dataset.static_key)
+        yield from (partition.key, partition.merge_key)
+        yield from (profile_key(partition, run.recipe), dataset_key(partition, run.recipe))
+
+
+def _named_by(store: Store, key: str) -> Iterator[str]:
+    if re.fullmatch(r"datasets/.*json", key) and (dataset := read_record(store, key, Dataset)):
+        yield from (dataset.blocks_key, dataset.static_key)
+    if re.fullmatch(r"impressions/.*json", key) and (merge := read_record(store, key, Merge)):
+        yield from filter(None, (merge.partition.key, merge.credited_key))
 
 
 def _version(entry: Entry) -> str:

@@ -1,6 +1,7 @@
 """Turns a table of listings into a snapshot, and points the hosts at it."""
 
 import hashlib
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from rankloop_tasks.tables.engine import Engine, open_engine
 from rankloop_tasks.tables.feature_rows import categories_of
 from rankloop_tasks.tables.strict import load_whole, refuse_rows
 from rankloop_tasks.tables.values import Values
+
+log = logging.getLogger(__name__)
 
 SNAPSHOT_FORMAT = 1
 
@@ -43,6 +46,14 @@ def publish(store: Store, config: Config, path: Path) -> Published:
         listing = values.text(roles.listing)
         engine.db.execute(f"CREATE TABLE listings AS FROM source ORDER BY {listing}")
         hidden = set(map(column_key, (roles.unavailable, *config.logs.drop)))
+        hidden -= set(
+            map(column_key, (roles.latitude, roles.longitude, roles.city, roles.capacity))
+        )
+        for name in config.formula:
+            if not values.has(name):
+                log.warning(
+                    '%s has no "%s", so [formula] takes it from each request.', path.name, name
+                )
         snapshot = pb.Snapshot(
             format=SNAPSHOT_FORMAT,
             listings=engine.db.sql(f"SELECT {listing} FROM listings")
@@ -69,7 +80,7 @@ def publish(store: Store, config: Config, path: Path) -> Published:
         version=snapshot.version,
         sha256=hashlib.sha256(file).hexdigest(),
         listings=len(snapshot.listings),
-        has_formula=bool(config.formula),
+        formula=hashlib.sha256(snapshot.formula).hexdigest()[:8] if config.formula else None,
     )
     serve_snapshot(store, published, file)
     return Published(**dict(published))

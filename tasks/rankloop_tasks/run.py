@@ -48,7 +48,9 @@ def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
     verdict = gate(store, run)
     log.info("gate     %s", verdict)
     pushed = push(store, run, by, trial=config.experiment)
-    held_back = verdict.verdict == "promote" and pushed.live != pushed.candidate
+    held_back = (
+        verdict.verdict == "promote" and not pushed.pushed and pushed.live != pushed.candidate
+    )
     log.info("push     %s", pushed if verdict.verdict == "promote" else "Nothing was pushed.")
     return Ran(
         day=day,

@@ -15,9 +15,11 @@ from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.store import Store
 from rankloop_deploy.batch import Scorer, java_scorer
 from rankloop_model.runtime import load_tensorflow
+from rankloop_tasks.logs.events import load_events
 from rankloop_tasks.scoring import feature_names, score_relation
 from rankloop_tasks.tables.engine import literal, open_engine
-from rankloop_tasks.tables.strict import load_whole, refuse_rows
+from rankloop_tasks.tables.strict import load_whole, refuse_broken_lines, refuse_rows, require_file
+from rankloop_tasks.tables.values import Values
 
 Runtime = Literal["java", "keras"]
 
@@ -35,7 +37,14 @@ def score(
     roles = config.logs.columns
     with open_engine() as engine, _scorer(runtime, file) as scorer:
         needed = [roles.search, roles.listing, *numeric, *categorical]
-        values = load_whole(engine, path, needed, list(model.missing_spellings))
+        if config.logs.format == "events":
+            require_file(path)
+            values = Values(load_events(engine, path, path.name), list(model.missing_spellings))
+            refuse_broken_lines(engine, path)
+            order = f"_rl_row, {values.number('event.position')}"
+        else:
+            values = load_whole(engine, path, needed, list(model.missing_spellings))
+            order = "_rl_row"
         for name in numeric:
             unreadable = f"{values.text(name)} IS NOT NULL AND {values.number(name)} IS NULL"
             refuse_rows(
@@ -43,14 +52,14 @@ def score(
             )
         engine.db.execute(f"""CREATE TABLE grouped AS
             SELECT *, coalesce({values.text(roles.search)}, '') AS _rl_search FROM source
-            ORDER BY _rl_search, _rl_row""")
+            ORDER BY _rl_search, {order}""")
         scores = score_relation(engine, values, "grouped", model, scorer)
         engine.db.register("scores", pa.table({"_rl_score": scores}))
         result = engine.scratch / "scores.csv"
         engine.db.execute(f"""COPY (
             SELECT {_as_text(values.logged(roles.search))} AS search,
                 {_as_text(values.logged(roles.listing))} AS listing, _rl_score AS score
-            FROM grouped POSITIONAL JOIN scores ORDER BY _rl_row) TO {literal(result)}""")
+            FROM grouped POSITIONAL JOIN scores ORDER BY {order}) TO {literal(result)}""")
         with result.open("rb") as written:
             shutil.copyfileobj(written, out)
 

@@ -208,7 +208,7 @@ def test_no_secret_appears_in_a_log(drill):
         ("host", "put_object", "rankloop", "registry/other.json"),
         ("host", "put_object", "rankloop", "models/other/model.pb"),
         ("host", "delete_object", "rankloop", POINTER_KEY),
-        ("host", "get_object", "rankloop", "logs/catalog.json"),
+        ("host", "get_object", "rankloop", "extracted/catalog.json"),
         ("host", "get_object", "logs", f"{DAY}.csv"),
         ("loop", "put_object", "logs", "other.csv"),
         ("loop", "delete_object", "logs", f"{DAY}.csv"),

@@ -34,8 +34,9 @@ def test_a_path_means_the_same_in_a_folder_and_on_s3(site, store, path, expected
     assert [entry.key for entry in find_logs(site.config).entries] == expected
 
 
-def test_a_store_among_the_logs_is_not_read_as_logs(site):
-    site.configure(logs={"path": "."})
+@pytest.mark.parametrize("location", ["store", "."])
+def test_a_store_among_or_around_the_logs_is_not_read_as_logs(site, location):
+    site.configure(store=location, logs={"path": "."})
     site.store.create("impressions/x.parquet", b"x")
     site.log(1, searches=1)
     assert [entry.key for entry in find_logs(site.config).entries] == ["logs/2026-03-01.csv"]

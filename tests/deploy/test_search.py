@@ -1,5 +1,9 @@
 """From a published snapshot through a real host's logs to a model, and back to the host."""
 
+import csv
+import gzip
+import io
+import json
 import random
 
 import pytest
@@ -143,3 +147,17 @@ def test_scores_computed_again_from_the_logs_equal_the_served_ones(loop, ranker)
         ]
     assert len(served) > 1000
     assert again.tolist() == pytest.approx(served, abs=tolerance, rel=0)
+
+
+def test_the_score_command_repeats_what_a_shipped_file_says_was_served(loop):
+    site, _ = loop
+    newest = max(site.store.entries("events/"), key=lambda entry: entry.modified).key
+    events = map(json.loads, gzip.decompress(site.store.read(newest).data).splitlines())
+    served = [result for event in events for result in event["search"]["results"]]
+    scored = csv.DictReader(io.StringIO(site.command("score", site.store.address(newest)).stdout))
+    pairs = [(r, row) for r, row in zip(served, scored, strict=True) if r["model"] != "formula"]
+    assert len(pairs) > 1000
+    assert all(
+        (r["listing"], pytest.approx(r["score"])) == (row["listing"], float(row["score"]))
+        for r, row in pairs
+    )

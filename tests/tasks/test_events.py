@@ -164,3 +164,11 @@ def test_a_day_that_is_split_by_search_has_the_same_labels(site):
     whole = positives(site)
     site.configure(logs={"shard_rows": 8})
     assert (positives(site), len(whole), extracted(site, 9).orphaned) == (whole, 12, 0)
+
+
+def test_a_broken_line_weighs_as_a_search_and_not_as_one_row(site):
+    lines = [search(f"s{at}", 2, listings=map(str, range(24))) for at in range(100)]
+    write_events(site, lines + [line[:50] for line in lines[:10]])
+    with pytest.raises(RefusedError, match="10 of 110 searches or broken lines") as raised:
+        extracted(site, 9)
+    assert raised.value.summary["quarantined"] == 10

@@ -21,7 +21,7 @@ def _challenged(two_releases, tmp_path_factory):
     trial = site.config.experiment.model_copy(update={"after_gate": True})
     run_day(site.store, site.config.model_copy(update={"experiment": trial}), march(5), "test")
     events_layout(site).configure(logs={"path": "logs/*.jsonl"}, experiment={"after_gate": True})
-    (site.folder / "store/logs/catalog.json").unlink()
+    (site.folder / "store/extracted/catalog.json").unlink()
     return site
 
 
@@ -74,6 +74,7 @@ def test_a_gated_candidate_is_a_challenger_first_and_is_promoted_on_its_result(s
     ("challenger", "reason"),
     [
         ((1000, 200, 100, 20), "The live model won"),
+        ((1000, 0, 100, 0), "The live model won"),
         ((1000, 600, 70, 60), "guard on price"),
         ((1000, 900, 100, 400), "guard on cancellations"),
         ((600, 500, 100, 50), "sizes do not fit"),
@@ -87,6 +88,18 @@ def test_a_challenger_that_does_harm_is_withdrawn_and_does_not_return(site, chal
     result = decided(site)
     assert (result.decision, result.live, reason in result.reason) == ("withdraw", live, True)
     assert "withdrawn" in pushed_again(site).reason
+
+
+def test_cancellations_fail_their_guard_even_if_the_live_model_has_next_to_none(site):
+    log_guests(site, {"live": (1000, 300, 100, 2), "challenger": (1000, 800, 100, 300)})
+    assert "guard on cancellations" in decided(site).reason
+
+
+def test_a_booking_that_names_only_its_search_counts_for_that_searchs_guest(site):
+    log_guests(site, {"live": (100, 40, 100, 0), "challenger": (100, 0, 100, 0)})
+    named = [booking(f"n{at}", 6, "a", guest="", search=f"challenger6-{at}") for at in range(50)]
+    write_events(site, named, "named.jsonl")
+    assert report(site.store, site.config).change == pytest.approx(0.25)
 
 
 def test_an_experiment_without_a_decision_ends_after_its_last_day(site):
@@ -135,6 +148,26 @@ def test_a_rollback_ends_the_experiment_and_can_reach_the_formula(site):
     publish(site.store, site.config, site.folder / "listings.csv")
     assert registry.rollback(site.store, "still odd", "test").live is None
     assert "rollback  formula" in site.command("status").stdout
+
+
+def test_the_formula_that_hosts_serve_stays_the_baseline_whatever_the_config_says(released_site):
+    site = released_site
+    (site.folder / "store/registry/pointer.json").unlink()
+    (site.folder / "listings.csv").write_text("listing_id,latitude,longitude,city\na,1,1,X\n")
+    site.configure(formula={"price": 1})
+    publish(site.store, site.config, site.folder / "listings.csv")
+    site.configure(formula=None)
+    with pytest.raises(RefusedError, match="this snapshot has none"):
+        publish(site.store, site.config, site.folder / "listings.csv")
+
+    trial = site.config.experiment.model_copy(update={"after_gate": True})
+    ran = run_day(
+        site.store, site.config.model_copy(update={"experiment": trial}), march(4), "test"
+    )
+    assert "against the formula" in ran.reasons[0]
+    assert site.pointer.experiment.challenger.version == ran.candidate
+    pointer = registry.rollback(site.store, "odd results", "test")
+    assert (pointer.live, pointer.experiment, pointer.rolled_back) == (None, None, {ran.candidate})
 
 
 def test_a_rejected_or_unjudged_candidate_is_not_shown_to_guests(released_site):

@@ -130,6 +130,13 @@ def test_a_file_is_parsed_once_even_if_it_is_renamed_or_a_feature_is_added(site,
     assert seen(site, "size") == [("3",)]
 
 
+@pytest.mark.parametrize("name", ["rowid", "x", "select", "filename", 'it\'s "odd"'])
+def test_a_feature_may_have_any_name(site, name):
+    site.configure(features={"numeric": [name]})
+    write(site, [row(**{name: 3})])
+    assert (extracted(site).rows, extracted(site).quarantined) == (1, 0)
+
+
 def test_a_dropped_column_reaches_no_stored_table(site):
     site.configure(logs={"drop": ["E-Mail"]})
     write(site, [row(**{"e-mail": "x"}), row(listing="", **{"e-mail": "x"})])

@@ -177,3 +177,13 @@ def test_the_formula_is_the_first_baseline(site, weight, expected):
     site.log_days(1, 3, searches=1000)
     ran = site.run(3)
     assert (ran.verdict, "against the formula" in ran.reasons[0]) == (expected, True)
+
+
+def test_a_live_model_that_has_lost_an_input_in_the_logs_is_not_beaten_for_it(released_site):
+    site = released_site
+    site.log(5, lambda table: table.drop_columns("rating"))
+    site.configure(features={"numeric": ["price", "reviews"], "static": []})
+    held = site.run(5)
+    assert (held.verdict, "The live model uses rating" in held.reasons[0]) == ("hold", True)
+    site.configure(gate={"gone": ["rating"]})
+    assert "against the live model" in site.run(5).reasons[0]

@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from rankloop_core.errors import RefusedError
 from rankloop_deploy import registry
 from rankloop_tasks.prune import prune
+from tests.support.logs import extracted, impressions
 
 NEXT_YEAR = datetime.now(UTC) + timedelta(365)
 
@@ -25,7 +27,7 @@ def test_old_models_and_data_go_but_not_the_live_the_pinned_or_a_rollback_target
     assert all(site.run(day).pushed for day in (5, 6, 7))
     versions = [release.version for release in site.pointer.releases]
     site.configure(retention={"rollback_targets": 1, "pinned": [versions[1]]})
-    logs = site.store.entries("logs/")
+    logs = site.store.entries("extracted/")
 
     assert set(prune(site.store, site.config.retention, NEXT_YEAR).models) == {
         versions[0],
@@ -35,7 +37,7 @@ def test_old_models_and_data_go_but_not_the_live_the_pinned_or_a_rollback_target
         versions[at] for at in (1, 3, 4)
     }
     assert days_with(site, "datasets/") == days_with(site, "impressions/") == [2, 3, 4, 5, 6, 7]
-    assert site.store.entries("logs/") == logs
+    assert site.store.entries("extracted/") == logs
     assert site.run(7).live == versions[4]
     with pytest.raises(RefusedError, match="has been pruned"):
         registry.rollback(site.store, "too far", "test", to=versions[0])
@@ -52,3 +54,18 @@ def test_a_pruned_day_is_made_again_from_the_extracted_logs(released_site):
     (site.folder / "logs/2026-03-01.csv").unlink()
     site.run(3)
     assert 1 in days_with(site, "datasets/")
+
+
+def test_a_recent_manifest_keeps_the_old_file_that_it_names_and_strangers_files_stay(site):
+    site.log(1, searches=5)
+    extracted(site, 1)
+    site.store.create("models/mine/notes.txt", b"not rankloop's")
+    for entry in site.store.entries(""):
+        os.utime(site.store.address(entry.key), (0, 0))
+    site.log_days(2, 9, searches=5)
+    extracted(site, 1)  # merged again beside its new neighbour, to the same partition
+    extracted(site, 9)
+    prune(site.store, site.config.retention, datetime.now(UTC))
+    extracted(site, 1)
+    assert len(impressions(site, 1)) == 5 * 24
+    assert site.store.read("models/mine/notes.txt")

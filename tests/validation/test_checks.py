@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -93,3 +95,20 @@ def test_gaps_that_chance_explains_in_thin_logs_pass(site):
     site.log_days(1, 2, searches=3)
     site.log(4, lambda table: blanked("rating")(booked(False)(table)), searches=1)
     assert failures(site) == []
+
+
+def test_a_feature_may_begin_in_the_middle_of_a_training_day_but_not_after_them_all(site):
+    site.log_days(1, 5)
+    site.log(1, blanked("amenities"))
+    site.log(2, blanked("amenities", every=2))
+    assert failures(site) == []
+    site.log_days(2, 3, change=blanked("amenities"))
+    assert failures(site) == [("missing", "amenities", 1)]
+
+
+def test_a_feature_of_the_calendar_may_differ_from_day_to_day(site):
+    def local_weekday(table):
+        return pa.array([(time - timedelta(hours=5)).day for time in table["shown_at"].to_pylist()])
+
+    site.log_days(2, 6, change=replaced("nights", local_weekday))
+    assert failures(site, day=6) == []

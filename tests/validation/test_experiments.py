@@ -38,7 +38,7 @@ def test_a_preference_counts_only_guests_who_had_one():
 
 @pytest.mark.parametrize(("challenger", "fair"), [(10_100, True), (9_000, False)])
 def test_lost_guests_fail_the_sample_ratio_check(challenger, fair):
-    assert sequential.split_is_fair(90_000, challenger, share=0.1) == fair
+    assert (sequential.excess(90_000, challenger, share=0.1) is None) == fair
 
 
 def test_after_the_days_it_asks_for_the_same_change_has_a_winner():

@@ -47,6 +47,11 @@ def test_short_lists_do_not_pass_for_a_steep_curve():
     assert fit_curve(picks).eta == pytest.approx(0, abs=0.03)
 
 
+def test_a_few_guests_many_clicks_fit_no_curve():
+    picks = Picks(np.arange(800, dtype=np.uint64) % 5, np.arange(800) % 24 + 1, np.full(800, 24))
+    assert fit_curve(picks) is None
+
+
 def test_a_better_ranker_loses_on_plain_ndcg_and_wins_on_weighted():
     random = np.random.default_rng(0)
     appeal = random.uniform(0.02, 0.4, (20_000, 24))

@@ -70,6 +70,7 @@ class ModelSettings(Section):
 class GateSettings(Section):
     margin: float = Field(0.005, ge=0, lt=1)
     eta: float | None = Field(None, ge=0, le=3)
+    gone: tuple[ColumnName, ...] = ()
 
 
 class Recipe(Section):

@@ -60,6 +60,6 @@ def _log_to_standard_error() -> None:
 
 def _fail(error: RankloopError) -> NoReturn:
     if "--json" in sys.argv:
-        print(json.dumps({"error": str(error)}))
+        print(json.dumps({**error.summary, "error": str(error)}))
     print(error, file=sys.stderr)
     sys.exit(error.exit_status)

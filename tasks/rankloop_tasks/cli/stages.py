@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from rankloop_core.errors import RefusedError
+from rankloop_core.pointer import read_pointer
 from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Day, opened, report
 from rankloop_tasks.frozen_run import frozen_run
 
@@ -20,7 +22,17 @@ def run(
     store, settings = opened(config)
     from rankloop_tasks.run import run_day
 
-    ran = run_day(store, settings, day, by)
+    try:
+        ran = run_day(store, settings, day, by)
+    except RefusedError as error:
+        live = read_pointer(store).live_version
+        error.summary |= {
+            "candidate": None,
+            "verdict": "hold",
+            "reasons": [str(error)],
+            "live": live,
+        }
+        raise
     report(ran, as_json, refused=bool(ran.failures))
 
 

@@ -20,11 +20,15 @@ _GUESTS = """
     WITH guests AS (
         SELECT guest, arg_min(arm, time) IS NOT DISTINCT FROM 'challenger' AS challenger,
             min(time) AS since FROM shown GROUP BY guest),
+    made AS (
+        SELECT coalesce(actions.guest, named.guest) AS guest, id, listing, time, price FROM actions
+        LEFT JOIN (SELECT search, min(guest) AS guest FROM shown GROUP BY ALL) named USING (search)
+        WHERE kind = 'booking' AND time < $until),
     bookings AS (
         SELECT guest, price, team,
             id IN (SELECT cancels FROM actions WHERE cancels IS NOT NULL) AS gone
-        FROM actions ASOF LEFT JOIN shown USING (guest, listing, time) JOIN guests USING (guest)
-        WHERE kind = 'booking' AND actions.time >= since AND actions.time < $until)
+        FROM made ASOF LEFT JOIN shown USING (guest, listing, time) JOIN guests USING (guest)
+        WHERE made.time >= since)
     SELECT any_value(challenger), count(*) FILTER (NOT gone), count(*) FILTER (gone),
         count(price) FILTER (NOT gone), coalesce(sum(price) FILTER (NOT gone), 0),
         count(*) FILTER (NOT gone AND team = 'challenger')
@@ -61,7 +65,8 @@ def _guests(store: Store, catalog: Catalog, experiment: Experiment) -> tuple[Gue
         files = parquet_files(store.fetch(piece.key, engine.scratch) for piece in pieces)
         engine.db.execute(f"""CREATE VIEW shown AS
             SELECT trim("event.guest", ' ') AS guest, trim("event.listing", ' ') AS listing,
-                "event.arm" AS arm, "event.team" AS team, _rl_time AS time
+                trim("event.search", ' ') AS search, "event.arm" AS arm, "event.team" AS team,
+                _rl_time AS time
             FROM {files} WHERE "event.experiment" = {literal(experiment.id)}
                 AND trim("event.guest", ' ') <> ''""")
         table = engine.db.sql(_GUESTS, params={"until": days[-1] + timedelta(1)}).to_arrow_table()

@@ -11,7 +11,7 @@ from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.store import Entry, Store
 from rankloop_tasks.logs.sources import Source, read_source, receipt_of
 
-_KEY = "logs/catalog.json"
+_KEY = "extracted/catalog.json"
 
 Standing = Literal["new", "accepted", "refused"]
 

@@ -33,10 +33,6 @@ class Merge(Record):
     credited_key: str | None
 
 
-def credited_key_of(merge_key: str) -> str:
-    return f"{merge_key.removesuffix('.json')}.credited.parquet"
-
-
 def stored_merge(store: Store, shard: Shard, recipe: Recipe) -> Merge | None:
     return read_record(store, shard.key(recipe), Merge)
 
@@ -55,7 +51,7 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
         quarantine_key = f"quarantine/day={shard.day}/{Path(key).stem}.parquet" if faults else None
         if quarantine_key:
             store.create(quarantine_key, _write_quarantine(engine, values))
-        credited_key = credited_key_of(key) if shard.outcomes else None
+        credited_key = f"{key.removesuffix('.json')}.credited.parquet" if shard.outcomes else None
         if credited_key:
             store.create(credited_key, write_credited(engine))
     merge = Merge(
@@ -106,12 +102,13 @@ def _classify(engine: Engine, values: Values, shard: Shard, recipe: Recipe) -> N
 
         CREATE TABLE found AS
         SELECT row_number() OVER () AS _rl_id, _rl_file, _rl_age, _rl_row, _rl_search, _rl_start,
-            _rl_time, _rl_comma, {_logged(values)},
+            _rl_time, _rl_comma, _rl_problem IS NOT NULL AS _rl_whole_line, {_logged(values)},
             _rl_listing, _rl_guest, _rl_numbers[1] AS _rl_position,
             coalesce(_rl_randomised, false) AS _rl_randomised,
             CASE WHEN _rl_booked THEN 5 WHEN _rl_clicked THEN 1 ELSE 0 END::UTINYINT AS _rl_grade,
             hash({_logged(values)}) AS _rl_content, {fault_sql(values, recipe)} AS _rl_fault
-        FROM (SELECT *, {read_sql(values, recipe)} FROM mine LEFT JOIN searches USING (_rl_search)
+        FROM (SELECT *, {read_sql(values, recipe)}
+        FROM mine LEFT JOIN (FROM searches) USING (_rl_search)
         WHERE CASE WHEN _rl_time IS NULL OR _rl_search IS NULL THEN _rl_offset = 0
             WHEN _rl_offset = 0 THEN NOT _rl_yesterday
             ELSE _rl_offset = 1 AND _rl_today END)""")
@@ -163,13 +160,11 @@ def _write_partition(
 
 def _count_faults(engine: Engine) -> tuple[Fault, ...]:
     counted = engine.rows("""
-        SELECT _rl_file, _rl_fault.reason, count(*), min(_rl_row),
+        SELECT _rl_file, _rl_fault.reason, _rl_whole_line, count(*), min(_rl_row),
             left(arg_min(_rl_fault.value, _rl_row), 60)
         FROM found WHERE _rl_fault IS NOT NULL GROUP BY ALL ORDER BY ALL""")
-    return tuple(
-        Fault(file=file, reason=reason, rows=rows, first_row=row, first_value=value)
-        for file, reason, rows, row, value in counted
-    )
+    fields = "file", "reason", "whole_lines", "rows", "first_row", "first_value"
+    return tuple(Fault(**dict(zip(fields, fault, strict=True))) for fault in counted)
 
 
 def _write_quarantine(engine: Engine, values: Values) -> Path:

@@ -21,6 +21,8 @@ class Fault(Value):
     file: str
     reason: str
     rows: int
+    whole_lines: bool
+    """They could not be split into values. An event's line may have stood for many rows."""
     first_row: int
     first_value: str | None
 
@@ -64,14 +66,13 @@ def fault_sql(values: Values, recipe: Recipe) -> str:
         {cases} END"""
 
 
-def is_too_many(unusable: int, usable: int) -> bool:
-    return unusable > max(HANDFUL, MAX_SHARE * (unusable + usable))
-
-
-def describe(day: date, faults: Sequence[Fault], usable: int) -> str:
+def complaint(day: date, faults: Sequence[Fault], usable: int, unit: str) -> str | None:
+    """What is wrong with the day, if too much of it is."""
     unusable = sum(fault.rows for fault in faults)
+    if unusable <= max(HANDFUL, MAX_SHARE * (unusable + usable)):
+        return None
     lines = [
-        f"{unusable:,} of {unusable + usable:,} rows on {day} cannot be used "
+        f"{unusable:,} of {unusable + usable:,} {unit} on {day} cannot be used "
         f"({unusable / (unusable + usable):.1%}; the limit is {MAX_SHARE:.0%}):"
     ]
     for fault in sorted(faults, key=lambda fault: -fault.rows)[:3]:

@@ -59,7 +59,7 @@ def read_source(store: Store, files: Store, entry: Entry, layout: LogLayout) -> 
         before = Entry.of_file(path, path.parent)
         sha256 = sha256_of(path)
         # A file that was only touched, renamed or copied is not parsed again.
-        folder = f"logs/sources/{name_of(sha256, _settings(layout))}"
+        folder = f"extracted/sources/{name_of(sha256, _settings(layout))}"
         source = read_record(store, f"{folder}/manifest.json", Source)
         if source is None:
             log.info("Reading %s", entry.key)
@@ -73,7 +73,7 @@ def read_source(store: Store, files: Store, entry: Entry, layout: LogLayout) -> 
 
 
 def _receipt_key(receipt: str) -> str:
-    return f"logs/receipts/{receipt}.json"
+    return f"extracted/receipts/{receipt}.json"
 
 
 def _settings(layout: LogLayout) -> tuple[object, ...]:

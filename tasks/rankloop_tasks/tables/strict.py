@@ -10,12 +10,21 @@ from rankloop_tasks.tables.values import Values
 
 
 def load_whole(engine: Engine, path: Path, needed: Sequence[str], null: Sequence[str]) -> Values:
+    require_file(path)
+    values = Values(load_table(engine, path, path.name, needed), null)
+    refuse_broken_lines(engine, path)
+    return values
+
+
+def require_file(path: Path) -> None:
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
-    values = Values(load_table(engine, path, path.name, needed), null)
-    for row, problem in engine.rows("FROM broken ORDER BY _rl_row LIMIT 1"):
+
+
+def refuse_broken_lines(engine: Engine, path: Path) -> None:
+    query = "SELECT _rl_row, _rl_problem FROM source WHERE _rl_problem IS NOT NULL ORDER BY 1"
+    for row, problem in engine.rows(f"{query} LIMIT 1"):
         raise RefusedError(f"Row {row} of {path.name} cannot be read: {problem}.")
-    return values
 
 
 def refuse_rows(

@@ -4,6 +4,7 @@ They count searches, not rows: a search's rows share their guest, dates and plac
 """
 
 from collections.abc import Iterator
+from datetime import date
 
 import pandas as pd
 from scipy import stats
@@ -12,6 +13,7 @@ from rankloop_validation.checks.findings import CHANCE, Failure, span, streaks
 
 _MISSING_ALLOWANCE = 0.25
 _RANGE_SEARCHES = 30
+_DAY_TO_DAY_SLACK = 5
 
 
 def logged(days: pd.DataFrame, column: str) -> Iterator[Failure]:
@@ -27,21 +29,24 @@ def logged(days: pd.DataFrame, column: str) -> Iterator[Failure]:
             yield Failure(check="schema", feature=column, day=streak.day.iloc[0], message=message)
 
 
-def present(days: pd.DataFrame, column: str) -> Iterator[Failure]:
-    """The column has values, and is not missing far more often than usual."""
+def present(days: pd.DataFrame, column: str, last_training_day: date) -> Iterator[Failure]:
+    """The column has values, and is not missing far more often than usual. It may begin late."""
 
     def failure(streak: pd.DataFrame, finding: str) -> Failure:
         message = f"{column} is missing in {finding} {span(streak)}. Check its source upstream."
         return Failure(check="missing", feature=column, day=streak.day.iloc[0], message=message)
 
+    began_late = len(days) > 0 and days.present_rows.iloc[0] == 0
     days = days[days.logged.cumsum() > 0]
     if len(days) and not days.present_rows.any():
         yield failure(days, f"all {days.rows.sum():,} rows")
     for streak in _unlikely_gaps(days):
-        if streak.logged.any():
+        is_late_start = streak.index[0] == days.index[0] and streak.day.iloc[-1] < last_training_day
+        if streak.logged.any() and not is_late_start:
             yield failure(streak, f"all {streak.rows.sum():,} rows")
 
-    days = days[days.present_rows > 0]
+    # A column that begins within the window can begin in the middle of a day.
+    days = days[days.present_rows > 0].iloc[int(began_late) :]
     share = 1 - days.present_rows / days.rows
     allowed = min(share.median() + _MISSING_ALLOWANCE, 1)
     chance = stats.binom.sf((share * days.searches).round() - 1, days.searches, allowed)
@@ -54,9 +59,12 @@ def usual_range(days: pd.DataFrame, column: str) -> Iterator[Failure]:
     """No day has three quarters of its values beyond what nearly all values usually stay within."""
     days = days[days.present_searches >= _RANGE_SEARCHES]
     low, high = days.p1.median(), days.p99.median()
-    if not low < high:  # one value a day, such as the weekday: each day may differ
+    if not low < high:  # one value a day, such as the month: each day may differ
         return
-    for streak in streaks(days, (days.p25 > high) | (days.p75 < low)):
+    # A feature such as the local weekday also differs from day to day, more than within one.
+    middles = (days.p25 + days.p75) / 2
+    slack = _DAY_TO_DAY_SLACK * (middles - middles.median()).abs().median() if len(days) > 2 else 0
+    for streak in streaks(days, (days.p25 > high + slack) | (days.p75 < low - slack)):
         yield Failure(
             check="range",
             feature=column,

@@ -59,8 +59,10 @@ class ExpectColumnToBeLogged(ProfileExpectation):
 
 
 class ExpectUsualShareOfValues(ProfileExpectation):
+    last_training_day: date
+
     def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        return columns.present(days[days.rows > 0], self.feature)
+        return columns.present(days[days.rows > 0], self.feature, self.last_training_day)
 
 
 class ExpectValuesInUsualRange(ProfileExpectation):

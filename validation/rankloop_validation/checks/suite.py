@@ -42,7 +42,7 @@ def _expectations(run: Run) -> Iterator[expect.ProfileExpectation]:
     for name in profiled_columns(run.recipe):
         yield expect.ExpectColumnToBeLogged(feature=name)
     for name in features.names:
-        yield expect.ExpectUsualShareOfValues(feature=name)
+        yield expect.ExpectUsualShareOfValues(feature=name, last_training_day=run.window.train[-1])
     for name in features.numeric:
         if stated := run.recipe.checks.ranges.get(name):
             yield expect.ExpectValuesInStatedRange(feature=name, low=stated[0], high=stated[1])

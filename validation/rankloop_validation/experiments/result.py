@@ -16,13 +16,14 @@ PRICE_TOLERANCE = 0.05
 CANCELLATION_TOLERANCE = 0.1
 
 Counts = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Guests:
     """One entry for each guest who searched in the experiment, counted from their first search."""
 
-    challenger: NDArray[np.bool_]
+    challenger: Flags
     bookings: Counts
     """Those that stand."""
     cancelled: Counts
@@ -63,7 +64,7 @@ class ExperimentReport(Value):
     @property
     def finding(self) -> str:
         if self.change is None or self.low is None or self.high is None:
-            return "Too few guests have booked for an estimate."
+            return "An arm has too few bookings for an estimate."
         what = "Bookings per guest" if self.experiment.kind == "ab" else "Guests won, over a half"
         return f"{what}: {self.change:+.2%} (from {self.low:+.2%} to {self.high:+.2%})."
 
@@ -104,14 +105,17 @@ def summarise(
     experiment: Experiment, guests: Guests, days: int, running: bool, margin: float
 ) -> ExperimentReport:
     guards: tuple[Guard, ...] = ()
-    fair = True
+    fair, sparse_winner = True, None
     if experiment.kind == "interleave":  # every guest sees both, so there are no arms to guard
         found = sequential.preference(np.sign(guests.votes))
     else:
         live, challenger = ~guests.challenger, guests.challenger
         found = sequential.lift(guests.bookings[live], guests.bookings[challenger])
         guards = _guards(guests)
-        fair = sequential.split_is_fair(int(live.sum()), int(challenger.sum()), experiment.share)
+        fair = not sequential.excess(int(live.sum()), int(challenger.sum()), experiment.share)
+        # An arm in which next to nobody books has no interval, and must lose all the same.
+        sparse_winner = _excess(guests, guests.bookings > 0, among=live | challenger)
+    winner = found.winner if found else sparse_winner
     return ExperimentReport(
         experiment=experiment,
         running=running,
@@ -120,7 +124,7 @@ def summarise(
         change=found.change if found else None,
         low=found.low if found else None,
         high=found.high if found else None,
-        winner=found.winner if found and fair else None,
+        winner=winner if fair else None,
         days_needed=sequential.days_needed(found, days, margin) if found else None,
         guards=guards,
         sample_ratio_ok=fair,
@@ -152,8 +156,20 @@ def _guards(guests: Guests) -> tuple[Guard, ...]:
     price = change(guests.prices, guests.priced)
     cancellations = change(guests.cancelled, guests.cancelled + guests.bookings)
     shifted = price and (price.low > PRICE_TOLERANCE or price.high < -PRICE_TOLERANCE)
-    risen = cancellations and cancellations.low > CANCELLATION_TOLERANCE
+    if cancellations:
+        risen = cancellations.low > CANCELLATION_TOLERANCE
+    else:
+        booked = guests.cancelled + guests.bookings > 0
+        risen = _excess(guests, guests.cancelled > 0, among=booked) == "challenger"
     return (
         Guard(name="price", interval=price, passed=not shifted),
         Guard(name="cancellations", interval=cancellations, passed=not risen),
     )
+
+
+def _excess(guests: Guests, did: Flags, among: Flags) -> Literal["challenger", "live"] | None:
+    """The arm in which clearly more of these guests did something."""
+    if not among.any():
+        return None
+    live, challenger = (int((did & arm).sum()) for arm in (~guests.challenger, guests.challenger))
+    return sequential.excess(live, challenger, share=float(guests.challenger[among].mean()))

@@ -22,7 +22,7 @@ MIN_GUESTS = 30
 """With fewer guests who did anything, the normal approximation is too poor for an interval."""
 
 _EXPECTED_EFFECT = 0.05
-_SAMPLE_RATIO_ALPHA = 0.001
+_EXCESS_ODDS = 1000
 
 
 class Interval(Value):
@@ -38,13 +38,13 @@ class Interval(Value):
         return "challenger" if self.low > 0 else "live" if self.high < 0 else None
 
 
-def radius(variance: float, alpha: float = ALPHA) -> float:
+def radius(variance: float) -> float:
     """
     >>> round(radius(0.01**2) / 0.01, 2)  # in standard errors, against 1.96 for one look
     3.1
     """
     widened = 1 + variance / _EXPECTED_EFFECT**2
-    return math.sqrt(variance * widened * math.log((1 + _EXPECTED_EFFECT**2 / variance) / alpha**2))
+    return math.sqrt(variance * widened * math.log((1 + _EXPECTED_EFFECT**2 / variance) / ALPHA**2))
 
 
 def lift(live: ArrayLike, challenger: ArrayLike) -> Interval | None:
@@ -80,13 +80,21 @@ def preference(wins: ArrayLike) -> Interval | None:
     return Interval(change=change, low=low, high=high, effect=change, variance=variance)
 
 
-def split_is_fair(live: int, challenger: int, share: float) -> bool:
-    """False if the arms' sizes cannot come from that share, so guests were lost or misplaced."""
-    guests = live + challenger
-    if guests < MIN_GUESTS:
-        return True
-    variance = share * (1 - share) / guests
-    return abs(challenger / guests - share) <= radius(variance, _SAMPLE_RATIO_ALPHA)
+def excess(live: int, challenger: int, share: float) -> Literal["challenger", "live"] | None:
+    """The arm with more than chance can explain, if each count is the challenger's with `share`.
+
+    Exact for counts of any size, and valid at all times: it compares the likelihood under any
+    share with that under this one, at odds of a thousand to one.
+    """
+    if not 0 < share < 1:
+        return None
+    any_share = (
+        math.lgamma(challenger + 1) + math.lgamma(live + 1) - math.lgamma(live + challenger + 2)
+    )
+    this_share = challenger * math.log(share) + live * math.log1p(-share)
+    if any_share - this_share < math.log(_EXCESS_ODDS):
+        return None
+    return "challenger" if challenger > share * (live + challenger) else "live"
 
 
 def days_needed(interval: Interval, days: int, smallest: float) -> int | None:

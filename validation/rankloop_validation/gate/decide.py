@@ -4,12 +4,10 @@ import math
 from typing import Literal
 
 from rankloop_core.verdict import Comparison, Decision, Evidence, Outcome
+from rankloop_validation.gate.evidence import MIN_UNITS
 from rankloop_validation.gate.measure import PLAUSIBLE_ETAS
 
-Baseline = Literal["random order", "the formula", "the live model"]
-
-MIN_UNITS = 30
-"""With fewer independent guests or searches, bootstrap bounds are too narrow to trust."""
+BaselineName = Literal["random order", "the formula", "the live model"]
 
 
 def too_little_data(units: int) -> Decision:
@@ -21,7 +19,7 @@ def too_little_data(units: int) -> Decision:
     return Decision(verdict="hold", reasons=(reason,), searches_needed=needed)
 
 
-def decide(evidence: Evidence, margin: float, baseline: Baseline) -> Decision:
+def decide(evidence: Evidence, margin: float, baseline: BaselineName) -> Decision:
     """Random order must be beaten. Of any other baseline, all but the margin must be kept."""
     first = baseline == "random order"
     change = evidence.weighted
@@ -52,7 +50,7 @@ def _searches_needed(change: Comparison, floor: float, searches: int) -> int:
     return max(1, math.ceil(searches * (min(to_promote, to_reject) ** 2 - 1)))
 
 
-def _measured(evidence: Evidence, baseline: Baseline) -> str:
+def _measured(evidence: Evidence, baseline: BaselineName) -> str:
     weighted, plain = evidence.weighted, evidence.plain
     amount = (
         f"{weighted.change:+.2%} against {baseline} (95% bounds {weighted.low:+.2%} and "

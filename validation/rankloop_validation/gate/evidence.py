@@ -11,6 +11,9 @@ from rankloop_core.ndcg import Floats, ndcg_shares
 
 Ints = NDArray[np.int64]
 
+MIN_UNITS = 30
+"""With fewer independent guests or searches, bootstrap bounds are too narrow to trust."""
+
 
 @dataclass(frozen=True)
 class Labels:

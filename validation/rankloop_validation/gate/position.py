@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from rankloop_core.ndcg import Floats
-from rankloop_validation.gate.evidence import Picks
+from rankloop_validation.gate.evidence import MIN_UNITS, Picks
 
 MAX_ETA = 3.0
 
@@ -33,7 +33,7 @@ def fit_curve(picks: Picks) -> Curve | None:
     r with chance `r^-eta / sum(k^-eta for k in 1..n)`. Comparing ranks within a search keeps
     short lists and keen guests from passing for a steep curve.
     """
-    if not len(picks.rank):
+    if len(np.unique(picks.unit[picks.results > 1])) < MIN_UNITS:
         return None
     log_ranks = np.log(picks.rank)
 

@@ -1,0 +1,67 @@
+"""What a candidate is judged against: whatever hosts would go on serving without it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rankloop_core.config.columns import column_key
+from rankloop_core.errors import RefusedError
+from rankloop_core.models import read_model
+from rankloop_core.pointer import Pointer, snapshot_key
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.proto.snapshot_pb2 import Snapshot
+from rankloop_core.runs import Partition, Run
+from rankloop_core.store import Store
+from rankloop_model.formula import formula_model
+from rankloop_tasks.partitions import open_partition
+from rankloop_tasks.scoring import feature_names
+from rankloop_validation.gate.decide import BaselineName
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: BaselineName
+    file: bytes | None
+    holdout: Sequence[Partition]
+    """Those of the run's that it has not been trained on."""
+
+
+def baseline_of(store: Store, run: Run, pointer: Pointer) -> Baseline:
+    holdout = run.partitions_on(run.window.holdout)
+    if pointer.live:
+        manifest, file = read_model(store, pointer.live.version)
+        unseen = [part for part in holdout if part.day > manifest.last_training_day]
+        return Baseline("the live model", file, unseen)
+    if pointer.snapshot and pointer.has_formula:
+        key = snapshot_key(pointer.snapshot.version)
+        stored = store.read(key)
+        if stored is None or hashlib.sha256(stored.data).hexdigest() != pointer.snapshot.sha256:
+            raise RefusedError(
+                f'{store.address(key)} is missing or damaged. Delete it, and "publish" again.'
+            )
+        return Baseline("the formula", Snapshot.FromString(stored.data).formula, holdout)
+    if run.recipe.formula:  # a team's own server ranks by it
+        return Baseline("the formula", formula_model(run.recipe).SerializeToString(), holdout)
+    return Baseline("random order", None, holdout)
+
+
+def handicap(store: Store, run: Run, baseline: Baseline) -> str | None:
+    """Why the baseline cannot be judged fairly: it reads a column that the logs have lost.
+
+    Hosts may well still be sent that column, and then a worse candidate would win here. The
+    checks vouch for the candidate's own features.
+    """
+    if baseline.file is None:
+        return None
+    numeric, categorical = feature_names(Model.FromString(baseline.file))
+    vouched = set(map(column_key, (*run.recipe.features.inputs.names, *run.recipe.gate.gone)))
+    others = [name for name in numeric + categorical if column_key(name) not in vouched]
+    with open_partition(store, baseline.holdout[-1], run.recipe) as (engine, values):
+        for name in others:
+            if not engine.row(f"SELECT count({values.text(name)}) FROM impressions")[0]:
+                return (
+                    f"{baseline.name.capitalize()} uses {name}, which has no value in the logs of "
+                    f"{baseline.holdout[-1].day}, so it cannot be judged fairly. Log it again, or "
+                    'if hosts are not sent it either, list it in gate.gone. Then clear "extract".'
+                )
+    return None
