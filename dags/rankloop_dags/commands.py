@@ -22,7 +22,8 @@ def for_the_day(context: Context) -> Options:
 def command(
     loop: Loop, name: str, options: Callable[[Context], Options] = for_the_day, **task: Any
 ) -> BaseOperator:
-    return _operator(loop)(task_id=name, call=Call(loop, (name,), options), **task)
+    words = tuple(name.split())
+    return _operator(loop)(task_id=words[-1], call=Call(loop, words, options), **task)
 
 
 def fan_out(loop: Loop, step: str, work_id: str) -> tuple[BaseOperator, MappedOperator]:

@@ -52,6 +52,8 @@ def announce(loop: Loop, after: str) -> XComArg:
         # Not "pushed", which is false when a retry finds that its first try had succeeded.
         if after == "push" and not (moved["live"] and moved["live"] == moved["candidate"]):
             raise AirflowSkipException(f"The live model stays. {moved['reason'] or ''}")
+        if after == "decide" and moved["decision"] != "promote":
+            raise AirflowSkipException(f"The decision is to {moved['decision']}. {moved['reason']}")
         log.info("%s is live.", moved["live"])
         context["outlet_events"][asset].extra = {"version": moved["live"], "day": moved["day"]}
 

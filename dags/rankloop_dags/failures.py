@@ -27,6 +27,11 @@ def _cause(context: Context) -> str:
     error = context.get("exception")
     if isinstance(error, RankloopError):
         return str(error)
+    if error is None:  # the scheduler ended the task, so no code of ours saw why
+        return (
+            "The task's worker stopped responding, or the task was marked as failed. "
+            "Check the worker, then clear this task."
+        )
     if isinstance(error, AirflowTaskTimeout):
         return (
             "The task ran for longer than airflow.timeout_hours and was stopped. "

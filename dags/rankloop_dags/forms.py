@@ -19,9 +19,9 @@ def rollback_dag(loop: Loop) -> DAG:
     version = Param(
         None,
         type=["null", "string"],
-        pattern="^[0-9a-f]*$",
+        pattern="^([0-9a-f]*|formula)$",
         title="Version",
-        description="A model that was live. Empty means the one before the live one.",
+        description='A model that was live, or "formula". Empty means the one before the live one.',
     )
     with loop.dag("rollback", **_form(version=version)) as dag:
         chain(

@@ -13,6 +13,7 @@ from rankloop_core.errors import UsageError
 from rankloop_dags.broken import broken_dag
 from rankloop_dags.conventions import Loop, Notifier
 from rankloop_dags.daily import daily_dag
+from rankloop_dags.experiment import experiment_dag
 from rankloop_dags.forms import exclude_dag, resume_dag, rollback_dag
 from rankloop_dags.watch import watch_dag
 
@@ -49,7 +50,8 @@ def _dags_of(file: Path, notifiers: Sequence[Notifier]) -> list[DAG]:
     config = load_config(file)
     try:
         own = [resolve_name(one.use)(**one.arguments) for one in config.airflow.notifiers]
-        return [build(Loop(file, config, (*notifiers, *own))) for build in _BUILDERS]
+        builders = (*_BUILDERS, experiment_dag) if config.experiment.after_gate else _BUILDERS
+        return [build(Loop(file, config, (*notifiers, *own))) for build in builders]
     except Exception as error:  # a notifier is anyone's code, and Airflow checks settings too
         raise UsageError(
             f"The config {file} gives no DAGs: {type(error).__name__}: {error}. "

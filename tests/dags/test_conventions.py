@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from rankloop_core.config import load_config
+from rankloop_core.config.columns import EVENT_ROLES
 from rankloop_core.errors import UsageError
 from tests.support.airflow import Airflow
 from tests.support.site import Site
@@ -36,10 +37,12 @@ def configs(tmp_path_factory):
         "train": {"queue": "gpu", "pool": "cards"},
         "notifiers": [{"use": SMTP, "arguments": {"to": "on-call@example.com"}}],
     }
+    roles = dict.fromkeys(EVENT_ROLES)
+    on_trial = {"logs": {"format": "events", "columns": roles}, "experiment": {"after_gate": True}}
     changes = {
         "misspelt": {"name": "misspelt", "airflow": {"aproval": True}},
         "homes": {},
-        "boats": {"name": "boats", "airflow": everything},
+        "boats": {"name": "boats", "airflow": everything} | on_trial,
         "twin": {},
         "mute": {"name": "mute", "airflow": {"notifiers": [{"use": "no_such.Notifier"}]}},
     }
@@ -55,7 +58,7 @@ def found(configs, tmp_path_factory):
 
 def test_every_dag_keeps_the_conventions(found):
     assert found["errors"] == {}
-    assert len(found["dags"]) == 14
+    assert len(found["dags"]) == 15
     for dag_id, dag in found["dags"].items():
         assert dag["doc"], dag_id
         assert not dag["catchup"], dag_id
@@ -79,7 +82,7 @@ def test_parsing_imports_no_stage_library(found):
 def test_each_sound_config_has_its_own_dags_and_each_broken_one_shows_its_cause(found):
     broken = {i: dag["description"] for i, dag in found["dags"].items() if "_broken_" in i}
     sound = {f"rankloop_{name}{kind}" for name in ("homes", "boats") for kind in KINDS}
-    assert set(found["dags"]) - set(broken) == sound
+    assert set(found["dags"]) - set(broken) == sound | {"rankloop_boats_experiment"}
     causes = {dag_id.split("_")[2]: cause for dag_id, cause in broken.items()}
     assert 'Did you mean "approval"?' in causes["misspelt"]
     assert "gives the DAG rankloop_homes, as an earlier config does" in causes["twin"]
@@ -101,7 +104,7 @@ def test_a_two_line_file_gives_the_same_stored_dags_on_another_parse(configs, fo
             key: value for key, value in stored.items() if "loc" not in key and "folder" not in key
         }
 
-    assert len(again) == 10
+    assert len(again) == 11
     for dag_id, dag in again.items():
         assert content(dag) == content(found["dags"][dag_id])
 

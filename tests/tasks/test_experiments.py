@@ -9,39 +9,19 @@ from rankloop_tasks.experiments import control
 from rankloop_tasks.experiments.report import report
 from rankloop_tasks.publish import publish
 from rankloop_tasks.push import push
-from rankloop_tasks.run import run_day
-from tests.support.events import booking, cancellation, events_layout, search, write_events
+from tests.support.events import booking, events_layout, search, write_events
+from tests.support.experiments import challenged, log_guests, run_on_trial
 from tests.support.site import march
 
 
 @pytest.fixture(scope="module")
 def _challenged(two_releases, tmp_path_factory):
-    site = two_releases.copy(tmp_path_factory.mktemp("challenged") / "site")
-    site.log(5)
-    trial = site.config.experiment.model_copy(update={"after_gate": True})
-    run_day(site.store, site.config.model_copy(update={"experiment": trial}), march(5), "test")
-    events_layout(site).configure(logs={"path": "logs/*.jsonl"}, experiment={"after_gate": True})
-    (site.folder / "store/extracted/catalog.json").unlink()
-    return site
+    return challenged(two_releases.copy(tmp_path_factory.mktemp("challenged") / "site"))
 
 
 @pytest.fixture
 def site(_challenged, tmp_path):
-    """Day 5's candidate has passed the gate and is the challenger. Events follow from day 6."""
     return _challenged.copy(tmp_path / "site")
-
-
-def log_guests(site, arms, day=6):
-    """`arms` gives each arm's guests, how many of them book, at what price, and how many cancel."""
-    lines, experiment = [], site.pointer.experiment.id
-    for arm, (guests, bookings, price, cancellations) in arms.items():
-        names = [f"{arm}{day}-{at}" for at in range(guests)]
-        lines += [search(name, day, guest=name, experiment=experiment, arm=arm) for name in names]
-        lines += [
-            booking(f"b{name}", day, "a", guest=name, price=price) for name in names[:bookings]
-        ]
-        lines += [cancellation(f"x{name}", day + 1, f"b{name}") for name in names[:cancellations]]
-    write_events(site, lines, f"{day}.jsonl")
 
 
 def decided(site):
@@ -160,10 +140,7 @@ def test_the_formula_that_hosts_serve_stays_the_baseline_whatever_the_config_say
     with pytest.raises(RefusedError, match="this snapshot has none"):
         publish(site.store, site.config, site.folder / "listings.csv")
 
-    trial = site.config.experiment.model_copy(update={"after_gate": True})
-    ran = run_day(
-        site.store, site.config.model_copy(update={"experiment": trial}), march(4), "test"
-    )
+    ran = run_on_trial(site, 4)
     assert "against the formula" in ran.reasons[0]
     assert site.pointer.experiment.challenger.version == ran.candidate
     pointer = registry.rollback(site.store, "odd results", "test")

@@ -1,0 +1,23 @@
+"""The DAG that ends the experiments that pushes start."""
+
+from airflow.sdk import DAG, CronTriggerTimetable, chain
+
+from rankloop_dags.commands import command
+from rankloop_dags.conventions import Loop
+from rankloop_dags.decisions import announce
+from rankloop_dags.run_facts import actor_of
+from rankloop_dags.sensors import wait_for_hosts
+
+
+def experiment_dag(loop: Loop) -> DAG:
+    # The result is valid whenever it is read, so this waits for no logs and is done before the
+    # day's push, which would else have to wait another day.
+    midnight = CronTriggerTimetable("0 0 * * *", timezone="UTC")
+    schedule = midnight if loop.settings.scheduled else None
+    with loop.dag("experiment", schedule=schedule, max_active_runs=1) as dag:
+        chain(
+            command(loop, "experiment decide", lambda context: {"by": actor_of(context)}),
+            announce(loop, after="decide"),
+            wait_for_hosts(loop),
+        )
+    return dag

@@ -1,0 +1,36 @@
+"""A site in the middle of an experiment, and its guests."""
+
+from rankloop_tasks.run import run_day
+from tests.support.events import booking, cancellation, events_layout, search, write_events
+from tests.support.site import march
+
+
+def run_on_trial(site, day):
+    """Runs the day as `experiment.after_gate` would, though the logs are impressions."""
+    trial = site.config.experiment.model_copy(update={"after_gate": True})
+    return run_day(
+        site.store, site.config.model_copy(update={"experiment": trial}), march(day), "test"
+    )
+
+
+def challenged(released_site):
+    """Day 5's candidate has passed the gate and is the challenger. Events follow from day 6."""
+    site = released_site
+    site.log(5)
+    run_on_trial(site, 5)
+    events_layout(site).configure(logs={"path": "logs/*.jsonl"}, experiment={"after_gate": True})
+    (site.folder / "store/extracted/catalog.json").unlink()
+    return site
+
+
+def log_guests(site, arms, day=6):
+    """`arms` gives each arm's guests, how many of them book, at what price, and how many cancel."""
+    lines, experiment = [], site.pointer.experiment.id
+    for arm, (guests, bookings, price, cancellations) in arms.items():
+        names = [f"{arm}{day}-{at}" for at in range(guests)]
+        lines += [search(name, day, guest=name, experiment=experiment, arm=arm) for name in names]
+        lines += [
+            booking(f"b{name}", day, "a", guest=name, price=price) for name in names[:bookings]
+        ]
+        lines += [cancellation(f"x{name}", day + 1, f"b{name}") for name in names[:cancellations]]
+    write_events(site, lines, f"{day}.jsonl")
