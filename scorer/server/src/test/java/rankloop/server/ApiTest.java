@@ -9,15 +9,12 @@ import static rankloop.server.Client.assertError;
 import java.io.ByteArrayInputStream;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import rankloop.server.http.JsonBody;
@@ -25,20 +22,8 @@ import rankloop.server.http.LimitedBody;
 import rankloop.server.http.ScoreRequest;
 import rankloop.server.http.WebServer;
 
-class ApiTest {
+class ApiTest extends WithHosts {
   private Client client;
-  private final Registry registry;
-  private final Hosts hosts;
-
-  ApiTest(@TempDir Path folder) {
-    registry = new Registry(folder.resolve("store"));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
-  }
 
   @BeforeEach
   void startHost() throws Exception {

@@ -11,32 +11,16 @@ import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import rankloop.proto.Column;
 
-class CommandsTest {
+class CommandsTest extends WithHosts {
   private static final List<String> BATCH = List.of("batch", "store/models/v1/model.pb");
-
-  private final Registry registry;
-  private final Hosts hosts;
-
-  CommandsTest(@TempDir Path folder) {
-    registry = new Registry(folder.resolve("store"));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
-  }
 
   @Test
   void batchAnswersEachMessageBeforeTheNext() throws Exception {

@@ -6,36 +6,20 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static rankloop.server.Client.listings;
 
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import rankloop.proto.Event;
 import rankloop.proto.Result;
 import rankloop.server.search.Experiment;
 
-class ExperimentsTest {
+class ExperimentsTest extends WithHosts {
   private static final String LISBON = "'city': 'Lisbon'";
   private static final String V1 = Registry.naming("v1", Registry.model(1));
-
-  private final Registry registry;
-  private final Hosts hosts;
-
-  ExperimentsTest(@TempDir Path folder) {
-    registry = new Registry(folder.resolve("store"));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
-  }
 
   /** The buckets are from Python's hashlib. g3 and 東京 and 😀 have the hash's top bit set. */
   @ParameterizedTest

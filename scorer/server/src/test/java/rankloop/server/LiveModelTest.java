@@ -15,30 +15,15 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import rankloop.server.registry.Kind;
 import rankloop.server.registry.OwnCopy;
 import rankloop.server.registry.Pointer;
 
-class LiveModelTest {
+class LiveModelTest extends WithHosts {
   private static final String LOAD_FAILURES = "rankloop_model_load_failures_total";
   private static final String POLL_FAILURES = "rankloop_poll_failures_total";
   private static final String LAST_POLL = "rankloop_last_successful_poll_timestamp_seconds";
-
-  private final Registry registry;
-  private final Hosts hosts;
-
-  LiveModelTest(@TempDir Path folder) {
-    registry = new Registry(folder.resolve("store"));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
-  }
 
   @Test
   void swapsUnderSteadyLoadFailNoRequestAndMixNoModels() throws Exception {

@@ -11,7 +11,6 @@ import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,7 +18,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import rankloop.scorer.Sha256;
 import rankloop.server.registry.Kind;
 import rankloop.server.registry.OwnCopy;
@@ -27,7 +25,7 @@ import rankloop.server.registry.Release;
 import rankloop.server.store.FolderStore;
 
 /** Runs a host against a stand-in for S3, which can count requests, refuse them and hang. */
-class S3StoreTest {
+class S3StoreTest extends WithHosts {
   private static final String PREFIX = "/bucket/prefix/";
   private static final String KEY_ID = "dummy-key-id";
 
@@ -35,18 +33,6 @@ class S3StoreTest {
   private volatile String errorCode;
   private volatile boolean hanging;
   private HttpServer s3;
-  private final Registry registry;
-  private final Hosts hosts;
-
-  S3StoreTest(@TempDir Path folder) {
-    registry = new Registry(folder.resolve("store"));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
-  }
 
   @BeforeEach
   void startS3() throws IOException {

@@ -10,33 +10,17 @@ import static rankloop.server.Client.listings;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.ByteString;
 import java.net.http.HttpRequest.BodyPublishers;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import rankloop.proto.Event;
 import rankloop.server.search.Search;
 
-class SearchTest {
+class SearchTest extends WithHosts {
   private static final String LISBON = "'city': 'Lisbon'";
-
-  private final Registry registry;
-  private final Hosts hosts;
-
-  SearchTest(@TempDir Path folder) {
-    registry = new Registry(folder.resolve("store"));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
-  }
 
   @Test
   void theFormulaRanksTiesBreakByIdAndPagesFollowOn() throws Exception {

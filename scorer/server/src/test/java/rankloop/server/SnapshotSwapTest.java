@@ -8,33 +8,17 @@ import static rankloop.server.Client.listings;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import rankloop.proto.Snapshot;
 import rankloop.server.registry.Pointer;
 
-class SnapshotSwapTest {
+class SnapshotSwapTest extends WithHosts {
   private static final String LISBON = "'city': 'Lisbon'";
-
-  private final Registry registry;
-  private final Hosts hosts;
-
-  SnapshotSwapTest(@TempDir Path folder) {
-    registry = new Registry(folder.resolve("store"));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
-  }
 
   @Test
   void theFormulaRanksUntilAModelIsLiveAndAgainAfterARollbackAndARestart() throws Exception {
