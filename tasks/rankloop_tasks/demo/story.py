@@ -47,7 +47,7 @@ class Story:
 
 def conclusion(trial: ExperimentReport | None) -> str:
     if trial is None:
-        return "No model beat the formula at the gate, so none was shown to guests."
+        return "No model passed the gate, so none was shown to guests."
     return {
         "live": "The model wins.",
         "challenger": "The formula wins.",
@@ -76,7 +76,7 @@ class Teller:
         self._out.rule("A hand-written formula ranks, and the host logs")
         for _ in range(self._loop.config.window.holdout_days):
             self._day()
-        self._out.rule("A model learns from those logs, and must beat the formula")
+        self._out.rule("A model learns from those logs, and meets the formula at the gate")
         for _ in range(_MAX_FIRST_TRIES):
             self._day()
             if self._run().pushed:

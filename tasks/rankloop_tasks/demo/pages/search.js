@@ -39,8 +39,8 @@ function row({ listing, position, values }, side, pages) {
   const rating = values.rating === null ? "new" : `★ ${values.rating.toFixed(2)} (${values.reviews})`;
   const item = element("li", "",
     element("span", "rank", position),
-    element("span", "what", values.neighbourhood,
-      element("small", "", `${values.room_type} · ${rating}`)),
+    element("span", "what", values.neighbourhood, " ", element("span", "soft", rating),
+      element("small", "", values.room_type)),
     element("span", "price", Math.round(values.price).toLocaleString("en"),
       element("small", "", there ? `${NAMES[OTHER[side]]} #${there.position}` : "\u00a0")));
   item.dataset.listing = listing;

@@ -1,0 +1,166 @@
+"""One small run of `rankloop demo --serve`, seen from its terminal, its report and its page."""
+
+import json
+import re
+import socket
+import subprocess
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from rankloop_tasks.demo.command import new_run_folder
+from tests.support.servers import eventually, program, running
+from tests.support.site import Site
+
+MARKUP = '<img src="x" onerror="document.title = 1">'
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    log = folder / "terminal.log"
+    command = ["rankloop", "demo", "--searches=1500", "--serve", "--port=0"]
+    with running(command, log, cwd=folder) as process:
+        eventually(lambda: "Ctrl-C" in log.read_text() or process.poll() is not None, seconds=600)
+        said = log.read_text()
+        assert process.poll() is None, said
+        site = Site(folder / "rankloop-demo" / "run-1")
+        address = re.search(r"page is at (\S+)", said)[1]
+        yield SimpleNamespace(said=said, site=site, address=address, process=process)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def page(browser, demo):
+    """A tab that may meet no script error, and ask for nothing from elsewhere."""
+    faults, page = [], browser.new_page(viewport={"width": 1300, "height": 850})
+    own = demo.address, "file:"
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
+    page.goto(demo.address)
+    page.wait_for_selector("#live li")
+    yield page
+    page.close()
+    assert faults == []
+
+
+def listed(page, selector):
+    return page.eval_on_selector_all(selector, "nodes => nodes.map(node => node.dataset.listing)")
+
+
+def answer_to(page, deed):
+    """What the host answered to the search that `deed` set off, once the page shows it."""
+    with page.expect_response("**/compare?*") as reply:
+        deed()
+    answer = reply.value.json()
+    status = answer.get("error") or f"{answer['live']['found']:,} available"
+    expect(page.locator("#status")).to_have_text(status)
+    return answer
+
+
+def test_it_promotes_stops_a_sabotaged_day_and_tries_the_model_on_guests(demo):
+    pointer = demo.site.pointer
+    assert re.search(
+        r"promote\..*checks failed.*price is mostly.*stays live.*On-call excludes.*"
+        rf"Bookings per guest.*ranked by\s+{pointer.live_version}",
+        demo.said,
+        re.DOTALL,
+    )
+    assert demo.said.count("checks failed") == 1
+    assert [move.action for move in pointer.history][-2:] == ["start", "withdraw"]
+
+
+def test_the_report_opens_from_its_file_and_agrees_with_the_registry(demo, page):
+    report = demo.site.folder / "report.html"
+    assert f"The report is {report}\n" in demo.said
+    page.goto(report.as_uri())
+    expect(page.locator("#promotions")).to_have_text(str(len(demo.site.pointer.releases)))
+    expect(page.locator("#days tr", has=page.locator(".stopped"))).to_contain_text("price is")
+    # The product reports the formula against the model, and the page the other way round.
+    formula = demo.site.json("experiment", "report")
+    expect(page.locator("#trial svg")).to_contain_text(f"{1 / (1 + formula['high']) - 1:+.1%}")
+
+
+def test_the_page_lists_and_plots_both_rankers_results(demo, page):
+    answer = answer_to(page, lambda: page.get_by_label("City").first.select_option("Kyoto"))
+    assert answer["formula"]["model"] == "formula"
+    expect(page.locator("#version")).to_have_text(demo.site.pointer.live_version)
+    for side, ranked in answer.items():
+        top = [result["listing"] for result in ranked["results"][:10]]
+        assert listed(page, f"#{side} li") == top == listed(page, f".pin.{side}")[::-1]
+        assert {result["values"]["city"] for result in ranked["results"]} == {"Kyoto"}
+    assert listed(page, "#live li") != listed(page, "#formula li")
+
+
+def test_a_box_dragged_on_the_plot_searches_by_map(page):
+    whole = answer_to(page, page.get_by_role("button", name="Search").click)["live"]["found"]
+    corners = {"source_position": {"x": 80, "y": 80}, "target_position": {"x": 240, "y": 240}}
+    part = answer_to(page, lambda: page.drag_and_drop("#plot", "#plot", **corners))["live"]
+    assert 0 < part["found"] < whole
+    for values in (result["values"] for result in part["results"]):
+        assert values["latitude"] > 38.72  # north-west of the middle of Lisbon
+        assert values["longitude"] < -9.13
+    assert answer_to(page, page.get_by_text("Whole city").click)["live"]["found"] == whole
+
+
+def test_filters_apply_and_a_refusal_is_shown(page):
+    search = page.get_by_role("button", name="Search").click
+    page.get_by_label("Top price").fill("60")
+    assert max(r["values"]["price"] for r in answer_to(page, search)["live"]["results"]) <= 60
+    page.get_by_label("Check out").fill(page.get_by_label("Check in").input_value())
+    assert "check_out" in answer_to(page, search)["error"]
+    assert listed(page, "li") == []
+
+
+def test_a_listings_text_stays_text(page):
+    def with_markup(route):
+        answer = route.fetch().json()
+        answer["live"]["results"][0]["values"]["neighbourhood"] = MARKUP
+        route.fulfill(json=answer)
+
+    page.route("**/compare?*", with_markup)
+    page.reload()
+    expect(page.locator("#live li").first).to_contain_text(MARKUP)
+    assert page.locator("img").count() == 0
+
+
+def test_the_pages_server_refuses_bad_searches_and_other_sites(demo):
+    with httpx.Client(base_url=demo.address, trust_env=False) as http:
+        for search in ("", "[1]", json.dumps({"city": 3})):
+            assert http.get("/compare", params={"search": search}).status_code == 400
+        assert http.get("/rankloop.toml").status_code == 404
+        assert http.get("/market", headers={"Host": "example.com"}).status_code == 403
+
+
+def test_stopping_the_demo_stops_its_host(demo):
+    host = re.search(r"listening on (\S+)", (demo.site.folder / "host.log").read_text())[1]
+    assert httpx.get(f"{host}/health", trust_env=False).is_success
+    demo.process.terminate()
+    demo.process.wait(60)
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"{host}/health", trust_env=False)
+
+
+def test_each_run_gets_a_new_folder_and_nothing_is_removed(tmp_path):
+    (tmp_path / "run-2").write_text("mine")
+    assert [new_run_folder(tmp_path).name for _ in range(2)] == ["run-1", "run-3"]
+    assert (tmp_path / "run-2").read_text() == "mine"
+
+
+def test_a_busy_port_or_a_bad_file_is_refused_before_anything_is_written(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        for options, status, words in (
+            (["--serve", f"--port={busy.getsockname()[1]}"], 2, "Name another --port"),
+            (["--listings", "a.csv", "b.csv"], 3, "a.csv cannot be read"),
+        ):
+            command = ["rankloop", "demo", *options]
+            done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+            assert (done.returncode, words in done.stderr) == (status, True), done.stderr
+    assert list(tmp_path.iterdir()) == []
