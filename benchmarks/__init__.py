@@ -1,0 +1,1 @@
+"""Each benchmark is run by `make -s bench-NAME`, and prints one JSON object last."""
