@@ -15,6 +15,8 @@ class Exclusion(Value):
     reason: str
     by: str
     at: datetime
+    request: str | None = None
+    """A second exclusion with the same one is not recorded."""
 
     def __str__(self) -> str:
         state = "excluded" if self.excluded else "included again"
@@ -36,7 +38,8 @@ def excluded_days(store: Store) -> set[date]:
 
 def record_exclusion(store: Store, exclusion: Exclusion) -> None:
     def append(old: Exclusions) -> Exclusions:
-        if (exclusion.day in old.days) == exclusion.excluded:
+        repeated = exclusion.request and any(e.request == exclusion.request for e in old.entries)
+        if repeated or (exclusion.day in old.days) == exclusion.excluded:
             return old
         return Exclusions(entries=(*old.entries, exclusion))
 

@@ -29,9 +29,14 @@ def hosts(seen: Overview, settings: AirflowSettings) -> str | None:
         )
     grace = timedelta(minutes=settings.wait.hosts_deadline_minutes)
     history = seen.pointer.history
-    behind = hosts_awaited(seen.pointer.live_version, seen.hosts)
+    behind = hosts_awaited(seen.pointer, seen.hosts)
     if behind and not (history and seen.now - history[-1].at < grace):
         return f"Hosts disagree. {behind}.\nRead their logs, then mend or stop them."
+    if not behind and (ailing := [host for host in seen.hosts if host.error]):
+        return (
+            f"Hosts report a fault: {len(ailing)} of {len(seen.hosts)}, such as {ailing[0].host} "
+            f"({ailing[0].error}).\nThe status page lists them. Read their logs, and mend it."
+        )
     return None
 
 

@@ -28,6 +28,7 @@ _INHERITED = (
     "AWS_DEFAULT_REGION",
     "AWS_EC2_METADATA_DISABLED",
 )
+_READERS_OF_LOGS = ("plan", "work", "extract", "experiment")
 
 
 class ContainerOperator(DockerOperator):
@@ -60,7 +61,7 @@ class ContainerOperator(DockerOperator):
     def execute(self, context: Context) -> Any:
         loop, instance = self.call.loop, context["ti"]
         self.command = self.call.arguments(context, self.batch)
-        self.mounts = list(_mounts(loop))
+        self.mounts = _mounts(loop, with_logs=self.call.words[0] in _READERS_OF_LOGS)
         if not loop.config.store.startswith("s3://"):
             self.user = self.user or f"{os.getuid()}:{os.getgid()}"  # who owns the folder
         # Not given to __init__, because a connection must not be read while a DAG is parsed.
@@ -90,12 +91,15 @@ def _status_of(failed: DockerContainerFailedException) -> int:
     return int(found[1]) if found else 1
 
 
-def _mounts(loop: Loop) -> list[Mount]:
+def _mounts(loop: Loop, with_logs: bool) -> list[Mount]:
     """The config, and the logs and the store unless on S3, at the paths that they have here."""
     read_only = {str(loop.file): True}
-    if not loop.config.logs.path.startswith("s3://"):
+    # Docker refuses to mount what is not there, and a rollback must not wait for the logs.
+    if with_logs and not loop.config.logs.path.startswith("s3://"):
         with connected(loop.config):
-            read_only[find_logs(loop.config).files.address()] = True
+            folder = find_logs(loop.config).files.address()
+        if Path(folder).exists():
+            read_only[folder] = True
     if not loop.config.store.startswith("s3://"):
         Path(loop.config.store).mkdir(parents=True, exist_ok=True)
         read_only[loop.config.store] = False

@@ -54,6 +54,9 @@ def announce(loop: Loop, after: str) -> XComArg:
             raise AirflowSkipException(f"The live model stays. {moved['reason'] or ''}")
         if after == "decide" and moved["decision"] != "promote":
             raise AirflowSkipException(f"The decision is to {moved['decision']}. {moved['reason']}")
+        with connected(loop.config) as store:
+            if read_pointer(store).live_version != moved["live"]:
+                raise AirflowSkipException(f"{moved['live']} is no longer live.")
         log.info("%s is live.", moved["live"])
         context["outlet_events"][asset].extra = {"version": moved["live"], "day": moved["day"]}
 

@@ -41,7 +41,7 @@ def resume_dag(loop: Loop) -> DAG:
 def exclude_dag(loop: Loop) -> DAG:
     def options(context: Context) -> Options:
         answers = _answers(context)
-        return {**_signed(context), "day": answers.get("day"), "undo": answers.get("undo")}
+        return {**_once(context), "day": answers.get("day"), "undo": answers.get("undo")}
 
     day = Param(type="string", format="date", title="Day", description="The UTC day to leave out.")
     undo = Param(False, type="boolean", title="Undo", description="Use the day again.")
@@ -66,10 +66,7 @@ def _answers(context: Context) -> dict[str, Any]:
     return context["dag_run"].conf or {}
 
 
-def _signed(context: Context) -> Options:
-    return {"reason": _answers(context).get("reason"), "by": actor_of(context)}
-
-
 def _once(context: Context) -> Options:
-    """With the run's id as the request, clearing the task does not move the pointer again."""
-    return {**_signed(context), "request": context["dag_run"].run_id}
+    """With the run's id as the request, clearing the task does not do it again."""
+    signed = {"reason": _answers(context).get("reason"), "by": actor_of(context)}
+    return {**signed, "request": context["dag_run"].run_id}

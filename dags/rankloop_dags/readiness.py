@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from rankloop_core.config.airflow import WaitSettings
 from rankloop_core.hosts import HostReport
-from rankloop_core.pointer import FORMULA
+from rankloop_core.pointer import FORMULA, Pointer
 
 # Longer than a scheduled run can wait: it starts within a day, and its deadline is a day at most.
 _LONG_PAST = timedelta(days=2)
@@ -27,7 +27,10 @@ def logs_awaited(
         return None
     if last_write is None or last_write < start:
         return f"No log has been written since {day} began"
-    if now - end >= timedelta(hours=wait.settle_hours):
+    # A write early in the day may be only the export of the day before.
+    if now - end >= timedelta(hours=wait.settle_hours) and last_write >= start + timedelta(
+        hours=12
+    ):
         return None
     if last_write < end:
         return f"No log has been written since {day} ended"
@@ -36,13 +39,14 @@ def logs_awaited(
     return None
 
 
-def hosts_awaited(live: str | None, hosts: Sequence[HostReport]) -> str | None:
+def hosts_awaited(pointer: Pointer, hosts: Sequence[HostReport]) -> str | None:
+    live = pointer.live_version or (FORMULA if pointer.has_formula else None)
     behind = [
         f"{host.host} has {host.model or 'no model'}" + (f" ({host.error})" if host.error else "")
         for host in hosts
-        if (host.model or FORMULA) != (live or FORMULA)
+        if host.model != live
     ]
     if not behind:
         return None
     named = "; ".join(behind[:_HOSTS_NAMED]) + ("; and more" if behind[_HOSTS_NAMED:] else "")
-    return f"{len(behind)} of {len(hosts)} hosts do not serve {live or 'the formula'}: {named}"
+    return f"{len(behind)} of {len(hosts)} hosts do not serve {live or 'what is live'}: {named}"

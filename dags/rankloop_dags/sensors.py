@@ -69,8 +69,7 @@ def wait_for_hosts(loop: Loop) -> Wait:
     def awaited(context: Context) -> str | None:
         # Whatever is live now, since a rollback may have followed this run's own move.
         with connected(loop.config) as store:
-            live = read_pointer(store).live_version
-            return hosts_awaited(live, read_hosts(store, datetime.now(UTC)))
+            return hosts_awaited(read_pointer(store), read_hosts(store, datetime.now(UTC)))
 
     return Wait(
         task_id="wait_for_hosts",

@@ -25,7 +25,7 @@ SNAPSHOT_FORMAT = 1
 
 _SPAN = r"\d{4}-\d\d-\d\d(?:\.\.\d{4}-\d\d-\d\d)?"
 # What survives a trip through a double with its spelling kept, so no id can be mistaken for it.
-_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,8})(\.\d{1,6})?"
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?"
 
 
 class Published(pointer.Snapshot):

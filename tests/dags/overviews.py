@@ -20,7 +20,13 @@ def overview(live_day=19, action="promote", hours_ago=10, hosts=(), verdicts=(),
         now=NOW,
         pointer=Pointer(revision=1, live=live, history=(move,)),
         hosts=tuple(
-            HostReport(host=f"{text}{n}", model=model, error=text, reported_at=NOW, expires_at=NOW)
+            HostReport(
+                host=f"{text}{n}",
+                model=model,
+                error=None if model == "aa" else text,
+                reported_at=NOW,
+                expires_at=NOW,
+            )
             for n, model in enumerate(hosts)
         ),
         verdicts=tuple(verdict(19 - n, outcome, text) for n, outcome in enumerate(verdicts)),

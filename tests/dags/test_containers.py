@@ -90,11 +90,7 @@ def test_a_retry_removes_the_container_that_was_left_and_text_arrives_as_typed(
     assert (first.removed, second.removed) == (True, True)
     assert f"--reason={reason}" in second.request["Cmd"]
     assert second.request["User"] == f"{os.getuid()}:{os.getgid()}"
-    assert second.mounts == {
-        str(site.config_file): True,
-        str(site.folder / "logs"): True,
-        site.config.store: False,
-    }
+    assert second.mounts == {str(site.config_file): True, site.config.store: False}
 
 
 def test_a_refusal_in_a_container_is_not_retried(airflow, site, engine):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankloop_core.config.airflow import WaitSettings
+from rankloop_core.pointer import EMPTY_POINTER, Snapshot
 from rankloop_dags.readiness import hosts_awaited, logs_awaited
 from tests.dags.overviews import overview
 
@@ -25,6 +26,7 @@ def awaited(last_write, now):
         (1, 1.5, None),
         (-22, 0.5, "No log has been written since 2026-03-29 ended"),
         (-0.1, 3, None),
+        (-23, 4, "No log has been written since 2026-03-29 ended"),
         (-25, 6, "No log has been written since 2026-03-29 began"),
         (None, 6, "No log has been written since 2026-03-29 began"),
     ],
@@ -43,6 +45,9 @@ def test_a_long_past_day_never_waits(last_write, now):
     assert awaited(last_write, now) is None
 
 
-def test_with_no_live_model_only_a_host_that_still_has_one_is_awaited():
+def test_after_a_rollback_to_the_formula_a_host_with_a_model_or_with_nothing_is_awaited():
     hosts = overview(hosts=["formula", None, "aa"]).hosts
-    assert hosts_awaited(None, hosts).startswith("1 of 3 hosts do not serve the formula: text2")
+    snapshot = Snapshot(version="s", sha256="s", listings=1, formula="f")
+    pointer = EMPTY_POINTER.model_copy(update={"snapshot": snapshot})
+    assert hosts_awaited(pointer, hosts).startswith("2 of 3 hosts do not serve formula")
+    assert hosts_awaited(EMPTY_POINTER, hosts[1:2]) is None

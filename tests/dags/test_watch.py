@@ -65,3 +65,10 @@ def test_a_connection_that_is_not_there_is_named(airflow, site):
 
     assert set(run.tries.values()) == {1}
     assert run.last_words.startswith('Airflow has no connection "lake"')
+
+
+def test_a_host_that_serves_the_live_model_but_loses_its_events_raises_an_alarm():
+    seen = overview(**FLEET)
+    ailing = seen.hosts[0].model_copy(update={"error": "cannot ship events"})
+    (cause,) = raised(seen.model_copy(update={"hosts": (ailing, *seen.hosts[1:])}))
+    assert "cannot ship events" in cause

@@ -6,6 +6,7 @@ import pytest
 from rankloop_core.errors import RefusedError
 from rankloop_core.runs import current_run
 from rankloop_tasks.build import build
+from rankloop_tasks.logs import events
 from tests.support.events import (
     booking,
     cancellation,
@@ -172,3 +173,11 @@ def test_a_broken_line_weighs_as_a_search_and_not_as_one_row(site):
     with pytest.raises(RefusedError, match="10 of 110 searches or broken lines") as raised:
         extracted(site, 9)
     assert raised.value.summary["quarantined"] == 10
+
+
+def test_of_names_without_end_the_commonest_are_kept(site, monkeypatch):
+    monkeypatch.setattr(events, "_MAX_NAMES", 2)
+    write_events(site, [search(f"s{at}", 2, request={f"a{at}": 1, "zone": "x"}) for at in range(9)])
+    extracted(site, 9)
+    assert {row["zone"] for row in impressions(site, 9)} == {"x"}
+    assert not any("a8" in row for row in impressions(site, 9))

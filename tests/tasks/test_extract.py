@@ -217,9 +217,10 @@ def test_a_refusal_caused_by_the_config_forgets_no_rotated_file(site):
 
 def test_an_excluded_day_is_left_out_until_it_is_included_again(site):
     write(site, many(8) + [found | {"booked": "?"} for found in many(8, "2026-03-03 10:00:00")])
-    site.command("exclude", "--day", "2026-03-03", "--reason", "outage")
+    site.command("exclude", "--day", "2026-03-03", "--reason", "outage", "--request", "1")
     assert extracted(site).rows == 8
     site.command("exclude", "--day", "2026-03-03", "--reason", "mended", "--undo")
+    site.command("exclude", "--day", "2026-03-03", "--reason", "cleared task", "--request", "1")
     with pytest.raises(RefusedError, match="2026-03-03"):
         extracted(site)
 

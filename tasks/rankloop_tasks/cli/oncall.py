@@ -68,12 +68,15 @@ def exclude(
     day: AnyDay,
     reason: Reason,
     undo: Annotated[bool, typer.Option("--undo", help="Use the day again.")] = False,
+    request: Request = None,
     config: ConfigFile = DEFAULT_CONFIG,
     by: By = "",
     as_json: AsJson = False,
 ) -> None:
     """Leave a bad day out of every run that starts from now on."""
-    exclusion = Exclusion(day=day, excluded=not undo, reason=reason, by=by, at=datetime.now(UTC))
+    exclusion = Exclusion(
+        day=day, excluded=not undo, reason=reason, by=by, at=datetime.now(UTC), request=request
+    )
     record_exclusion(opened(config)[0], exclusion)
     report(exclusion, as_json)
 

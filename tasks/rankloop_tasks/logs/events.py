@@ -10,7 +10,7 @@ keep their own names.
 from pathlib import Path
 
 from rankloop_tasks.tables.engine import Engine, identifier, literal
-from rankloop_tasks.tables.files import limit_columns, reading
+from rankloop_tasks.tables.files import reading
 from rankloop_tasks.tables.json_lines import ObjectColumns, load_lines
 from rankloop_tasks.tables.values import Values
 
@@ -24,6 +24,9 @@ _SHAPE = """{
     "view": {"search": "VARCHAR", "listing": "VARCHAR", "seconds": "DOUBLE"},
     "booking": {"search": "VARCHAR", "listing": "VARCHAR", "price": "DOUBLE"},
     "cancellation": {"booking": "VARCHAR"}}"""
+
+# A caller that puts ids into names must not stop the loop, so the rarest names are let go.
+_MAX_NAMES = 1_000
 
 _KINDS = ("search", "click", "view", "booking", "cancellation")
 
@@ -44,14 +47,13 @@ def load_events(engine: Engine, path: Path, name: str) -> list[str]:
     with reading(engine, path, name) as link:
         load_lines(engine, link, name)
     _parse(engine)
-    request = ObjectColumns(engine, "events", "search.request")
+    request = ObjectColumns(engine, "events", "search.request", _MAX_NAMES)
     engine.db.execute(f"""CREATE TABLE results AS
         SELECT _rl_row, id, "at", guest, search.randomised, search.snapshot, search.experiment,
             search.arm, shared, unnest(search.results) AS result
         FROM (SELECT *, {request.texts} AS shared FROM events WHERE problem IS NULL)""")
-    own = ObjectColumns(engine, "results", 'result."values"')
+    own = ObjectColumns(engine, "results", 'result."values"', _MAX_NAMES)
     columns = _value_columns(request, own) | _OF_A_RESULT
-    limit_columns(name, len(columns))
     selected = ", ".join(f"{value} AS {identifier(key)}" for key, value in columns.items())
     # An unusable line counts against the day of the usable one above it.
     engine.db.execute(f"""CREATE VIEW source AS SELECT *, false AS _rl_comma FROM (

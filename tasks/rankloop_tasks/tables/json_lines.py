@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rankloop_core.config.columns import column_key
 from rankloop_tasks.tables.engine import Engine, literal
-from rankloop_tasks.tables.files import MAX_COLUMNS, MAX_LINE_BYTES, compression_of
+from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of
 
 
 def load_lines(engine: Engine, path: Path, name: str) -> None:
@@ -16,12 +16,13 @@ def load_lines(engine: Engine, path: Path, name: str) -> None:
 
 
 class ObjectColumns:
-    """Every key that a column of JSON objects has, under its `column_key`."""
+    """The commonest keys that a column of JSON objects has, each under its `column_key`."""
 
-    def __init__(self, engine: Engine, relation: str, column: str) -> None:
+    def __init__(self, engine: Engine, relation: str, column: str, most: int) -> None:
         self._column = column
-        keys = engine.rows(f"""SELECT DISTINCT unnest(json_keys({column})) AS key FROM {relation}
-            ORDER BY key LIMIT {MAX_COLUMNS + 1}""")
+        found = f"(SELECT unnest(json_keys({column})) AS key FROM {relation})"
+        commonest = f"SELECT key FROM {found} GROUP BY key ORDER BY count(*) DESC, key LIMIT {most}"
+        keys = sorted(engine.rows(commonest))
         self._pointers = [literal("/" + k.replace("~", "~0").replace("/", "~1")) for (k,) in keys]
         self.places: dict[str, list[int]] = {}
         for at, (key,) in enumerate(keys):

@@ -15,7 +15,13 @@ from pathlib import Path
 from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import Engine, identifier, literal, parquet_files
-from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of, limit_columns, reading
+from rankloop_tasks.tables.files import (
+    MAX_COLUMNS,
+    MAX_LINE_BYTES,
+    compression_of,
+    limit_columns,
+    reading,
+)
 from rankloop_tasks.tables.header import find_header, require_columns
 from rankloop_tasks.tables.json_lines import ObjectColumns, load_lines
 
@@ -46,7 +52,7 @@ def _load_json_lines(engine: Engine, path: Path, name: str, needed: Sequence[str
     load_lines(engine, path, name)
     engine.db.execute("""INSERT INTO broken SELECT rowid + 1, 'the line is not a JSON object'
         FROM lines WHERE json_type(json) IS DISTINCT FROM 'OBJECT'""")
-    objects = ObjectColumns(engine, "lines", "json")
+    objects = ObjectColumns(engine, "lines", "json", MAX_COLUMNS + 1)
     if not objects.places:
         if engine.row("SELECT count(*) FROM broken")[0]:
             raise RefusedError(f"{name} is not JSON Lines: UTF-8 text with one object a line.")

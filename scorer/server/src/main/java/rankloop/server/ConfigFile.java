@@ -18,6 +18,9 @@ record ConfigFile(String store, String host, int port, double pollSeconds, doubl
       JsonNode root = new TomlMapper().readTree(Files.readAllBytes(file));
       String store = value(root, "store", JsonNode::isTextual, "text").textValue();
       if (store != null && !store.isEmpty() && !store.contains("://")) {
+        if (store.startsWith("~/")) {
+          store = System.getProperty("user.home") + store.substring(1);
+        }
         store = file.toAbsolutePath().resolveSibling(store).toString();
       }
       return new ConfigFile(

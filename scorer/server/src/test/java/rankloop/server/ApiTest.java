@@ -162,7 +162,7 @@ class ApiTest extends WithHosts {
   void aPageOfAnotherSiteMayNotPost() throws Exception {
     var post = client.request("/events").POST(BodyPublishers.ofString("{\"events\": []}"));
     assertEquals(200, client.send(post).statusCode());
-    assertError(403, "another site", client.send(post.header("Sec-Fetch-Site", "cross-site")));
+    assertError(403, "another site", client.send(post.header("Origin", "http://page.test")));
   }
 
   @Test

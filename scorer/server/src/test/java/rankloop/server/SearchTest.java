@@ -59,6 +59,7 @@ class SearchTest extends WithHosts {
         "'price': {'min': 20}", "b d e",
         "'price': {'min': 10, 'max': 20}, 'Room type': ['room']", "d",
         "'price': [10, 30.0]", "c e",
+        "'price': ['10', true]", "c",
         "'price': {}", "c b d e",
         "'price': []", "");
     for (var filter : expected.entrySet()) {
@@ -84,7 +85,8 @@ class SearchTest extends WithHosts {
     String body = Client.stay("""
         'id': 'q', 'guest': 'gü', 'city': 'Lisbon', 'guests': 2,
         'filters': {'sleeps': {'min': 5}},
-        'context': {'device': 'phone', 'visit': 9007199254740993, 'app': true, 'ad': null}""");
+        'context': {'device': 'phone', 'visit': 9007199254740993, 'app': true, 'ad': null,
+          'build': 1.10}""");
     client.send(client.request("/search").header("Simulated-Time", "2026-03-30T00:30:00+01:00")
         .POST(BodyPublishers.ofString(body.replace('\'', '"'))));
     client.search(LISBON + ", 'ranker': 'live'");
@@ -94,7 +96,7 @@ class SearchTest extends WithHosts {
           'request': {'city': 'Lisbon', 'check_in': '2026-04-01', 'check_out': '2026-04-03',
             'nights': 2, 'lead_days': 3, 'guests': 2, 'page': 1, 'map_latitude': 38.72,
             'map_longitude': -9.12, 'filter.sleeps': '{\\'min\\':5}', 'device': 'phone',
-            'visit': 9007199254740993, 'app': true, 'ad': null},
+            'visit': 9007199254740993, 'app': true, 'ad': null, 'build': '1.10'},
           'results': [{'listing': 'a', 'position': 1, 'model': 'formula', 'score': 0.0, 'values': {
             'lat': 38.74, 'lon': -9.2, 'City': 'Lisbon', 'sleeps': 6, 'Price': null,
             'Room  type': null}}],

@@ -44,10 +44,13 @@ final class Admission extends Handler.Wrapper {
     return true;
   }
 
-  /** Else any page that a user opens could write into the log of a host on their machine. */
+  /**
+   * Browsers name an origin on every POST, and a host has no pages of its own. Without this, any
+   * page that a user opens could write into the log of a host on their machine.
+   */
   private static boolean isForeignPost(Request request) {
     return request.getMethod().equals("POST")
-        && "cross-site".equals(request.getHeaders().get("Sec-Fetch-Site"));
+        && request.getHeaders().contains(HttpHeader.ORIGIN);
   }
 
   private boolean isAuthorised(Request request) {

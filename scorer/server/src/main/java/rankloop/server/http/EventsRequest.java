@@ -91,7 +91,7 @@ record EventsRequest(int count, byte[] lines) {
       case BOOKING -> {
         json.get("booking").get("listing").filledText();
         json.get("booking").get("price").expect(event.getBooking().getPrice() >= 0, "0 or more");
-        json.expect(!event.getGuest().isEmpty() || !event.getBooking().getSearch().isEmpty(),
+        json.expect(!event.getGuest().isBlank() || !event.getBooking().getSearch().isBlank(),
             "a guest or booking.search, or no search can be credited");
       }
       case CANCELLATION -> json.get("cancellation").get("booking").filledText();

@@ -57,8 +57,17 @@ final class Filters {
     // Adding zero makes -0.0 the same as 0.0.
     Set<Double> numbers = new HashSet<>();
     for (Field choice : choices) {
-      numbers.add(choice.number() + 0.0);
+      numbers.add(number(choice) + 0.0);
     }
     return row -> numbers.contains(column.number(row) + 0.0);
+  }
+
+  /** A column of flags or codes can turn numeric with a snapshot, and its filters must last. */
+  private static double number(Field choice) throws Refusal {
+    if (choice.node().isBoolean()) {
+      return choice.flag() ? 1 : 0;
+    }
+    boolean spelt = choice.node().isTextual() && choice.text().matches("-?[0-9]+(\\.[0-9]+)?");
+    return spelt ? Double.parseDouble(choice.text()) : choice.number();
   }
 }

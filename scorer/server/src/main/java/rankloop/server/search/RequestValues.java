@@ -31,12 +31,17 @@ public final class RequestValues {
     json.writeStartObject();
     for (Named named : byKey.values()) {
       json.writeFieldName(named.name());
-      if (named.value().isTextual()) {
-        json.writeString(named.value().textValue());
+      if (named.value().isTextual() || wouldBeRespelt(named.value())) {
+        json.writeString(named.value().asText());
       } else {
         json.writeRawValue(named.value().asText());
       }
     }
     json.writeEndObject();
+  }
+
+  /** A reader of the log turns 1.10 into 1.1, which for a category is another value. */
+  private static boolean wouldBeRespelt(JsonNode value) {
+    return value.isBigDecimal() && !value.asText().equals(Double.toString(value.doubleValue()));
   }
 }
