@@ -5,6 +5,7 @@ The tests share one Airflow, and the last one stops it.
 
 import json
 import os
+import re
 import signal
 import socket
 import stat
@@ -130,6 +131,10 @@ def test_on_call_mends_bad_logs_approves_rolls_back_and_resumes(local, homes, pa
     expect(page.get_by_role("dialog")).to_be_hidden()
     page.goto("about:blank")  # its polling would slow the run down
     local.await_task(DAG, "night", "approve", "awaiting_input")
+    # Airflow drops an answer that comes before its scheduler has heard of the pause.
+    scheduler_log = homes.folder / ".airflow/scheduler.log"
+    heard = "Received executor event .*task_id='approve'"
+    eventually(lambda: re.search(heard, scheduler_log.read_text()))
     assert homes.pointer.live_version == old
 
     with host_of(homes) as host:
