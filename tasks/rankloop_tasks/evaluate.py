@@ -7,6 +7,7 @@ import numpy as np
 from rankloop_core.ndcg import Gain, ndcg
 from rankloop_core.records import Value
 from rankloop_tasks.tables.engine import open_engine
+from rankloop_tasks.tables.feature_rows import search_numbers
 from rankloop_tasks.tables.strict import load_whole, refuse_rows
 
 _MAX_GRADE = {"exponential": 100, "linear": 1e30}
@@ -38,7 +39,7 @@ def evaluate(
         ):
             refuse_rows(engine, path, values, column, f"({sound}) IS NOT TRUE", rule)
         table = engine.db.sql(f"SELECT {ids}, {grades}, {scores} FROM source").to_arrow_table()
-    numbers = table[0].combine_chunks().dictionary_encode().indices.to_numpy()
+    numbers = search_numbers(table[0])
     each = ndcg(numbers, table[1].to_numpy(), table[2].to_numpy(), k, gain)
     defined = each[~np.isnan(each)]
     mean = float(defined.mean()) if len(defined) else None

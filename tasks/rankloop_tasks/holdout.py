@@ -14,6 +14,7 @@ from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.scoring import score_relation
 from rankloop_tasks.tables.engine import Engine
+from rankloop_tasks.tables.feature_rows import search_numbers
 from rankloop_validation.gate.evidence import Labels, Picks, Positives, joined
 
 
@@ -61,7 +62,7 @@ def _labels(engine: Engine, partition: Partition, condition: str) -> Labels:
         SELECT _rl_search, _rl_grade, coalesce(_rl_rank, 0) AS rank, md5_number_lower(
             coalesce('guest ' || _rl_guest, '{partition.day} ' || _rl_search)) AS unit
         FROM impressions WHERE {condition}""").to_arrow_table()
-    search = table["_rl_search"].combine_chunks().dictionary_encode().indices.to_numpy()
+    search = search_numbers(table["_rl_search"])
     # A search is one unit even if its rows disagree about the guest.
     unit = table["unit"].to_numpy()[np.searchsorted(search, search)]
     rank = table["rank"].to_numpy().astype(np.int64)

@@ -10,6 +10,7 @@ from rankloop_core.runs import Partition
 from rankloop_core.store import Store
 from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.tables.engine import Engine
+from rankloop_tasks.tables.feature_rows import search_numbers
 from rankloop_tasks.tables.values import Values
 from rankloop_validation.checks.profile import QUANTILES, ColumnProfile, Profile, profiled_columns
 
@@ -28,7 +29,7 @@ def profile_of(store: Store, partition: Partition, recipe: Recipe) -> Profile:
         return stored
     with open_partition(store, partition, recipe) as (engine, values):
         labels = engine.db.sql("SELECT _rl_search, _rl_grade FROM impressions").to_arrow_table()
-        search = labels["_rl_search"].combine_chunks().dictionary_encode().indices.to_numpy()
+        search = search_numbers(labels["_rl_search"])
         booked = labels["_rl_grade"].to_numpy() == 5
         numeric = list(recipe.features.inputs.numeric)
         others = [name for name in profiled_columns(recipe) if name not in numeric]

@@ -51,9 +51,14 @@ def search_blocks(
         yield _block(held, _edges(held))
 
 
+def search_numbers(ids: pa.ChunkedArray) -> NDArray[np.int32]:
+    """Each row's search, numbered from 0 in order of first appearance."""
+    return np.asarray(ids.combine_chunks().dictionary_encode().indices.to_numpy())
+
+
 def _edges(table: pa.Table) -> NDArray[np.int64]:
     """The row at which each search starts, and the end of the last."""
-    codes = table["_rl_search"].combine_chunks().dictionary_encode().indices.to_numpy()
+    codes = search_numbers(table["_rl_search"])
     return np.flatnonzero(np.diff(codes, prepend=-1, append=-1))
 
 
