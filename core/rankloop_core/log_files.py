@@ -12,8 +12,8 @@ from rankloop_core.store import Entry, Store, open_store
 
 _TABLE = re.compile(r"\.(csv|tsv|parquet|jsonl|ndjson|json)(\.gz)?$", re.IGNORECASE)
 _OWN_FOLDERS = (
-    "actions|datasets|decisions|extracted|hosts|impressions|models|plans|profiles|quarantine|"
-    "registry|runs|snapshots"
+    "actions|checks|datasets|decisions|extracted|hosts|impressions|models|plans|profiles|"
+    "quarantine|registry|reports|runs|signals|snapshots"
 )
 _WILDCARD = re.compile(r"[*?\[]")
 

@@ -8,9 +8,8 @@ from rankloop_core.config import Config
 from rankloop_core.errors import RefusedError
 from rankloop_core.exclusions import excluded_days
 from rankloop_core.log_files import find_logs
-from rankloop_core.naming import name_of
 from rankloop_core.records import Value
-from rankloop_core.runs import Run, start_run
+from rankloop_core.runs import start_run
 from rankloop_core.store import Store
 from rankloop_core.window import Window
 from rankloop_tasks.logs import quarantine
@@ -20,6 +19,7 @@ from rankloop_tasks.logs.merge import Merge, merge_shard
 from rankloop_tasks.logs.orphans import count_actions
 from rankloop_tasks.logs.shards import Shard, shards_of
 from rankloop_tasks.progress import tracked
+from rankloop_tasks.run_record import run_record
 
 
 class Extracted(Value):
@@ -67,15 +67,8 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
 
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
     partitions = tuple(merge.partition for merge in merges)
-    content = [(part.day, part.digest) for part in partitions]
-    run = Run(
-        id=name_of(day, recipe, content, excluded),
-        day=day,
-        recipe=recipe,
-        partitions=partitions,
-        excluded=tuple(excluded),
-        sources={name: catalog.files[name].source.sha256 for name in sorted(files)},
-    )
+    sources = {name: catalog.files[name].source.sha256 for name in sorted(files)}
+    run = run_record(store, recipe, day, partitions, excluded, sources)
     actions = count_actions(store, catalog, days, merges)
     undated = sum(catalog.files[entry.key].source.undated for entry in logs.entries)
     summary = Extracted(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rankloop_core.config.recipe import GateSettings
+from rankloop_core.config.gate import GateSettings
 from rankloop_core.verdict import Comparison, Evidence
 from rankloop_sandbox.guests import ETA
 from rankloop_sandbox.marketplace import RESULTS, Marketplace

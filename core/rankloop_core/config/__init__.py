@@ -7,13 +7,14 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from rankloop_core.config.airflow import AirflowSettings
+from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.operations import (
     ExperimentSettings,
     RetentionSettings,
     SearchSettings,
     ServeSettings,
 )
-from rankloop_core.config.recipe import LogLayout, Recipe
+from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import UsageError
 
 EVENTS_FOLDER = "events"

@@ -1,76 +1,21 @@
 """The settings that shape a run's outputs. `extract` freezes them into the run record."""
 
-from typing import Any, Literal, Self
+from typing import Self
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from rankloop_core.config.columns import (
-    EVENT_ROLES,
-    ColumnName,
-    Columns,
-    Features,
-    Term,
-    column_key,
-)
+from rankloop_core.config.checks import CheckSettings
+from rankloop_core.config.columns import ColumnName, Features, Term, column_key
+from rankloop_core.config.gate import GateSettings
+from rankloop_core.config.logs import LogLayout
+from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.section import Section
-
-
-class LogLayout(Section):
-    """How to read the logs, wherever they lie."""
-
-    format: Literal["impressions", "events"] = "impressions"
-    columns: Columns
-    null: tuple[str, ...] = ()
-    drop: tuple[ColumnName, ...] = ()
-    time_format: str | None = None
-    shard_rows: PositiveInt = 5_000_000
-
-    @model_validator(mode="before")
-    @classmethod
-    def _roles_of_events(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or values.get("format") != "events":
-            return values
-        if not isinstance(columns := values.get("columns", {}), dict):
-            return values
-        for role, name in EVENT_ROLES.items():
-            if columns.get(role, name) != name:
-                raise ValueError(
-                    f"events have their own {role}: columns takes only market and price"
-                )
-        return values | {"columns": columns | EVENT_ROLES}
 
 
 class WindowSettings(Section):
     train_days: int = Field(30, ge=1, le=3660)
     holdout_days: int = Field(7, ge=1, le=366)
     label_wait_days: int = Field(7, ge=0, le=366)
-
-
-class CheckSettings(Section):
-    ranges: dict[ColumnName, tuple[float, float]] = Field(default_factory=dict)
-
-
-class ModelSettings(Section):
-    kind: Literal["dnn"] = "dnn"
-    seed: int = Field(0, ge=0, lt=2**31)
-    hidden: tuple[PositiveInt, ...] = (127, 83)
-    learning_rate: PositiveFloat = 0.001
-    batch_searches: PositiveInt = 200
-    max_epochs: PositiveInt = 50
-    require_gpu: bool = False
-
-
-class GateSettings(Section):
-    margin: float = Field(0.005, ge=0, lt=1)
-    eta: float | None = Field(None, ge=0, le=3)
-    gone: tuple[ColumnName, ...] = ()
 
 
 class Recipe(Section):

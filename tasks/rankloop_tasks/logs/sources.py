@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 
 from rankloop_core.config.columns import column_key
-from rankloop_core.config.recipe import LogLayout
+from rankloop_core.config.logs import LogLayout
 from rankloop_core.errors import RankloopError, RefusedError, UsageError
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.records import Record, Value, read_record, write_record

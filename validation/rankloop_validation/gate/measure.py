@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankloop_core.config.recipe import GateSettings
+from rankloop_core.config.gate import GateSettings
 from rankloop_core.verdict import Comparison, Evidence
 from rankloop_validation.gate.bootstrap import Bootstrap
 from rankloop_validation.gate.evidence import Picks, Positives
