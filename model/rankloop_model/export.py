@@ -51,8 +51,9 @@ def export(ranker: Ranker, found: Survey) -> pb.Model:
     )
     for feature, embedding in zip(model.categorical, ranker.embeddings, strict=True):
         feature.embedding.CopyFrom(_matrix_message(embedding.get_weights()[0]))
+    network = model.networks.add()
     for weights, bias in (layer.get_weights() for layer in ranker.stack):
-        model.network.layers.add(weights=_matrix_message(weights), bias=bias)
+        network.layers.add(weights=_matrix_message(weights), bias=bias)
     return model
 
 
@@ -61,12 +62,12 @@ def keras_scorer(model: pb.Model) -> Callable[[Rows], Scores]:
     location = model.location if model.HasField("location") else None
     encoder = Encoder(model.numeric, model.categorical, model.missing_spellings, location)
     tables = [_matrix(feature.embedding) for feature in model.categorical]
-    hidden = [layer.weights.columns for layer in model.network.layers[:-1]]
+    hidden = [layer.weights.columns for layer in model.networks[0].layers[:-1]]
     ranker = Ranker([(len(table), table.shape[1]) for table in tables], hidden)
     _score(ranker, encoder, Rows.from_message(model.self_test.rows))  # creates the variables
     for embedding, table in zip(ranker.embeddings, tables, strict=True):
         embedding.set_weights([table])
-    for dense, layer in zip(ranker.stack, model.network.layers, strict=True):
+    for dense, layer in zip(ranker.stack, model.networks[0].layers, strict=True):
         dense.set_weights([_matrix(layer.weights), np.array(layer.bias)])
     return lambda rows: _score(ranker, encoder, rows)
 

@@ -26,7 +26,7 @@ def formula_model(recipe: Recipe) -> pb.Model:
     weights = np.array([term.weight for term in terms.values()], "<f4")
     bias = sum(_value_if_missing(term) for term in terms.values())
     matrix = pb.Matrix(rows=len(terms), columns=1, values=weights.tobytes())
-    model.network.layers.add(weights=matrix, bias=[bias])
+    model.networks.add().layers.add(weights=matrix, bias=[bias])
 
     all_missing = Rows(np.ones(1, np.int32), dict.fromkeys(terms, np.full(1, np.nan, np.float32)))
     model.self_test.CopyFrom(pb.SelfTest(rows=all_missing.to_message(), scores=[bias]))

@@ -38,10 +38,10 @@ public final class Scorer {
         "expected model format %d, found %d; if the file is whole, upgrade the scorer",
         FORMAT, Integer.toUnsignedLong(model.getFormat()));
     require(!model.getVersion().isEmpty(), "the model has no version");
-    require(model.hasNetwork(), "the model has no network of a kind that this scorer knows");
+    require(model.getNetworksCount() == 1, "the model has no network of a kind that this scorer knows");
     version = model.getVersion();
     features = new Features(model);
-    network = new DenseNetwork(model.getNetwork(), features);
+    network = new DenseNetwork(model.getNetworks(0), features);
     testRows = passSelfTest(model.getSelfTest());
   }
 

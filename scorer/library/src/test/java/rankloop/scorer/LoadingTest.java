@@ -19,7 +19,7 @@ class LoadingTest {
   void aModelWithoutItsPartsIsRefused() {
     refuses("expected model format 1, found 2", hotels().setFormat(2));
     refuses("no version", hotels().clearVersion());
-    refuses("no network", hotels().clearNetwork());
+    refuses("no network", hotels().clearNetworks());
     refuses("inputs, found 0", hotels().clearNumeric().clearCategorical());
     refuses("no self-test rows", hotels().clearSelfTest());
   }
@@ -95,7 +95,8 @@ class LoadingTest {
   }
 
   private static Model.Builder with(Layer.Builder lastLayer) {
-    return hotels().setNetwork(hotels().getNetwork().toBuilder().setLayers(1, lastLayer));
+    return hotels()
+        .setNetworks(0, hotels().getNetworks(0).toBuilder().setLayers(1, lastLayer));
   }
 
   private static void refuses(String cause, Model.Builder model) {

@@ -176,7 +176,7 @@ class LocationTest {
         .addCategorical(CategoricalFeature.newBuilder().setName("location.neighbourhood")
             .addAllVocabulary(IntStream.range(0, BUCKETS).mapToObj(Integer::toString).toList())
             .setEmbedding(Models.matrix(rows.length, 1, rows)))
-        .setNetwork(Network.newBuilder()
+        .addNetworks(Network.newBuilder()
             .addLayers(Models.layer(Models.matrix(4, 1, north, east, missing, neighbourhood), 0)))
         .setSelfTest(SelfTest.newBuilder().setRows(test).addScores(missing));
   }

@@ -33,7 +33,7 @@ final class Models {
         .addNumeric(quantile(List.of(1.0, 5.0), List.of(-1.0, 1.0)).setName("rating"))
         .addCategorical(CategoricalFeature.newBuilder().setName("country").addVocabulary("BR")
             .setEmbedding(matrix(3, 2, 0, 0, 1, 1, 3, 2)))
-        .setNetwork(Network.newBuilder()
+        .addNetworks(Network.newBuilder()
             .addLayers(layer(matrix(6, 2, 1, -1, 2, 0, 0, 0, 0, 0, 1, 0, -1, 1), 0.5f, 0))
             .addLayers(layer(matrix(2, 1, 2, -1), 1)))
         .setSelfTest(SelfTest.newBuilder().setRows(hotelRows()).addScores(6.5f).addScores(6));
@@ -128,7 +128,7 @@ final class Models {
 
   private static Model.Builder passThrough(Column missing) {
     return model()
-        .setNetwork(Network.newBuilder().addLayers(layer(matrix(1, 1, 1), 0)))
+        .addNetworks(Network.newBuilder().addLayers(layer(matrix(1, 1, 1), 0)))
         .setSelfTest(SelfTest.newBuilder().setRows(rows(1).addColumns(missing)).addScores(0));
   }
 }

@@ -112,7 +112,7 @@ class ScoringTest {
     }
     var hidden = Models.matrix(model.getNumericCount(), second.length, first);
     return Models.load(model
-        .setNetwork(Network.newBuilder()
+        .addNetworks(Network.newBuilder()
             .addLayers(Models.layer(hidden, new float[second.length]))
             .addLayers(Models.layer(Models.matrix(second.length, 1, second), 0)))
         .setSelfTest(SelfTest.newBuilder().setRows(zeros).addScores(0)));

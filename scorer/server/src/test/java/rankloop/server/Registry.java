@@ -54,7 +54,7 @@ record Registry(Path root, ObjectNode keys) {
         .addCategorical(CategoricalFeature.newBuilder().setName("listing")
             .addAllVocabulary(List.of("9007199254740993", "12", "true", "東京"))
             .setEmbedding(column(0, 1, 2, 3, 4, 5)))
-        .setNetwork(Network.newBuilder()
+        .addNetworks(Network.newBuilder()
             .addLayers(Layer.newBuilder().setWeights(column(1, 50, 100)).addBias(1000f * number)))
         .setSelfTest(SelfTest.newBuilder().setRows(row(2)).addScores(1000f * number + 302))
         .build()

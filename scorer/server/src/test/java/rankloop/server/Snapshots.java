@@ -63,7 +63,7 @@ final class Snapshots {
     return Model.newBuilder().setFormat(1).setVersion(version)
         .addNumeric(NumericFeature.newBuilder().setName(feature).setLimit(1e6)
             .setStandard(Standard.newBuilder().setScale(1)))
-        .setNetwork(Network.newBuilder()
+        .addNetworks(Network.newBuilder()
             .addLayers(Layer.newBuilder().setWeights(Registry.column(weight)).addBias(0)))
         .setSelfTest(SelfTest.newBuilder()
             .setRows(Rows.newBuilder().setSizes(ints(1)).addColumns(one)).addScores(weight))
