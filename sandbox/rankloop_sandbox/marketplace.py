@@ -1,18 +1,48 @@
 """Impression tables made directly, with no host: quick, and each day stands alone."""
 
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
 from rankloop_sandbox.cities import CITIES, Floats, Ints
-from rankloop_sandbox.guests import Pages, appeal, choose, click, make_guests, parties
+from rankloop_sandbox.guests import (
+    Pages,
+    appeal,
+    choose,
+    click,
+    make_guests,
+    parties,
+    view_seconds,
+)
 from rankloop_sandbox.listings import make_listings
 
 RESULTS = 24
 
 _LISTINGS_A_CITY = 400
 _GUESTS = 50_000
+
+
+@dataclass(frozen=True)
+class Searches:
+    """A day's impressions, and the truth behind them."""
+
+    table: pa.Table
+    appeals: Floats
+    """One row a search and one column a result, in the table's order."""
+
+
+def reactions(appeals: Floats, random: np.random.Generator) -> dict[str, pa.Array]:
+    """The columns that say what guests did with results shown in this order."""
+    clicked = click(appeals, random)
+    booked = choose(appeals, clicked, np.zeros(len(appeals)), random)
+    [viewing] = random.spawn(1)
+    return {
+        "clicked": pa.array(clicked.ravel()),
+        "booked": pa.array(booked.ravel()),
+        "view_seconds": pa.array(view_seconds(appeals, viewing).ravel(), mask=~clicked.ravel()),
+    }
 
 
 class Marketplace:
@@ -25,6 +55,9 @@ class Marketplace:
 
     def day(self, day: date, searches: int) -> pa.Table:
         """One day's impressions. The same seed and day give the same table."""
+        return self.searches(day, searches).table
+
+    def searches(self, day: date, searches: int) -> Searches:
         random = np.random.default_rng([self._seed, day.toordinal()])
         city = random.choice(len(CITIES.name), searches, p=CITIES.share)
         party = parties(searches, random)
@@ -40,8 +73,7 @@ class Marketplace:
         shown, price = np.take_along_axis(found, order, 1), np.take_along_axis(price, order, 1)
         pages = Pages(guest, party, shown, price, self._listings.distance_km[shown])
         appeals = appeal(self._guests, self._listings, pages)
-        clicked = click(appeals, random)
-        booked = choose(appeals, clicked, np.zeros(searches), random)
+        outcomes = reactions(appeals, random)
 
         seconds = np.sort(random.integers(86_400, size=searches))
         of_search = {
@@ -53,17 +85,17 @@ class Marketplace:
             "guests": party,
             "nights": random.geometric(0.3, searches),
         }
-        return pa.table(
+        table = pa.table(
             {name: np.repeat(values, RESULTS) for name, values in of_search.items()}
             | {
                 "listing_id": self._listings.id[shown.ravel()],
                 "position": np.tile(np.arange(1, RESULTS + 1), searches),
                 "price": price.ravel(),
                 **self._listings.facts(shown.ravel()),
-                "clicked": clicked.ravel(),
-                "booked": booked.ravel(),
+                **outcomes,
             }
         )
+        return Searches(table, appeals)
 
     def _retrieve(self, city: Ints, party: Ints, random: np.random.Generator) -> Ints:
         """Some of the city's listings that have room for the party, at random."""
