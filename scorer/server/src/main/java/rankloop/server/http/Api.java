@@ -32,6 +32,7 @@ public final class Api extends Handler.Abstract {
   static final String SEARCH = "/search";
   static final String EVENTS = "/events";
   static final String FLUSH = "/flush";
+  static final String SIMILAR = "/similar";
   static final Map<String, String> METHODS = Map.of(HEALTH, "GET", METRICS, "GET",
       SCORE, "POST", SEARCH, "POST", EVENTS, "POST", FLUSH, "POST");
 
@@ -48,6 +49,11 @@ public final class Api extends Handler.Abstract {
     this.shipper = shipper;
     this.clock = clock;
     this.metrics = metrics;
+  }
+
+  /** Returns the path without the listing's id that it may end in. */
+  static String route(String path) {
+    return path.startsWith(SIMILAR + "/") ? SIMILAR : path;
   }
 
   @Override
