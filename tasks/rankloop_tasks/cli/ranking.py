@@ -2,6 +2,7 @@
 
 import os
 import sys
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,11 +10,31 @@ import typer
 
 from rankloop_core.config import load_config
 from rankloop_deploy.jar import jar_command
-from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, opened, report
+from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, _day, opened, report
 
 app = typer.Typer()
 
+
+def _writable(file: Path | None) -> Path | None:
+    """Said before the work, and not minutes later."""
+    folder = file.parent if file else Path()
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise typer.BadParameter(f"{folder.absolute()} is no folder that can be written in.")
+    return file
+
+
 Table = Annotated[Path, typer.Argument(help="CSV, Parquet or JSON Lines.")]
+Version = Annotated[str | None, typer.Option(metavar="VERSION", show_default="live")]
+Page = Annotated[
+    Path | None,
+    typer.Option(
+        callback=_writable,
+        dir_okay=False,
+        metavar="FILE",
+        help="The page to write.",
+        show_default="in this folder",
+    ),
+]
 
 
 @app.command()
@@ -59,7 +80,7 @@ def publish(file: Table, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = 
 @app.command()
 def score(
     file: Table,
-    model: Annotated[str | None, typer.Option(metavar="VERSION", show_default="live")] = None,
+    model: Version = None,
     runtime: Literal["java", "keras"] = "java",
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
@@ -84,3 +105,27 @@ def evaluate(
     from rankloop_tasks.evaluate import evaluate
 
     report(evaluate(file, search, grade, score, k, gain), as_json)
+
+
+@app.command()
+def explain(
+    model: Version = None,
+    day: Annotated[
+        date | None,
+        typer.Option(
+            parser=_day,
+            metavar="YYYY-MM-DD",
+            help="The run whose holdout is used.",
+            show_default="the model's own",
+        ),
+    ] = None,
+    city: Annotated[str | None, typer.Option(help="To map.", show_default="the busiest")] = None,
+    out: Page = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Write a page of what a model does with each feature, and what it seems to ignore."""
+    store, _ = opened(config)
+    from rankloop_tasks.explain.command import explain_model
+
+    report(explain_model(store, model, day, city, out), as_json)
