@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import date
 
+from markupsafe import Markup
+
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import Record, read_record, write_record
 from rankloop_core.runs import Run
@@ -55,3 +57,13 @@ def require_passed(store: Store, run: Run) -> None:
     checked = result_of("check", store, run, Checked)
     if not checked.passed:
         raise RefusedError(str(checked))
+
+
+def stored_check(store: Store, run: Run) -> Checked | None:
+    return read_record(store, run.key("check"), Checked)
+
+
+def checks_section(store: Store, run: Run) -> Markup:
+    """The checks' part of the run's report."""
+    checked = stored_check(store, run) or "The checks have not run."
+    return Markup("<h2>Data checks</h2><pre>{}</pre>").format(str(checked))
