@@ -1,6 +1,7 @@
 package rankloop.scorer;
 
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -24,7 +25,7 @@ public final class Batch {
   private static final int FIRST_CAPACITY = 32;
 
   private final Features features;
-  private final DenseNetwork network;
+  private final Plan plan;
   private final float[][] numbers;
   private final int[][] embeddingRows;
   private final boolean[] given;
@@ -32,9 +33,9 @@ public final class Batch {
   private int size;
   private int capacity;
 
-  Batch(Features features, DenseNetwork network) {
-    this.features = features;
-    this.network = network;
+  Batch(Plan plan) {
+    this.plan = plan;
+    features = plan.parts.features;
     numbers = new float[features.numberSlots][0];
     embeddingRows = new int[features.categorical.size()][0];
     given = new boolean[features.names.size()];
@@ -106,20 +107,32 @@ public final class Batch {
 
   /** Returns one finite score a row, in order. A higher score ranks first. */
   public float[] score() {
-    // Deriving replaces arrays, which must not be the ones that a later row goes into.
-    var columns = new Columns(size, numbers.clone(), embeddingRows.clone(), cities);
-    return network.score(features.derive(columns));
+    Columns rows = features.derive(columns(features, size), plan.origins, Origin.ROW);
+    return plan.score(rows, new int[] {size});
   }
 
-  /** Returns a copy of these rows, taken as listings, that is ready for many searches. */
+  /** Returns these rows, taken as listings, made ready for many searches. */
   public Catalog toCatalog() {
-    Columns copy = new Columns(size, numbers, embeddingRows, cities).repeatedTo(size);
-    return new Catalog(features, network, copy, given);
+    return toCatalog(List.of());
   }
 
-  Columns onlyRow(Features expected) {
-    if (size != 1 || features != expected) {
-      throw new IllegalArgumentException("expected a batch of one row, from the catalog's model");
+  /**
+   * Returns these rows, taken as listings, made ready for many searches.
+   *
+   * @param live the names of features that each search gives for each of its candidates; those that
+   *     the model does not use are ignored
+   */
+  public Catalog toCatalog(Collection<String> live) {
+    var origins = new Origins(features, feature -> live.contains(features.names.get(feature))
+        ? Origin.ROW : given[feature] ? Origin.LISTING : Origin.SEARCH);
+    boolean takesLive = features.names.stream().anyMatch(live::contains);
+    return new Catalog(plan.parts, columns(features, size), origins, takesLive);
+  }
+
+  Columns columns(Features expected, int rows) {
+    if (size != rows || features != expected) {
+      throw new IllegalArgumentException("expected a batch from the catalog's model and of size "
+          + rows + ", found " + (features == expected ? "size " + size : "another model's"));
     }
     return new Columns(size, numbers, embeddingRows, cities);
   }

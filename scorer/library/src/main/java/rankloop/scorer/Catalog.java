@@ -1,11 +1,12 @@
 package rankloop.scorer;
 
 import java.util.Arrays;
+import java.util.BitSet;
 
 /**
- * Listings whose own values are parsed and normalised once, so that a search only picks rows and
- * adds what they all share. Immutable and thread-safe. Its scores are exactly those of a
- * {@link Batch} with the same values.
+ * Listings for which all the work that does not depend on the search is done once, so that a search
+ * only picks rows and adds its own share. Immutable and thread-safe. Its scores are those of a
+ * {@link Batch} with the same values, but for the rounding of sums that are taken in another order.
  *
  * <pre>{@code
  * Catalog catalog = everyListing.toCatalog();
@@ -15,39 +16,40 @@ import java.util.Arrays;
  */
 public final class Catalog {
   private final Features features;
-  private final DenseNetwork network;
-  private final Locator locator;
+  private final Origins origins;
+  private final Plan plan;
+  private final boolean takesLive;
+  // The raw values that a request needs for each candidate, and the listings' own among them.
+  private final int[] numberSlots;
+  private final int[] categorySlots;
+  private final boolean needsCities;
   private final Columns listings;
-  // By slot: whether the listings have the values, or else the search.
-  private final boolean[] ownsNumber;
-  private final boolean[] ownsCategory;
-  private final boolean ownsCity;
-  // The network's inputs, as [feature][input][listing], for the numeric features that it owns.
-  private final float[][][] normalised;
 
-  Catalog(Features features, DenseNetwork network, Columns listings, boolean[] given) {
-    this.features = features;
-    this.network = network;
-    this.listings = listings;
-    locator = features.locator;
-    ownsNumber = new boolean[features.numberSlots];
-    ownsCategory = new boolean[features.categorical.size()];
-    boolean cityFromSearch = false;
-    for (int i = 0; i < given.length; i++) {
-      Input input = features.inputs.get(i);
-      cityFromSearch |= input.city() && !given[i];
-      if (input.slot() != -1) {
-        (input.numeric() ? ownsNumber : ownsCategory)[input.slot()] = given[i];
-      }
+  Catalog(Parts parts, Columns all, Origins origins, boolean takesLive) {
+    features = parts.features;
+    this.origins = origins;
+    this.takesLive = takesLive;
+    plan = new Plan(parts, origins, features.derive(all, origins, Origin.LISTING));
+
+    var numbers = new BitSet();
+    var categories = new BitSet();
+    Arrays.stream(plan.feed.numericSlots).filter(slot -> origins.ofValue(slot) == Origin.ROW)
+        .forEach(numbers::set);
+    Arrays.stream(plan.feed.categorySlots).forEach(categories::set);
+    needsCities = origins.offsets == Origin.ROW || origins.neighbourhood == Origin.ROW;
+    if (needsCities) {
+      Arrays.stream(features.locator.numberSlots()).forEach(numbers::set);
     }
-    ownsCity = !cityFromSearch;
-    if (locator != null && locator.neighbourhood != -1 && ownsCity
-        && ownsNumber[locator.latitude] && ownsNumber[locator.longitude]) {
-      locator.deriveNeighbourhoods(listings);
-      ownsCategory[locator.neighbourhood] = true;
+    if (origins.neighbourhood == Origin.ROW) {
+      categories.set(features.locator.neighbourhood);
     }
-    normalised = new float[features.numeric.size()][][];
-    Arrays.setAll(normalised, slot -> ownsNumber[slot] ? normalise(slot) : null);
+    if (origins.coldStart == Origin.ROW) {
+      Arrays.stream(features.coldStart.numberSlots()).forEach(numbers::set);
+      categories.set(features.coldStart.near);
+    }
+    numberSlots = numbers.stream().toArray();
+    categorySlots = categories.stream().toArray();
+    listings = all.only(numbers, categories);
   }
 
   /**
@@ -57,68 +59,74 @@ public final class Catalog {
    * @param search one row of the same model; it gives the features that were set in no listing
    */
   public float[] score(int[] rows, Batch search) {
-    Columns shared = search.onlyRow(features);
-    Columns picked = pick(rows, shared);
-    return network.score(rows.length, (start, count, tile) -> {
-      int at = 0;
-      for (int slot = 0; slot < normalised.length; slot++) {
-        NumericInput input = features.numeric.get(slot);
-        if (ownsNumber[slot]) {
-          gather(normalised[slot], rows, start, count, tile, at);
-        } else if (picked.numbers()[slot] != null) {
-          input.write(picked.numbers()[slot], features.spelling, start, count, tile, at);
-        } else {
-          input.write(shared.numbers()[slot], features.spelling, 0, 1, tile, at);
-          for (int i = at; i < at + input.width(); i++) {
-            Arrays.fill(tile[i], 0, count, tile[i][0]);
-          }
-        }
-        at += input.width();
-      }
-      features.writeCategories(picked, start, count, tile, at);
-    });
+    if (takesLive) {
+      throw new IllegalArgumentException("expected the values of the catalog's live features");
+    }
+    return score(rows, search.columns(features, 1), null);
   }
 
-  /** Returns the rows' categories, and of their numbers only what the location needs and gives. */
-  private Columns pick(int[] rows, Columns shared) {
-    int[] first = new int[rows.length];
-    var picked = new Columns(rows.length, new float[ownsNumber.length][],
-        new int[ownsCategory.length][],
-        ownsCity ? listings.pickCities(rows) : shared.pickCities(first));
-    Arrays.setAll(picked.embeddingRows(), slot -> ownsCategory[slot]
-        ? listings.pickEmbeddingRows(slot, rows) : shared.pickEmbeddingRows(slot, first));
-    if (locator == null) {
-      return picked;
-    }
-    for (int slot : new int[] {
-        locator.latitude, locator.longitude, locator.centreLatitude, locator.centreLongitude}) {
-      if (slot != -1) {
-        picked.numbers()[slot] =
-            ownsNumber[slot] ? listings.pickNumbers(slot, rows) : shared.pickNumbers(slot, first);
-      }
-    }
-    locator.deriveOffsets(picked);
-    if (locator.neighbourhood != -1 && !ownsCategory[locator.neighbourhood]) {
-      locator.deriveNeighbourhoods(picked);
-    }
-    return picked;
+  /**
+   * Scores some of the listings for one search, with values that depend on both.
+   *
+   * @param live a row for each of {@code rows}; it gives the features that were named as live when
+   *     the catalog was made, and no others
+   */
+  public float[] score(int[] rows, Batch search, Batch live) {
+    return score(rows, search.columns(features, 1), live.columns(features, rows.length));
   }
 
-  private float[][] normalise(int slot) {
-    NumericInput input = features.numeric.get(slot);
-    float[][] values = new float[input.width()][listings.size()];
-    input.write(listings.numbers()[slot], features.spelling, 0, listings.size(), values, 0);
-    return values;
+  private float[] score(int[] rows, Columns search, Columns live) {
+    for (int row : rows) {
+      if (row < 0 || row >= listings.size()) {
+        throw new IndexOutOfBoundsException(
+            "expected a listing below " + listings.size() + ", found " + row);
+      }
+    }
+    Columns shared = features.derive(search, origins, Origin.SEARCH);
+    Workspace workspace = plan.parts.workspace(rows.length);
+    Columns picked = workspace.columns(rows.length, numberSlots, categorySlots);
+    pickNumbers(rows, search, live, picked);
+    pickCategories(rows, search, live, picked);
+    features.deriveInPlace(picked, origins);
+    float[] scores = plan.score(picked, new int[] {rows.length}, rows, shared, workspace);
+    plan.parts.keep(workspace);
+    return scores;
   }
 
-  private static void gather(
-      float[][] inputs, int[] rows, int start, int count, float[][] tile, int at) {
-    for (int i = 0; i < inputs.length; i++) {
-      float[] from = inputs[i];
-      float[] to = tile[at + i];
-      for (int row = 0; row < count; row++) {
-        to[row] = from[rows[start + row]];
+  /** Where the origin is the row and there are no live values, the value is still to be derived. */
+  private void pickNumbers(int[] rows, Columns search, Columns live, Columns picked) {
+    for (int slot : numberSlots) {
+      float[] to = picked.numbers()[slot];
+      if (origins.numbers[slot] == Origin.LISTING) {
+        Columns.pick(listings.numbers()[slot], rows, to);
+      } else if (origins.numbers[slot] == Origin.SEARCH) {
+        Arrays.fill(to, 0, rows.length, search.numbers()[slot][0]);
+      } else if (live != null) {
+        System.arraycopy(live.numbers()[slot], 0, to, 0, rows.length);
       }
+    }
+  }
+
+  private void pickCategories(int[] rows, Columns search, Columns live, Columns picked) {
+    for (int slot : categorySlots) {
+      int[] to = picked.embeddingRows()[slot];
+      if (origins.categories[slot] == Origin.LISTING) {
+        Columns.pick(listings.embeddingRows()[slot], rows, to);
+      } else if (origins.categories[slot] == Origin.SEARCH) {
+        Arrays.fill(to, 0, rows.length, search.embeddingRows()[slot][0]);
+      } else if (live != null) {
+        System.arraycopy(live.embeddingRows()[slot], 0, to, 0, rows.length);
+      }
+    }
+    if (!needsCities) {
+      return;
+    }
+    if (origins.city == Origin.LISTING) {
+      Columns.pick(listings.cities(), rows, picked.cities());
+    } else if (origins.city == Origin.SEARCH) {
+      Arrays.fill(picked.cities(), 0, rows.length, search.cities()[0]);
+    } else if (live != null) {
+      System.arraycopy(live.cities(), 0, picked.cities(), 0, rows.length);
     }
   }
 }

@@ -6,58 +6,37 @@ import java.util.HashMap;
 import java.util.Map;
 import rankloop.proto.CategoricalFeature;
 
-/** Turns one categorical feature's keys into inputs of the network. */
+/** Looks up one categorical feature's keys. */
 final class CategoricalInput {
   static final int MISSING = 0;
-  private static final int UNSEEN = 1;
+  static final int UNSEEN = 1;
   private static final int RESERVED_ROWS = 2;
 
-  private final String name;
+  final String name;
+  final int place;
+  final Embedding embedding;
   private final Map<String, Integer> rowOfKey = new HashMap<>();
-  private final float[][] dimensions;
 
-  CategoricalInput(CategoricalFeature feature) throws InvalidModelException {
+  CategoricalInput(CategoricalFeature feature, int place) throws InvalidModelException {
     name = feature.getName();
-    dimensions = Matrices.columns(feature.getEmbedding(),
-        feature.getVocabularyCount() + RESERVED_ROWS, "the embedding of " + name);
+    this.place = place;
+    embedding = new Embedding(feature.getEmbedding(),
+        feature.getVocabularyCount() + RESERVED_ROWS, place, "the embedding of " + name);
     for (String key : feature.getVocabularyList()) {
-      require(rowOfKey.put(key, rowOfKey.size() + RESERVED_ROWS) == null,
-          "feature %s: the vocabulary repeats a key", name);
+      require(rowOfKey.put(key, rows()) == null, "feature %s: the vocabulary repeats a key", name);
     }
   }
 
-  String name() {
-    return name;
+  int width() {
+    return embedding.width();
   }
 
-  int width() {
-    return dimensions.length;
+  int rows() {
+    return rowOfKey.size() + RESERVED_ROWS;
   }
 
   /** Returns the embedding's row for a key, where null is a missing value. */
   int row(String key) {
     return key == null ? MISSING : rowOfKey.getOrDefault(key, UNSEEN);
-  }
-
-  /** Returns the largest magnitude that any of its inputs can have. */
-  double limit() {
-    double limit = 0;
-    for (float[] dimension : dimensions) {
-      for (float value : dimension) {
-        limit = Math.max(limit, Math.abs(value));
-      }
-    }
-    return limit;
-  }
-
-  /** Writes the embeddings of {@code count} rows to {@code tile[at]} and onwards. */
-  void write(int[] embeddingRows, int start, int count, float[][] tile, int at) {
-    for (int d = 0; d < dimensions.length; d++) {
-      float[] dimension = dimensions[d];
-      float[] values = tile[at + d];
-      for (int row = 0; row < count; row++) {
-        values[row] = dimension[embeddingRows[start + row]];
-      }
-    }
   }
 }

@@ -1,5 +1,7 @@
 package rankloop.scorer;
 
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.stream.IntStream;
 
 /**
@@ -12,47 +14,51 @@ import java.util.stream.IntStream;
  */
 record Columns(int size, float[][] numbers, int[][] embeddingRows, String[] cities) {
 
-  /** Returns rows whose arrays, but for the cities, are still to be put in. */
-  static Columns unfilled(int size, Features features) {
-    return new Columns(size, new float[features.numberSlots][],
-        new int[features.categorical.size()][], new String[size]);
+  static Columns blank(int size, Features features) {
+    return new Columns(size, new float[features.numberSlots][size],
+        new int[features.categorical.size()][size], new String[size]);
   }
 
-  /** Returns these rows over and over, until there are {@code count}. */
-  Columns repeatedTo(int count) {
-    int[] rows = IntStream.range(0, count).map(row -> row % size).toArray();
-    var result = new Columns(
-        count, new float[numbers.length][], new int[embeddingRows.length][], pickCities(rows));
-    for (int slot = 0; slot < numbers.length; slot++) {
-      result.numbers[slot] = pickNumbers(slot, rows);
-    }
-    for (int slot = 0; slot < embeddingRows.length; slot++) {
-      result.embeddingRows[slot] = pickEmbeddingRows(slot, rows);
-    }
+  /** Returns a copy of the cities and of some slots. The other slots have no array. */
+  Columns only(BitSet numberSlots, BitSet categorySlots) {
+    var result = new Columns(size, new float[numbers.length][], new int[embeddingRows.length][],
+        Arrays.copyOf(cities, size));
+    numberSlots.stream().forEach(slot -> result.numbers[slot] = Arrays.copyOf(numbers[slot], size));
+    categorySlots.stream()
+        .forEach(slot -> result.embeddingRows[slot] = Arrays.copyOf(embeddingRows[slot], size));
     return result;
   }
 
-  float[] pickNumbers(int slot, int[] rows) {
-    float[] picked = new float[rows.length];
-    for (int i = 0; i < rows.length; i++) {
-      picked[i] = numbers[slot][rows[i]];
+  /** Returns a copy of these rows, over and over until there are {@code count}. */
+  Columns repeatedTo(int count) {
+    int[] rows = IntStream.range(0, count).map(row -> row % size).toArray();
+    var result = new Columns(count, new float[numbers.length][count],
+        new int[embeddingRows.length][count], new String[count]);
+    for (int slot = 0; slot < numbers.length; slot++) {
+      pick(numbers[slot], rows, result.numbers[slot]);
     }
-    return picked;
+    for (int slot = 0; slot < embeddingRows.length; slot++) {
+      pick(embeddingRows[slot], rows, result.embeddingRows[slot]);
+    }
+    pick(cities, rows, result.cities);
+    return result;
   }
 
-  int[] pickEmbeddingRows(int slot, int[] rows) {
-    int[] picked = new int[rows.length];
+  static void pick(float[] from, int[] rows, float[] to) {
     for (int i = 0; i < rows.length; i++) {
-      picked[i] = embeddingRows[slot][rows[i]];
+      to[i] = from[rows[i]];
     }
-    return picked;
   }
 
-  String[] pickCities(int[] rows) {
-    String[] picked = new String[rows.length];
+  static void pick(int[] from, int[] rows, int[] to) {
     for (int i = 0; i < rows.length; i++) {
-      picked[i] = cities[rows[i]];
+      to[i] = from[rows[i]];
     }
-    return picked;
+  }
+
+  static void pick(String[] from, int[] rows, String[] to) {
+    for (int i = 0; i < rows.length; i++) {
+      to[i] = from[rows[i]];
+    }
   }
 }

@@ -3,75 +3,46 @@ package rankloop.scorer;
 import static rankloop.scorer.InvalidModelException.require;
 
 import java.util.Arrays;
-import java.util.Deque;
-import java.util.Objects;
-import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.stream.IntStream;
 import rankloop.proto.Network;
 
-/** The network: takes rows through the layers a tile at a time, so that they stay in cache. */
+/** A network's layers, checked. {@link SplitNetwork} runs them. */
 final class DenseNetwork {
-  static final int TILE_ROWS = 512;
-  // Half the range leaves room for the rounding of float32 sums.
-  private static final double MAX_MAGNITUDE = Float.MAX_VALUE / 2;
+  static final int MAX_LAYERS = 64;
 
-  private final Features features;
-  private final DenseLayer[] layers;
-  private final int widest;
-  // Working memory, one for each call at a time. The last one used is still in the cache.
-  private final Deque<float[][][]> spare = new ConcurrentLinkedDeque<>();
+  /** The places that the first layer takes. */
+  final int[] inputs;
+  final DenseLayer[] layers;
+  /** The largest magnitude that each output can have. */
+  final double[] limits;
 
-  /** Writes the network's input for {@code count} rows to {@code tile[input][row]}. */
-  interface Source {
-    void write(int start, int count, float[][] tile);
-  }
-
-  DenseNetwork(Network network, Features features) throws InvalidModelException {
-    this.features = features;
-    layers = new DenseLayer[network.getLayersCount()];
-    require(layers.length > 0, "the network has no layers");
-    double[] limits = bounded(features.limits(), "the input");
-    int width = limits.length;
-    for (int i = 0; i < layers.length; i++) {
-      String place = "layer " + (i + 1);
-      layers[i] = new DenseLayer(network.getLayers(i), limits.length, i < layers.length - 1, place);
-      limits = bounded(layers[i].limits(limits), place);
-      width = Math.max(width, limits.length);
+  DenseNetwork(Network network, double[] placeLimits, boolean mayTakeNothing, String name)
+      throws InvalidModelException {
+    int count = network.getLayersCount();
+    require(count >= 1 && count <= MAX_LAYERS,
+        "%s: expected 1 to %d layers, found %d", name, MAX_LAYERS, count);
+    boolean takesNothing = mayTakeNothing && network.getLayers(0).getWeights().getRows() == 0;
+    inputs = network.getInputsCount() == 0 && !takesNothing
+        ? IntStream.range(0, placeLimits.length).toArray()
+        : Matrices.rising(network.getInputsList(), placeLimits.length, name + ": the inputs");
+    require(inputs.length > 0 || takesNothing, "%s has no inputs", name);
+    layers = new DenseLayer[count];
+    double[] reached = Arrays.stream(inputs).mapToDouble(place -> placeLimits[place]).toArray();
+    for (int i = 0; i < count; i++) {
+      String layer = name + ", layer " + (i + 1);
+      layers[i] = new DenseLayer(network.getLayers(i), reached.length, layer);
+      reached = layers[i].limits(reached);
+      Matrices.requireNoOverflow(layer, reached);
     }
-    require(limits.length == 1, "the last layer: expected 1 output, found %d", limits.length);
-    widest = width;
+    limits = reached;
   }
 
-  /** Scores rows whose derived features are in place. */
-  float[] score(Columns columns) {
-    return score(
-        columns.size(), (start, count, tile) -> features.write(columns, start, count, tile));
+  int outputs() {
+    return limits.length;
   }
 
-  float[] score(int size, Source source) {
-    float[] scores = new float[size];
-    float[][][] tiles =
-        Objects.requireNonNullElseGet(spare.poll(), () -> new float[2][widest][TILE_ROWS]);
-    float[][] inputs = tiles[0];
-    float[][] outputs = tiles[1];
-    for (int start = 0; start < scores.length; start += TILE_ROWS) {
-      int count = Math.min(TILE_ROWS, scores.length - start);
-      source.write(start, count, inputs);
-      for (DenseLayer layer : layers) {
-        layer.apply(inputs, outputs, count);
-        float[][] spent = inputs;
-        inputs = outputs;
-        outputs = spent;
-      }
-      System.arraycopy(inputs[0], 0, scores, start, count);
-    }
-    spare.push(tiles);
-    return scores;
-  }
-
-  /** Every input is bounded, so ruling out overflow here makes every score finite. */
-  private static double[] bounded(double[] limits, String place) throws InvalidModelException {
-    require(Arrays.stream(limits).allMatch(limit -> limit <= MAX_MAGNITUDE),
-        "%s: values are so large that a score could overflow", place);
-    return limits;
+  int widest() {
+    return Arrays.stream(layers).mapToInt(layer -> layer.bias.length)
+        .reduce(inputs.length, Math::max);
   }
 }

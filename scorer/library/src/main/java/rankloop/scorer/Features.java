@@ -8,14 +8,13 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import rankloop.proto.CategoricalFeature;
 import rankloop.proto.Location;
 import rankloop.proto.Model;
 import rankloop.proto.NumericFeature;
 
-/** A model's features, the columns that they come from, and the network's input that they make. */
+/** A model's features, the columns that they come from, and their places in the input. */
 final class Features {
   final List<NumericInput> numeric = new ArrayList<>();
   final List<CategoricalInput> categorical = new ArrayList<>();
@@ -23,29 +22,36 @@ final class Features {
   final List<Input> inputs = new ArrayList<>();
   final List<String> names;
   final int numberSlots;
-  // Null if the model has no location.
+  // The number of places that they take.
+  final int width;
+  // Each is null if the model has none.
   final Locator locator;
+  final ColdStartTable coldStart;
   final Spelling spelling;
   private final Map<String, Integer> indexOfName = new HashMap<>();
 
   Features(Model model) throws InvalidModelException {
-    long width = 0;
+    int count = model.getNumericCount() + model.getCategoricalCount();
+    require(count >= 1 && count <= Matrices.MAX_WIDTH,
+        "expected 1 to %d features, found %d", Matrices.MAX_WIDTH, count);
+    spelling = new Spelling(model.getMissingSpellingsList());
+    int place = 0;
     for (NumericFeature feature : model.getNumericList()) {
-      var input = NumericInput.read(feature);
+      var input = new NumericInput(feature, place, spelling);
       numeric.add(input);
-      width += input.width();
+      place = withinLimit(place + input.width());
     }
     for (CategoricalFeature feature : model.getCategoricalList()) {
-      var input = new CategoricalInput(feature);
+      var input = new CategoricalInput(feature, place);
       categorical.add(input);
-      width += input.width();
+      place = withinLimit(place + input.width());
     }
-    require(width >= 1 && width <= Matrices.MAX_WIDTH,
-        "expected features that make 1 to %d inputs, found %d", Matrices.MAX_WIDTH, width);
-    spelling = new Spelling(model.getMissingSpellingsList());
+    width = place;
+    coldStart = model.hasColdStart()
+        ? new ColdStartTable(model.getColdStart(), numeric.size(), categorical, spelling) : null;
 
-    var numbers = new ArrayList<>(numeric.stream().map(NumericInput::name).toList());
-    List<String> categories = categorical.stream().map(CategoricalInput::name).toList();
+    var numbers = new ArrayList<>(numeric.stream().map(input -> input.name).toList());
+    List<String> categories = categorical.stream().map(input -> input.name).toList();
     checkNames(Stream.concat(numbers.stream(), categories.stream()).toList());
     Location location = model.getLocation();
     Stream.of(location.getLatitude(), location.getLongitude(),
@@ -60,6 +66,12 @@ final class Features {
       require(indexOfName.put(name, indexOfName.size()) == null,
           "the location's column %s is taken both as a number and as a category", name);
     }
+  }
+
+  /** Returns a number of places in the input, if it is within the limit. */
+  static int withinLimit(int places) throws InvalidModelException {
+    require(places <= Matrices.MAX_WIDTH, "more than the limit of %d inputs", Matrices.MAX_WIDTH);
+    return places;
   }
 
   private static void checkNames(List<String> features) throws InvalidModelException {
@@ -90,13 +102,28 @@ final class Features {
     }
   }
 
-  /** Adds the derived features to the columns, and returns them. */
-  Columns derive(Columns columns) {
-    if (locator != null) {
+  /**
+   * Returns the rows with the derived and replaced values of one origin. The derived ones are
+   * written to the given columns too, where the values that callers sent stay as they were.
+   */
+  Columns derive(Columns columns, Origins origins, Origin origin) {
+    locate(columns, origins, origin);
+    return origins.coldStart == origin ? coldStart.apply(coldStart.detached(columns)) : columns;
+  }
+
+  /** Like {@link #derive} for each candidate, but without a copy: cold start overwrites values. */
+  Columns deriveInPlace(Columns columns, Origins origins) {
+    locate(columns, origins, Origin.ROW);
+    return origins.coldStart == Origin.ROW ? coldStart.apply(columns) : columns;
+  }
+
+  private void locate(Columns columns, Origins origins, Origin origin) {
+    if (origins.offsets == origin) {
       locator.deriveOffsets(columns);
+    }
+    if (origins.neighbourhood == origin) {
       locator.deriveNeighbourhoods(columns);
     }
-    return columns;
   }
 
   /** Returns the feature's place in {@link #names}, or -1. */
@@ -104,38 +131,10 @@ final class Features {
     return indexOfName.getOrDefault(name, -1);
   }
 
-  /** Returns, for each input of the network, the largest magnitude that it can have. */
-  double[] limits() {
-    DoubleStream.Builder limits = DoubleStream.builder();
-    for (NumericInput input : numeric) {
-      limits.add(input.limit());
-      if (input.flagMissing()) {
-        limits.add(1);
-      }
-    }
-    for (CategoricalInput input : categorical) {
-      double limit = input.limit();
-      DoubleStream.generate(() -> limit).limit(input.width()).forEach(limits);
-    }
-    return limits.build().toArray();
-  }
-
-  /** Writes the network's input for {@code count} rows to {@code tile[input][row]}. */
-  void write(Columns columns, int start, int count, float[][] tile) {
-    int at = 0;
-    for (int i = 0; i < numeric.size(); i++) {
-      numeric.get(i).write(columns.numbers()[i], spelling, start, count, tile, at);
-      at += numeric.get(i).width();
-    }
-    writeCategories(columns, start, count, tile, at);
-  }
-
-  /** Writes the embeddings alone, to {@code tile[first]} and onwards. */
-  void writeCategories(Columns columns, int start, int count, float[][] tile, int first) {
-    int at = first;
-    for (int i = 0; i < categorical.size(); i++) {
-      categorical.get(i).write(columns.embeddingRows()[i], start, count, tile, at);
-      at += categorical.get(i).width();
-    }
+  /** Returns the place of the flag that tells when a place's value is missing, or -1. */
+  int flagOf(int place) {
+    return numeric.stream().filter(input -> place >= input.place)
+        .filter(input -> place < input.place + input.width())
+        .mapToInt(input -> input.flag).findFirst().orElse(-1);
   }
 }

@@ -5,6 +5,7 @@ import static rankloop.scorer.InvalidModelException.require;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import rankloop.proto.CityCentre;
 import rankloop.proto.Location;
 
@@ -36,7 +37,7 @@ final class Locator {
   Locator(Location location, List<String> numbers, List<CategoricalInput> categorical,
       Spelling spelling) throws InvalidModelException {
     this.spelling = spelling;
-    List<String> categories = categorical.stream().map(CategoricalInput::name).toList();
+    List<String> categories = categorical.stream().map(input -> input.name).toList();
     latitude = numbers.indexOf(location.getLatitude());
     longitude = numbers.indexOf(location.getLongitude());
     centreLatitude = numbers.indexOf(location.getCentreLatitude());
@@ -56,11 +57,19 @@ final class Locator {
         && !numbers.contains(NEIGHBOURHOOD), "a feature of the location is of the wrong kind");
   }
 
+  /** Returns the slots of the coordinates that callers send. */
+  int[] coordinates() {
+    return present(latitude, longitude, centreLatitude, centreLongitude);
+  }
+
+  /** Returns the slots of all the numbers that it reads or writes. */
+  int[] numberSlots() {
+    return present(latitude, longitude, centreLatitude, centreLongitude, north, east);
+  }
+
   /** Puts the two offsets into the columns. */
   void deriveOffsets(Columns columns) {
     float[][] numbers = columns.numbers();
-    float[] norths = new float[columns.size()];
-    float[] easts = new float[columns.size()];
     float lastLatitude = Float.NaN;
     double eastward = Double.NaN;
     for (int row = 0; row < columns.size(); row++) {
@@ -70,8 +79,8 @@ final class Locator {
       float fromLongitude = city == null ? numbers[centreLongitude][row] : city.getLongitude();
       if (!isPoint(numbers[latitude][row], numbers[longitude][row])
           || !isPoint(fromLatitude, fromLongitude)) {
-        norths[row] = Float.NaN;
-        easts[row] = Float.NaN;
+        put(numbers, north, row, Double.NaN);
+        put(numbers, east, row, Double.NaN);
         continue;
       }
       // A search's rows share their centre, and so its cosine.
@@ -79,29 +88,19 @@ final class Locator {
         lastLatitude = fromLatitude;
         eastward = KILOMETRES_A_DEGREE * StrictMath.cos(Math.toRadians(fromLatitude));
       }
-      norths[row] = (float) Transforms.signedLog(
+      put(numbers, north, row,
           KILOMETRES_A_DEGREE * ((double) numbers[latitude][row] - fromLatitude));
-      easts[row] = (float) Transforms.signedLog(
-          eastward * wrapped((double) numbers[longitude][row] - fromLongitude));
-    }
-    if (north != -1) {
-      numbers[north] = norths;
-    }
-    if (east != -1) {
-      numbers[east] = easts;
+      put(numbers, east, row, eastward * wrapped((double) numbers[longitude][row] - fromLongitude));
     }
   }
 
   /** Puts the neighbourhoods into the columns. */
   void deriveNeighbourhoods(Columns columns) {
-    if (neighbourhood == -1) {
-      return;
-    }
     float[] latitudes = columns.numbers()[latitude];
     float[] longitudes = columns.numbers()[longitude];
-    int[] rows = new int[columns.size()];
+    int[] rows = columns.embeddingRows()[neighbourhood];
     Map<String, Integer> known = new HashMap<>();
-    for (int row = 0; row < rows.length; row++) {
+    for (int row = 0; row < columns.size(); row++) {
       if (isPoint(latitudes[row], longitudes[row])) {
         String cell = Long.toUnsignedString(S2Cells.id(latitudes[row], longitudes[row]));
         rows[row] = known.computeIfAbsent(city(columns, row) + ":" + cell, this::embeddingRow);
@@ -109,7 +108,6 @@ final class Locator {
         rows[row] = CategoricalInput.MISSING;
       }
     }
-    columns.embeddingRows()[neighbourhood] = rows;
   }
 
   private int embeddingRow(String place) {
@@ -119,6 +117,16 @@ final class Locator {
   private boolean isPoint(float degreesNorth, float degreesEast) {
     return Math.abs(degreesNorth) <= 90 && Math.abs(degreesEast) <= 180
         && !spelling.isMissing(degreesNorth) && !spelling.isMissing(degreesEast);
+  }
+
+  private static void put(float[][] numbers, int slot, int row, double kilometres) {
+    if (slot != -1) {
+      numbers[slot][row] = (float) Transforms.signedLog(kilometres);
+    }
+  }
+
+  private static int[] present(int... slots) {
+    return IntStream.of(slots).filter(slot -> slot != -1).toArray();
   }
 
   private static String city(Columns columns, int row) {

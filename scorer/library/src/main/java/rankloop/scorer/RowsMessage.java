@@ -1,7 +1,6 @@
 package rankloop.scorer;
 
 import com.google.protobuf.ByteString;
-import java.nio.IntBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
@@ -9,12 +8,11 @@ import rankloop.proto.Categories;
 import rankloop.proto.Column;
 import rankloop.proto.Rows;
 
-/** Picks a model's features out of a {@code rankloop.Rows} message. */
-final class RowsMessage {
-  private RowsMessage() {}
-
-  static Columns read(Rows rows, Features features) {
-    long size = size(rows.getSizes());
+/** A model's features, picked out of a {@code rankloop.Rows} message, and its searches' sizes. */
+record RowsMessage(Columns columns, int[] sizes) {
+  static RowsMessage read(Rows rows, Features features) {
+    int[] sizes = sizes(rows.getSizes());
+    long size = Arrays.stream(sizes).asLongStream().sum();
     Map<String, Column> byName = new HashMap<>();
     for (Column column : rows.getColumnsList()) {
       String name = column.getName();
@@ -26,33 +24,31 @@ final class RowsMessage {
     for (Input input : features.inputs) {
       check(find(byName, input.name()), input.numeric(), size);
     }
-    Columns columns = Columns.unfilled((int) size, features);
+    Columns columns = Columns.blank((int) size, features);
     for (Input input : features.inputs) {
       Column column = byName.get(input.name());
       if (input.numeric()) {
-        float[] values = new float[columns.size()];
-        Matrices.littleEndian(column.getNumbers()).asFloatBuffer().get(values);
-        columns.numbers()[input.slot()] = values;
+        Matrices.littleEndian(column.getNumbers()).asFloatBuffer()
+            .get(columns.numbers()[input.slot()]);
       } else {
         readCategories(column.getCategories(), input, features, columns);
       }
     }
-    return features.derive(columns);
+    return new RowsMessage(columns, sizes);
   }
 
-  private static long size(ByteString bytes) {
+  private static int[] sizes(ByteString bytes) {
     if (bytes.size() % Integer.BYTES != 0) {
       throw new InvalidRowsException("sizes: expected 4 bytes a search, found " + bytes.size());
     }
-    IntBuffer sizes = Matrices.littleEndian(bytes).asIntBuffer();
-    long total = 0;
-    for (int search = 0; search < sizes.limit(); search++) {
-      if (sizes.get(search) < 0) {
+    int[] sizes = new int[bytes.size() / Integer.BYTES];
+    Matrices.littleEndian(bytes).asIntBuffer().get(sizes);
+    for (int search = 0; search < sizes.length; search++) {
+      if (sizes[search] < 0) {
         throw new InvalidRowsException("sizes[" + search + "] is negative");
       }
-      total += sizes.get(search);
     }
-    return total;
+    return sizes;
   }
 
   private static Column find(Map<String, Column> byName, String name) {
@@ -82,8 +78,7 @@ final class RowsMessage {
     if (input.slot() != -1) {
       CategoricalInput feature = features.categorical.get(input.slot());
       int[] rowOfKey = Arrays.stream(keys).mapToInt(feature::row).toArray();
-      columns.embeddingRows()[input.slot()] =
-          Arrays.stream(codes).map(code -> rowOfKey[code + 1]).toArray();
+      Arrays.setAll(columns.embeddingRows()[input.slot()], row -> rowOfKey[codes[row] + 1]);
     }
   }
 

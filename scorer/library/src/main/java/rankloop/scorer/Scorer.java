@@ -18,30 +18,32 @@ import rankloop.proto.SelfTest;
  * float[] scores = scorer.score(List.of(Map.of("price", 120, "country", "BR")));
  * }</pre>
  *
- * <p>Every score is finite and depends on its own row alone, so equal rows tie exactly.
+ * <p>Every score is finite. It may depend on the other rows of its search, so score one search at a
+ * time, and all its rows together. Equal rows of a search tie exactly.
  */
 public final class Scorer {
   /** The size of the largest model file that {@link #load} takes. */
   public static final int MAX_MODEL_BYTES = 256 << 20;
 
-  private static final int FORMAT = 1;
+  private static final int NEWEST_FORMAT = 2;
+  private static final int MAX_SELF_TEST_ROWS = 10_000;
   private static final double SELF_TEST_TOLERANCE = 1e-4;
   private static final int WARMING_PASSES = 32;
+  private static final int WARMING_ROWS = 512;
 
   private final String version;
   private final Features features;
-  private final DenseNetwork network;
+  private final Plan plan;
   private final Columns testRows;
 
   private Scorer(Model model) throws InvalidModelException {
-    require(model.getFormat() == FORMAT,
-        "expected model format %d, found %d; if the file is whole, upgrade the scorer",
-        FORMAT, Integer.toUnsignedLong(model.getFormat()));
+    require(model.getFormat() >= 1 && model.getFormat() <= NEWEST_FORMAT,
+        "expected model format 1 to %d, found %d; if the file is whole, upgrade the scorer",
+        NEWEST_FORMAT, Integer.toUnsignedLong(model.getFormat()));
     require(!model.getVersion().isEmpty(), "the model has no version");
-    require(model.getNetworksCount() == 1, "the model has no network of a kind that this scorer knows");
     version = model.getVersion();
-    features = new Features(model);
-    network = new DenseNetwork(model.getNetworks(0), features);
+    plan = new Plan(new Parts(model));
+    features = plan.parts.features;
     testRows = passSelfTest(model.getSelfTest());
   }
 
@@ -86,7 +88,7 @@ public final class Scorer {
 
   /** Starts an empty batch of rows for this model. */
   public Batch newBatch() {
-    return new Batch(features, network);
+    return new Batch(plan);
   }
 
   /**
@@ -114,7 +116,7 @@ public final class Scorer {
    */
   public float[] scoreMessage(byte[] rows) {
     try {
-      return network.score(RowsMessage.read(Rows.parseFrom(rows), features));
+      return score(RowsMessage.read(Rows.parseFrom(rows), features));
     } catch (InvalidProtocolBufferException e) {
       throw new InvalidRowsException("the bytes are not a rankloop.Rows message");
     }
@@ -122,10 +124,14 @@ public final class Scorer {
 
   /** Scores the self-test's rows many times, so that the first search meets compiled code. */
   public void warm() {
-    Columns tile = testRows.repeatedTo(DenseNetwork.TILE_ROWS);
+    Columns rows = testRows.repeatedTo(WARMING_ROWS);
     for (int pass = 0; pass < WARMING_PASSES; pass++) {
-      network.score(tile);
+      plan.score(rows, new int[] {WARMING_ROWS});
     }
+  }
+
+  private float[] score(RowsMessage rows) {
+    return plan.score(features.deriveInPlace(rows.columns(), plan.origins), rows.sizes());
   }
 
   private void set(Batch batch, int feature, Object value) {
@@ -157,15 +163,18 @@ public final class Scorer {
 
   private Columns passSelfTest(SelfTest test) throws InvalidModelException {
     require(test.getScoresCount() > 0, "the model has no self-test rows");
-    Columns rows;
+    require(test.getScoresCount() <= MAX_SELF_TEST_ROWS,
+        "the self-test has more than the limit of %d rows", MAX_SELF_TEST_ROWS);
+    RowsMessage message;
     try {
-      rows = RowsMessage.read(test.getRows(), features);
+      message = RowsMessage.read(test.getRows(), features);
     } catch (InvalidRowsException e) {
       throw new InvalidModelException("the self-test: " + e.getMessage());
     }
+    Columns rows = message.columns();
     require(rows.size() == test.getScoresCount(),
         "the self-test has %d rows but %d scores", rows.size(), test.getScoresCount());
-    float[] scores = network.score(rows);
+    float[] scores = score(message);
     for (int row = 0; row < scores.length; row++) {
       require(Math.abs((double) scores[row] - test.getScores(row)) <= SELF_TEST_TOLERANCE,
           "the self-test failed: row %d should score %s, and scores %s",

@@ -17,10 +17,10 @@ import rankloop.proto.NumericFeature;
 class LoadingTest {
   @Test
   void aModelWithoutItsPartsIsRefused() {
-    refuses("expected model format 1, found 2", hotels().setFormat(2));
+    refuses("expected model format 1 to 2, found 3", hotels().setFormat(3));
     refuses("no version", hotels().clearVersion());
     refuses("no network", hotels().clearNetworks());
-    refuses("inputs, found 0", hotels().clearNumeric().clearCategorical());
+    refuses("features, found 0", hotels().clearNumeric().clearCategorical());
     refuses("no self-test rows", hotels().clearSelfTest());
   }
 

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.google.common.geometry.S2CellId;
 import com.google.common.geometry.S2LatLng;
-import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -116,52 +115,12 @@ class LocationTest {
     }
   }
 
-  @Test
-  void aCatalogScoresExactlyAsABatchWhicheverSideHasEachColumn() throws Exception {
-    var random = new Random(1);
-    for (Model.Builder model : List.of(model(1, 2, 3, 0.01f), Models.hotels())) {
-      Scorer scorer = Models.load(model);
-      int width = scorer.features().size();
-      for (int ownedByListings = 0; ownedByListings < 1 << width; ownedByListings++) {
-        Batch listings = scorer.newBatch();
-        Batch whole = scorer.newBatch();
-        Batch search = scorer.newBatch().addRow();
-        String[] shared = values(scorer, random);
-        for (int row = 0; row < 600; row++) {
-          listings.addRow();
-          whole.addRow();
-          String[] own = values(scorer, random);
-          for (int feature = 0; feature < width; feature++) {
-            boolean owned = (ownedByListings >> feature & 1) == 1;
-            listings.set(owned ? feature : -1, own[feature]);
-            search.set(feature, shared[feature]);
-            whole.set(feature, owned ? own[feature] : shared[feature]);
-          }
-        }
-        int[] rows = random.ints(530, 0, 600).toArray();
-        float[] expected = whole.score();
-        float[] scores = listings.toCatalog().score(rows, search);
-        for (int i = 0; i < rows.length; i++) {
-          assertEquals(expected[rows[i]], scores[i]);
-        }
-      }
-    }
-  }
-
-  private static String[] values(Scorer scorer, Random random) {
-    String[] values = new String[scorer.features().size()];
-    Arrays.setAll(values, feature -> random.nextInt(10) == 0 ? null
-        : scorer.isNumeric(feature) ? "" + random.nextDouble(-90, 90)
-        : random.nextBoolean() ? "BR" : "PT");
-    return values;
-  }
-
   private static float score(Model.Builder model, Map<String, ?> row) throws Exception {
     return Models.load(model).score(List.of(row))[0];
   }
 
   /** Weighs the offsets, the flag of a missing offset, and the neighbourhood's embedding row. */
-  private static Model.Builder model(float north, float east, float missing, float neighbourhood) {
+  static Model.Builder model(float north, float east, float missing, float neighbourhood) {
     float[] rows = new float[BUCKETS + 2];
     IntStream.range(0, rows.length).forEach(row -> rows[row] = row);
     var test = Models.rows(1).addColumns(Models.categories("city", List.of(), -1));

@@ -79,7 +79,7 @@ class ScoringTest {
     float[] second = gaussians(random, 17);
     Scorer scorer = wide(first, second);
     List<Map<String, Float>> rows = new ArrayList<>();
-    float[] alone = new float[2 * DenseNetwork.TILE_ROWS + 13];
+    float[] alone = new float[5 * Tile.ROWS + 13];
     for (int row = 0; row < alone.length; row++) {
       float[] x = gaussians(random, 23);
       Map<String, Float> values = new HashMap<>();

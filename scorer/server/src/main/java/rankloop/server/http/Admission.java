@@ -23,7 +23,7 @@ final class Admission extends Handler.Wrapper {
   @Override
   public boolean handle(Request request, Response response, Callback callback) throws Exception {
     String path = Request.getPathInContext(request);
-    String method = methodOfPath.get(path);
+    String method = methodOfPath.get(Api.route(path));
     if (!Api.HEALTH.equals(path) && !isAuthorised(request)) {
       response.getHeaders().put(HttpHeader.WWW_AUTHENTICATE, "Bearer");
       Replies.error(response, HttpStatus.UNAUTHORIZED_401,

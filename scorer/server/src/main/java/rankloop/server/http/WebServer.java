@@ -70,7 +70,7 @@ public final class WebServer {
   public void start(Api api, Optional<BearerToken> token, Metrics metrics) {
     // Each job has its own line, so a slow disk or store takes no place from a search. Health and
     // metrics wait in none, and still answer under overload.
-    Handler lines = queued(api, MAX_ACTIVE, Api.SCORE, Api.SEARCH);
+    Handler lines = queued(api, MAX_ACTIVE, Api.SCORE, Api.SEARCH, Api.SIMILAR + "/*");
     lines = queued(lines, MAX_ACTIVE, Api.EVENTS);
     lines = queued(lines, MAX_FLUSHES, Api.FLUSH);
     inFlight.setHandler(new Admission(token, Api.METHODS, lines));
@@ -120,7 +120,7 @@ public final class WebServer {
 
   private static String pathLabel(Request request) {
     String path = request.getHttpURI().getCanonicalPath();
-    return path != null && Api.METHODS.containsKey(path) ? path : "other";
+    return path != null && Api.METHODS.containsKey(Api.route(path)) ? Api.route(path) : "other";
   }
 
   private String authority(int port) {

@@ -1,0 +1,170 @@
+package rankloop.scorer;
+
+import static rankloop.scorer.InvalidModelException.require;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+import rankloop.proto.Membership;
+import rankloop.proto.Split;
+import rankloop.proto.Threshold;
+import rankloop.proto.Tree;
+
+/**
+ * The distinct tests that the trees' splits make. For a tile, it finds the rows that go left at
+ * each, as the bits of a long. Trees repeat their tests, and one binary search answers all that
+ * are made of one value, so this costs far less than asking at every split.
+ */
+final class Conditions {
+  private final Map<Integer, Thresholds> thresholds = new TreeMap<>();
+  private final List<Memberships> memberships = new ArrayList<>();
+  private final Map<Membership, Integer> indexOfMembership = new HashMap<>();
+  private int size;
+
+  /**
+   * The tests of one place. Each value has two conditions, from {@code first} on: one that sends
+   * missing values right, then one that sends them left. A last pair is for rows above them all.
+   */
+  private record Thresholds(int place, int flag, float[] values, int first) {}
+
+  /** The tests of one categorical feature: for each of its categories, the conditions met. */
+  private record Memberships(int slot, int[][] conditions) {}
+
+  Conditions(List<Tree> trees, Features features) throws InvalidModelException {
+    Map<Integer, SortedSet<Float>> values = new TreeMap<>();
+    Map<Integer, Map<Integer, List<Integer>>> members = new TreeMap<>();
+    for (int tree = 0; tree < trees.size(); tree++) {
+      String name = "tree " + (tree + 1);
+      for (Split split : trees.get(tree).getSplitsList()) {
+        if (split.hasThreshold()) {
+          add(split.getThreshold(), values, features, name);
+        } else {
+          require(split.hasMembership(), "%s: a split has no test that this scorer knows", name);
+          add(split.getMembership(), members, features, name);
+        }
+      }
+    }
+    for (var entry : values.entrySet()) {
+      int place = entry.getKey();
+      float[] sorted = Matrices.finite(List.copyOf(entry.getValue()), "a tree's threshold");
+      thresholds.put(place, new Thresholds(place, features.flagOf(place), sorted, size));
+      size += 2 * (sorted.length + 1);
+    }
+    members.forEach((slot, lists) -> {
+      int[][] met = new int[features.categorical.get(slot).rows()][];
+      Arrays.setAll(met, row ->
+          lists.getOrDefault(row, List.of()).stream().mapToInt(Integer::intValue).toArray());
+      memberships.add(new Memberships(slot, met));
+    });
+  }
+
+  int size() {
+    return size;
+  }
+
+  /** Returns the places in the input that are tested. */
+  IntStream places() {
+    return thresholds.keySet().stream().mapToInt(Integer::intValue);
+  }
+
+  /** Returns the slots of the categories that are tested. */
+  IntStream slots() {
+    return memberships.stream().mapToInt(Memberships::slot);
+  }
+
+  /** Returns the place of a split's test in {@link Tile#conditions}. */
+  int indexOf(Split split) {
+    if (split.hasMembership()) {
+      return indexOfMembership.get(split.getMembership());
+    }
+    Threshold test = split.getThreshold();
+    Thresholds tests = thresholds.get(test.getInput());
+    return tests.first + 2 * countBelow(tests.values, limit(test))
+        + (test.getMissingLeft() ? 1 : 0);
+  }
+
+  void evaluate(Tile tile) {
+    Arrays.fill(tile.conditions, 0);
+    for (Thresholds tests : thresholds.values()) {
+      evaluate(tests, tile);
+    }
+    for (Memberships tests : memberships) {
+      evaluate(tests, tile);
+    }
+  }
+
+  private static void evaluate(Thresholds tests, Tile tile) {
+    long[] met = tile.conditions;
+    long missing = 0;
+    for (int row = 0; row < tile.count; row++) {
+      float value = tile.inputs[Tile.at(tests.place) + row];
+      met[tests.first + 2 * countBelow(tests.values, value)] |= 1L << row;
+      if (tests.flag != -1) {
+        missing |= (long) tile.inputs[Tile.at(tests.flag) + row] << row;
+      }
+    }
+    long atMost = 0;
+    for (int at = tests.first; at < tests.first + 2 * tests.values.length; at += 2) {
+      atMost |= met[at];
+      met[at] = atMost & ~missing;
+      met[at + 1] = atMost | missing;
+    }
+  }
+
+  private static void evaluate(Memberships tests, Tile tile) {
+    int[] categories = tile.categories[tests.slot];
+    long left = -1L >>> (Long.SIZE - tile.count);
+    while (left != 0) {
+      int first = Long.numberOfTrailingZeros(left);
+      long alike = 0;
+      for (int row = first; row < tile.count; row++) {
+        alike |= (categories[row] == categories[first] ? 1L : 0L) << row;
+      }
+      for (int condition : tests.conditions[categories[first]]) {
+        tile.conditions[condition] |= alike;
+      }
+      left &= ~alike;
+    }
+  }
+
+  private static int countBelow(float[] sorted, float value) {
+    int low = 0;
+    for (int length = sorted.length; length > 1; length -= length / 2) {
+      low += sorted[low + length / 2 - 1] < value ? length / 2 : 0;
+    }
+    return sorted[low] < value ? low + 1 : low;
+  }
+
+  /** Inputs are far inside the finite range, so an infinite threshold can be the largest float. */
+  private static float limit(Threshold test) {
+    return Math.max(-Float.MAX_VALUE, Math.min(Float.MAX_VALUE, test.getValue())) + 0f;
+  }
+
+  private static void add(Threshold test, Map<Integer, SortedSet<Float>> values,
+      Features features, String name) throws InvalidModelException {
+    int place = Matrices.index(test.getInput(), features.width, name + ": a split's input");
+    require(!Float.isNaN(test.getValue()), "%s: a threshold is not a number", name);
+    values.computeIfAbsent(place, key -> new TreeSet<>()).add(limit(test));
+  }
+
+  private void add(Membership test, Map<Integer, Map<Integer, List<Integer>>> members,
+      Features features, String name) throws InvalidModelException {
+    if (indexOfMembership.putIfAbsent(test, size) != null) {
+      return;
+    }
+    int slot = Matrices.index(
+        test.getFeature(), features.categorical.size(), name + ": a split's feature");
+    var lists = members.computeIfAbsent(slot, key -> new HashMap<>());
+    for (int row : Matrices.rising(
+        test.getRowsList(), features.categorical.get(slot).rows(), name + ": a split's rows")) {
+      lists.computeIfAbsent(row, key -> new ArrayList<>()).add(size);
+    }
+    size++;
+  }
+}

@@ -1,0 +1,87 @@
+package rankloop.scorer;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class CatalogTest {
+  private static final int LISTINGS = 70;
+
+  private final Random random = new Random(1);
+
+  @Test
+  void aCatalogScoresAsABatchWhereverEachColumnComesFrom() throws Exception {
+    for (var model : List.of(
+        Blends.everything(random), LocationTest.model(1, 2, 3, 0.01f), Models.hotels())) {
+      Scorer scorer = Models.load(model);
+      var origins = new Origin[scorer.features().size()];
+      for (int way = 0; way < Math.pow(3, origins.length); way++) {
+        for (int feature = 0, rest = way; feature < origins.length; feature++, rest /= 3) {
+          origins[feature] = Origin.values()[rest % 3];
+        }
+        compare(scorer, origins);
+      }
+    }
+  }
+
+  @Test
+  void aCallThatDoesNotFitTheCatalogIsRefused() throws Exception {
+    Scorer scorer = Models.load(Models.hotels());
+    Batch one = scorer.newBatch().addRow();
+    Catalog catalog = one.toCatalog(List.of("price"));
+    assertThrows(IllegalArgumentException.class, () -> catalog.score(new int[] {0}, one));
+    assertThrows(IllegalArgumentException.class, () -> catalog.score(new int[2], one, one));
+    assertThrows(IndexOutOfBoundsException.class, () -> catalog.score(new int[] {1}, one, one));
+    assertEquals(0, catalog.score(new int[0], one, scorer.newBatch()).length);
+  }
+
+  private void compare(Scorer scorer, Origin[] origins) {
+    Batch listings = scorer.newBatch();
+    Batch search = scorer.newBatch();
+    Batch live = scorer.newBatch();
+    Batch whole = scorer.newBatch();
+    List<String[]> own = Stream.generate(() -> values(scorer)).limit(LISTINGS).toList();
+    own.forEach(values -> add(listings, values, origins, Origin.LISTING));
+    String[] shared = values(scorer);
+    add(search, shared, origins, Origin.SEARCH);
+    int[] rows = random.ints(Tile.ROWS + 3, 0, LISTINGS).toArray();
+    // The first and the last candidate are alike, and lie in different tiles.
+    rows[rows.length - 1] = rows[0];
+    List<String> liveNames = new ArrayList<>(scorer.features());
+    liveNames.removeIf(name -> origins[scorer.indexOf(name)] != Origin.ROW);
+    for (int row : rows) {
+      String[] fresh = own.get((row + 1) % LISTINGS);
+      add(live, fresh, origins, Origin.ROW);
+      whole.addRow();
+      for (int feature = 0; feature < origins.length; feature++) {
+        String[][] byOrigin = {own.get(row), shared, fresh};
+        whole.set(feature, byOrigin[origins[feature].ordinal()][feature]);
+      }
+    }
+    float[] scores = listings.toCatalog(liveNames).score(rows, search, live);
+    assertArrayEquals(whole.score(), scores, 2e-5f, Arrays.toString(origins));
+    assertEquals(scores[0], scores[rows.length - 1]);
+  }
+
+  private static void add(Batch batch, String[] values, Origin[] origins, Origin origin) {
+    batch.addRow();
+    for (int feature = 0; feature < values.length; feature++) {
+      batch.set(origins[feature] == origin ? feature : -1, values[feature]);
+    }
+  }
+
+  private String[] values(Scorer scorer) {
+    String[] values = new String[scorer.features().size()];
+    Arrays.setAll(values, feature -> random.nextInt(5) == 0 ? null
+        : scorer.isNumeric(feature) ? "" + random.nextInt(-12, 13) / 4.0
+        : List.of("BR", "a", "b").get(random.nextInt(3)));
+    return values;
+  }
+}

@@ -1,0 +1,119 @@
+package rankloop.scorer;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static rankloop.scorer.Blends.among;
+import static rankloop.scorer.Blends.atMost;
+import static rankloop.scorer.Blends.base;
+import static rankloop.scorer.Blends.tree;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import rankloop.proto.Model;
+import rankloop.proto.Split;
+import rankloop.proto.Tree;
+
+class TreesTest {
+  @Test
+  void aValueThatEqualsTheThresholdOnceRoundedToFloat32GoesLeft() throws Exception {
+    // 1/3 is below the float nearest to it, and 0.7 above: only rounding makes each equal.
+    for (float[] raw : new float[][] {{1, 3}, {7, 10}}) {
+      var model = stump(atMost(2, (float) ((double) raw[0] / raw[1]), false, -1, -2))
+          .setNumeric(1, Models.standard(0, raw[1]).setName("y"));
+      assertArrayEquals(new float[] {1, 2},
+          Blends.load(model).score(List.of(Map.of("y", raw[0]), Map.of("y", raw[0] + 1e-5))));
+    }
+  }
+
+  @Test
+  void aFlaggedMissingValueTakesItsOwnBranchAndAnUnflaggedOneIsZero() throws Exception {
+    var rows = List.of(Map.of("x", 0, "y", 0), Map.<String, Integer>of());
+    assertArrayEquals(new float[] {2, 1}, score(atMost(0, -1, true, -1, -2), rows));
+    assertArrayEquals(new float[] {1, 2}, score(atMost(0, 1, false, -1, -2), rows));
+    assertArrayEquals(new float[] {2, 2}, score(atMost(2, -1, true, -1, -2), rows));
+    assertArrayEquals(new float[] {1, 1}, score(atMost(2, -0f, false, -1, -2), rows));
+    assertArrayEquals(
+        new float[] {1, 2}, score(atMost(0, Float.POSITIVE_INFINITY, false, -1, -2), rows));
+  }
+
+  @Test
+  void aCategoryThatOnlyTreesTakeNeedsNoEmbedding() throws Exception {
+    Model.Builder model = stump(among(0, List.of(0, 3), -1, -2)).clearNumeric();
+    model.setCategorical(0, model.getCategorical(0).toBuilder().clearEmbedding());
+    assertArrayEquals(new float[] {1, 2, 2, 1}, Blends.load(model).score(
+        List.of(Map.of(), Map.of("kind", "new"), Map.of("kind", "a"), Map.of("kind", "b"))));
+  }
+
+  @Test
+  void aLeafsEmbeddingIsAnInputOfTheNetworks() throws Exception {
+    Model.Builder model = base().addTrees(tree().addValues(100))
+        .addTrees(tree(atMost(0, 0, false, -2, -1)).setEmbedding(Models.matrix(2, 2, 1, 2, 3, 4)))
+        .addNetworks(Blends.linear(List.of(4, 5), 10, 1));
+    assertArrayEquals(new float[] {112, 134},
+        Blends.load(model).score(List.of(Map.of("x", 1), Map.of("x", -1))));
+  }
+
+  @Test
+  void aForestScoresAsWalkingEachTreeDoes() throws Exception {
+    var random = new Random(0);
+    Model.Builder model = base();
+    for (int splits : new int[] {0, 1, 2, 7, 15, 16, 30, 31, 32, 63, 255, 256, 700}) {
+      model.addTrees(randomTree(random, splits));
+    }
+    List<Map<String, Object>> rows = new ArrayList<>();
+    for (int row = 0; row < 300; row++) {
+      rows.add(Map.of("x", random.nextInt(9) == 0 ? Float.NaN : quarter(random),
+          "y", quarter(random), "kind", List.of("", "new", "a", "b").get(row % 4)));
+    }
+    float[] scores = Blends.load(model).score(rows);
+    for (int row = 0; row < scores.length; row++) {
+      float expected = 0;
+      for (Tree tree : model.getTreesList()) {
+        expected += walk(tree, (float) rows.get(row).get("x"), (float) rows.get(row).get("y"),
+            row % 4);
+      }
+      assertEquals(expected, scores[row]);
+    }
+  }
+
+  private static float walk(Tree tree, float x, float y, int kind) {
+    int node = tree.getSplitsCount() == 0 ? -1 : 0;
+    while (node >= 0) {
+      Split split = tree.getSplits(node);
+      float value = split.getThreshold().getInput() == 0 ? x : y;
+      boolean left = split.hasMembership() ? split.getMembership().getRowsList().contains(kind)
+          : Float.isNaN(value) ? split.getThreshold().getMissingLeft()
+          : value <= split.getThreshold().getValue();
+      node = left ? split.getLeft() : split.getRight();
+    }
+    return tree.getValues(-1 - node);
+  }
+
+  /** Split i has the nodes 2i + 1 and 2i + 2 as children, and nodes past the splits are leaves. */
+  private static Tree.Builder randomTree(Random random, int splits) {
+    Tree.Builder tree = tree().addValues(quarter(random));
+    for (int i = 0; i < splits; i++) {
+      int left = 2 * i + 1 < splits ? 2 * i + 1 : splits - 2 * i - 2;
+      int right = 2 * i + 2 < splits ? 2 * i + 2 : splits - 2 * i - 3;
+      tree.addValues(quarter(random)).addSplits(random.nextInt(4) == 0
+          ? among(0, List.of(random.nextInt(2), 2 + random.nextInt(2)), left, right)
+          : atMost(2 * random.nextInt(2), quarter(random), random.nextBoolean(), left, right));
+    }
+    return tree;
+  }
+
+  private static float quarter(Random random) {
+    return random.nextInt(-12, 13) / 4f;
+  }
+
+  private static float[] score(Split split, List<? extends Map<String, ?>> rows) throws Exception {
+    return Blends.load(stump(split)).score(rows);
+  }
+
+  private static Model.Builder stump(Split split) {
+    return base().addTrees(tree(split).addValues(1).addValues(2));
+  }
+}
