@@ -88,6 +88,14 @@ def test_a_trace_of_weight_is_ignoring():
     assert used(explained(lambda c: c["quality"] + 0.03 * c["size"])) == {"quality"}
 
 
+def test_a_weak_effect_counts_if_listings_share_it_and_not_if_it_pushes_each_its_own_way():
+    shared = explained(lambda c: c["quality"] + 0.15 * c["size"])
+    scattered = explained(lambda c: c["quality"] + 0.2 * c["size"] * np.sin(99 * c["quality"]))
+    for found in (shared, scattered):
+        assert 0.1 < found.features["size"].influence < 0.2
+    assert ("size" in shared.ignored, "size" in scattered.ignored) == (False, True)
+
+
 def test_a_feature_with_one_value_is_not_said_to_be_ignored():
     feature = explained(lambda c: c["quality"] * c["fixed"]).features["fixed"]
     assert (feature.influence, feature.ignored, feature.topbot.separation) == (None, False, 0)

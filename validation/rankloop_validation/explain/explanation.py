@@ -8,8 +8,8 @@ import numpy as np
 from rankloop_core.ndcg import Floats
 from rankloop_core.records import Value
 from rankloop_core.rows import Rows
-from rankloop_validation.explain.ice import sweep
-from rankloop_validation.explain.influence import describes_search, influence, least_influence
+from rankloop_validation.explain.ice import sweep, trend
+from rankloop_validation.explain.influence import describes_search, influence, seems_ignored
 from rankloop_validation.explain.levels import levels_of
 from rankloop_validation.explain.searches import Ints, Score, overlap, ranks, spread
 from rankloop_validation.explain.topbot import TopBot, ends, topbot
@@ -71,14 +71,16 @@ def explain(rows: Rows, score: Score, names: Sequence[str]) -> Explanation:
         column = rows.columns[name]
         levels, of_search = levels_of(column), describes_search(rows, column)
         moved = influence(rows, scores, score, name, of_search)
+        curves = sweep(rows, score, [name], levels.examples, whole_search=of_search) / unit
+        shared = trend(curves, levels.of_row)
         return Feature(
             name,
             levels.labels,
             topbot(column, levels, top, bottom),
             of_search,
             moved,
-            ignored=moved is not None and moved < least_influence(len(names)),
-            curves=sweep(rows, score, [name], levels.examples, whole_search=of_search) / unit,
+            ignored=moved is not None and seems_ignored(moved, shared, len(names)),
+            curves=curves,
         )
 
     features = sorted(map(feature, names), key=lambda f: 1 if f.influence is None else -f.influence)

@@ -49,3 +49,8 @@ def sweep(
     rest = (np.bincount(tried.search, scores) - scores[listings]) / (tried.sizes - 1)
     leads = (scores[listings] - rest).reshape(len(searches), len(examples))
     return np.asarray(leads - leads.mean(axis=1, keepdims=True))
+
+
+def trend(curves: Floats, level_of_row: Ints) -> float:
+    """The standard deviation of the mean curve over the rows: the effect that listings share."""
+    return float(np.std(curves.mean(axis=0)[level_of_row]))

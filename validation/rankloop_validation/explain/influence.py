@@ -63,11 +63,21 @@ def influence(
     return min(1.0, float(moves[changed[places]].sum() / by_chance[changed[places]].sum()))
 
 
-def least_influence(features: int) -> float:
-    """Below this a feature seems ignored. A network leaves some weight even on pure noise.
+def seems_ignored(influence: float, trend: float, features: int) -> bool:
+    """Whether it has little influence, or a little more but no trend that listings share.
 
-    Influence squared is about the feature's share of the scores' variance. The line is at 1% of
-    that, or among more than ten features, at a tenth of an even share.
+    A network leaves some weight even on pure noise, which pushes each listing its own way.
+
+    >>> seems_ignored(0.15, trend=0.02, features=10), seems_ignored(0.15, trend=0.15, features=10)
+    (True, False)
+    """
+    least = least_influence(features)
+    return influence < least or (influence < 2 * least and trend < least)
+
+
+def least_influence(features: int) -> float:
+    """Influence squared is about a feature's share of the scores' variance. This is the influence
+    of a share of 1%, or among more than ten features, of a tenth of an even share.
 
     >>> least_influence(4), least_influence(40)
     (0.1, 0.05)
