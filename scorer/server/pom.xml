@@ -132,6 +132,7 @@
             <include>rankloop_core/proto/events.proto</include>
             <include>rankloop_core/proto/model.proto</include>
             <include>rankloop_core/proto/rows.proto</include>
+            <include>rankloop_core/proto/signals.proto</include>
             <include>rankloop_core/proto/snapshot.proto</include>
           </includes>
         </configuration>
