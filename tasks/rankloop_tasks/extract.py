@@ -1,6 +1,8 @@
 """Stage 1: turn the logs into one partition a day, and freeze the run record."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
@@ -9,7 +11,7 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.exclusions import excluded_days
 from rankloop_core.log_files import find_logs
 from rankloop_core.records import Value
-from rankloop_core.runs import start_run
+from rankloop_core.runs import Run, start_run
 from rankloop_core.store import Store
 from rankloop_core.window import Window
 from rankloop_tasks.logs import quarantine
@@ -17,9 +19,12 @@ from rankloop_tasks.logs.actions import outcomes_by_day
 from rankloop_tasks.logs.catalog import Catalog, set_standing, update_catalog
 from rankloop_tasks.logs.merge import Merge, merge_shard
 from rankloop_tasks.logs.orphans import count_actions
+from rankloop_tasks.logs.overlap import overlapped
 from rankloop_tasks.logs.shards import Shard, shards_of
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.run_record import run_record
+
+log = logging.getLogger(__name__)
 
 
 class Extracted(Value):
@@ -52,7 +57,22 @@ class Extracted(Value):
         )
 
 
+@dataclass(frozen=True)
+class Prepared:
+    run: Run
+    summary: Extracted
+    catalog: Catalog
+
+
 def extract(store: Store, config: Config, day: date) -> Extracted:
+    prepared = prepare(store, config, day)
+    set_standing(store, prepared.catalog, prepared.run.sources, "accepted", day)
+    start_run(store, prepared.run)
+    return prepared.summary
+
+
+def prepare(store: Store, config: Config, day: date) -> Prepared:
+    """Store the window's partitions, and describe a run that is not yet the day's."""
     logs = find_logs(config)
     catalog = update_catalog(store, logs, config)
     if not catalog.files:
@@ -63,7 +83,8 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
     days = Window.ending(day, recipe.window).days
     excluded = sorted(excluded_days(store) & set(days))
     shards = window_shards(store, catalog, config, day)
-    merges = [merge_shard(store, shard, recipe) for shard in tracked(shards, "Extracting days")]
+    merged = overlapped(lambda shard: merge_shard(store, shard, recipe), shards)
+    merges = [next(merged) for _ in tracked(shards, "Extracting days")]
 
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
     partitions = tuple(merge.partition for merge in merges)
@@ -91,9 +112,9 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
         refusal = RefusedError(_explain(store, *spoilt[0], more=len(spoilt) - 1))
         refusal.summary = summary.model_dump(mode="json", exclude={"run"})
         raise refusal
-    set_standing(store, catalog, files, "accepted", day)
-    start_run(store, run)
-    return summary
+    if faults := [fault for merge in merges for fault in merge.faults]:
+        log.warning("Set aside, most often: %s", max(faults, key=lambda fault: fault.rows))
+    return Prepared(run, summary, catalog)
 
 
 def window_shards(store: Store, catalog: Catalog, config: Config, day: date) -> list[Shard]:

@@ -1,7 +1,9 @@
 """The settings that name columns: their roles, the features, and the formula."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -10,11 +12,17 @@ from rankloop_core.config.section import Section
 
 ColumnName = Annotated[str, Field(pattern=r"\S")]
 
+MAX_FEATURES = 2_000
+
+ITEM_SEPARATORS = r'[,;|\[\]{}"\\]'
+"""A list's text is cut at these, so that JSON, PostgreSQL's arrays and "a|b" read alike."""
+
 LOCATION_NUMBERS = ("location.north", "location.east")
 NEIGHBOURHOOD = "location.neighbourhood"
 LOCATION_FEATURES = (*LOCATION_NUMBERS, NEIGHBOURHOOD)
 
 
+@lru_cache(maxsize=10_000)
 def column_key(name: str) -> str:
     """What two spellings of one column's name have in common.
 
@@ -22,6 +30,16 @@ def column_key(name: str) -> str:
     True
     """
     return re.sub(r"\s+", "_", name.strip()).lower()
+
+
+def list_item(name: str) -> tuple[str, str] | None:
+    """The list column and the item, if the feature says whether a list has an item.
+
+    >>> list_item("amenities[Hot water]"), list_item("price")
+    (('amenities', 'Hot water'), None)
+    """
+    found = re.fullmatch(r"(.+?)\[(.+)\]", name, re.DOTALL)
+    return (found[1], found[2]) if found else None
 
 
 def sentinels(missing_spellings: Iterable[str]) -> list[float]:
@@ -47,6 +65,8 @@ class Columns(Section):
     randomised: ColumnName | None = None
     market: ColumnName | None = None
     price: ColumnName | None = None
+    score: ColumnName | None = None
+    """What the ranker that ordered the page gave the listing."""
 
     @property
     def required(self) -> list[str]:
@@ -112,17 +132,32 @@ class Features(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         names = self.inputs.names
-        keys = [column_key(name) for name in names]
+        keys = Counter(map(column_key, names))
+        if len(names) > MAX_FEATURES:
+            raise ValueError(f"there are {len(names):,}, and the limit is {MAX_FEATURES:,}")
         if not keys:
             raise ValueError("name at least one numeric or categorical feature")
         for name in names:
-            if keys.count(column_key(name)) > 1:
+            if keys[column_key(name)] > 1:
                 raise ValueError(f'"{name}" is listed twice')
             if column_key(name) in LOCATION_FEATURES:
                 raise ValueError(f'"{name}" comes from [features.location], and is not listed')
         for name in self.static:
             if name not in names:
                 raise ValueError(f'"{name}" is static, but neither numeric nor categorical')
+        return self
+
+    @model_validator(mode="after")
+    def _items_can_match(self) -> Self:
+        keys = set(map(column_key, self.inputs.names))
+        for column, item in filter(None, map(list_item, self.numeric)):
+            if column_key(column) in keys:
+                raise ValueError(f'"{column}" is a list, so only its items can be features')
+            if re.search(ITEM_SEPARATORS, item) or item != item.strip(" '"):
+                raise ValueError(
+                    f'no list can have the item "{item}", since lists are cut at commas, '
+                    "semicolons, bars, brackets and quotation marks, and trimmed"
+                )
         return self
 
 

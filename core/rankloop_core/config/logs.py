@@ -8,14 +8,24 @@ from rankloop_core.config.columns import EVENT_ROLES, ColumnName, Columns
 from rankloop_core.config.section import Section
 
 
-class LogLayout(Section):
+class Notation(Section):
+    """What a file cannot always tell about itself."""
+
+    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
+    decimal_mark: Literal[".", ","] | None = None
+    time_format: str | None = None
+
+
+USUAL_NOTATION = Notation()
+
+
+class LogLayout(Notation):
     """How to read the logs, wherever they lie."""
 
     format: Literal["impressions", "events"] = "impressions"
     columns: Columns
     null: tuple[str, ...] = ()
     drop: tuple[ColumnName, ...] = ()
-    time_format: str | None = None
     shard_rows: PositiveInt = 5_000_000
 
     @model_validator(mode="before")

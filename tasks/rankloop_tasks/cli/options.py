@@ -17,7 +17,7 @@ from rankloop_core.store import Store, open_store
 DEFAULT_CONFIG = Path("rankloop.toml")
 
 
-def _day(text: str) -> date:
+def parse_day(text: str) -> date:
     if not re.fullmatch(r"(199|2[01]\d)\d-\d\d-\d\d", text):
         raise typer.BadParameter(f"{text} is not a day such as 2026-03-04.")
     try:
@@ -40,9 +40,9 @@ ConfigFile = Annotated[
     Path, typer.Option("--config", envvar="RANKLOOP_CONFIG", metavar="FILE", help="The config.")
 ]
 Day = Annotated[
-    date, typer.Option(parser=_day, metavar="YYYY-MM-DD", help="The last UTC day to read.")
+    date, typer.Option(parser=parse_day, metavar="YYYY-MM-DD", help="The last UTC day to read.")
 ]
-AnyDay = Annotated[date, typer.Option(parser=_day, metavar="YYYY-MM-DD", help="A UTC day.")]
+AnyDay = Annotated[date, typer.Option(parser=parse_day, metavar="YYYY-MM-DD", help="A UTC day.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Reason = Annotated[str, typer.Option(callback=_reason, help="Why, for the history.")]
 By = Annotated[

@@ -10,7 +10,7 @@ import typer
 
 from rankloop_core.config import load_config
 from rankloop_deploy.jar import jar_command
-from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, _day, opened, report
+from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, opened, parse_day, report
 
 app = typer.Typer()
 
@@ -113,7 +113,7 @@ def explain(
     day: Annotated[
         date | None,
         typer.Option(
-            parser=_day,
+            parser=parse_day,
             metavar="YYYY-MM-DD",
             help="The run whose holdout is used.",
             show_default="the model's own",

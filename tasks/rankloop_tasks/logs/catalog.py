@@ -9,6 +9,7 @@ from rankloop_core.errors import UsageError
 from rankloop_core.log_files import LogFolder
 from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.store import Entry, Store
+from rankloop_tasks.logs.overlap import overlapped
 from rankloop_tasks.logs.sources import Source, read_source, receipt_of
 
 _KEY = "extracted/catalog.json"
@@ -57,13 +58,13 @@ def changed_files(catalog: Catalog, logs: LogFolder, config: Config) -> list[Ent
 
 def update_catalog(store: Store, logs: LogFolder, config: Config) -> Catalog:
     """Read the files that are new or changed. A file that is gone keeps its rows."""
+    changed = changed_files(read_catalog(store, config), logs, config)
+    sources = overlapped(lambda entry: read_source(store, logs.files, entry, config.logs), changed)
     fresh = {
         entry.key: LogFile(
-            receipt=receipt_of(entry, config.logs),
-            modified=entry.modified,
-            source=read_source(store, logs.files, entry, config.logs),
+            receipt=receipt_of(entry, config.logs), modified=entry.modified, source=source
         )
-        for entry in changed_files(read_catalog(store, config), logs, config)
+        for entry, source in zip(changed, sources, strict=True)
     }
     present = {entry.key for entry in logs.entries}
 

@@ -1,12 +1,17 @@
 """Which rows cannot be used, and how many of them a day may have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rankloop_core.config.columns import column_key
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.records import Value
-from rankloop_tasks.tables.engine import literal
-from rankloop_tasks.tables.values import Values
+from rankloop_tasks.logs.impressions import Impressions, Places, codes
+from rankloop_tasks.tables.texts import logged_of, numbers_of
 
 HANDFUL = 5
 MAX_SHARE = 0.01
@@ -26,44 +31,59 @@ class Fault(Value):
     first_row: int
     first_value: str | None
 
+    def __str__(self) -> str:
+        value = "" if self.first_value is None else f": {self.first_value!r}"
+        return f"{self.rows:,} in {self.file}: {self.reason}, first in row {self.first_row}{value}"
 
-def read_sql(values: Values, recipe: Recipe) -> str:
-    """A SELECT list of the values that `fault_sql` judges."""
+
+def unusable_rows(found: Impressions, recipe: Recipe) -> pa.Table:
+    """Each one's place in `found` and its first fault: `place`, `reason`, `value`."""
+    problems = found.rows["_rl_problem"]
+    judged = problems.is_valid().to_numpy()
+    places = np.flatnonzero(judged)
+    parts = [_faulty(places, problems.take(places), pa.nulls(len(places), pa.string()))]
+    for unfit, name, what in _rules(found, recipe):
+        places = np.flatnonzero(unfit & ~judged)
+        if len(places):
+            judged = judged | unfit
+            logged = logged_of(found.values, found.rows, name).take(places)
+            parts.append(_faulty(places, pa.repeat(f"{name} {what}", len(places)), logged))
+    return pa.concat_tables(parts)
+
+
+def _faulty(places: Places, reasons: pa.Array, texts: pa.Array) -> pa.Table:
+    return pa.table({"place": places, "reason": reasons, "value": texts.cast(pa.string())})
+
+
+def _rules(
+    found: Impressions, recipe: Recipe
+) -> Iterator[tuple[NDArray[np.bool_], str | None, str]]:
     roles = recipe.logs.columns
-    numbers = values.numbers([roles.position, *recipe.features.inputs.numeric], "'inf'::DOUBLE")
-    return f"""{values.text(roles.listing)} AS _rl_listing, {values.text(roles.guest)} AS _rl_guest,
-        {values.flag(roles.booked)} AS _rl_booked, {values.flag(roles.clicked)} AS _rl_clicked,
-        {values.flag(roles.randomised)} AS _rl_randomised, {numbers} AS _rl_numbers"""
+    yield np.asarray(found.search.is_null()), roles.search, "is missing"
+    yield np.asarray(found.listing.is_null()), roles.listing, "is missing"
+    yield np.isnat(found.time), roles.time, "is not a time (see logs.time_format)"
+    yield ~np.isfinite(found.booked), roles.booked, "is neither true nor false"
+    late = found.time - found.start > np.timedelta64(1, "D")
+    yield late, roles.search, "is used again over a day later"
+    yield _too_long(found), roles.search, f"has over {MAX_SEARCH_ROWS:,} results"
+    yield np.isinf(found.clicked), roles.clicked, "is neither true nor false"
+    yield np.isinf(found.randomised), roles.randomised, "is neither true nor false"
+    if found.values.has(roles.position):
+        whole = np.floor(found.position.clip(0, 1e9)) == found.position
+        yield ~whole, roles.position, "is not a whole number from 0 up"
+    for name in recipe.features.inputs.numeric:
+        if column_key(name) in found.values.columns:  # any text is a list
+            numbers = numbers_of(found.values, found.rows, name, unreadable="'inf'::DOUBLE")
+            what = "is not a finite number, nor a spelling in logs.null (or see logs.decimal_mark)"
+            yield np.abs(numbers) >= _FLOAT32_MAX, name, what
 
 
-def fault_sql(values: Values, recipe: Recipe) -> str:
-    """A row's first fault as `{reason, value}`, or NULL for a usable row."""
-    roles = recipe.logs.columns
-    rules = [
-        ("_rl_search IS NULL", roles.search, "is missing"),
-        ("_rl_listing IS NULL", roles.listing, "is missing"),
-        ("_rl_time IS NULL", roles.time, "is not a time (see logs.time_format)"),
-        ("_rl_booked IS NULL", roles.booked, "is neither true nor false"),
-        ("_rl_time > _rl_start + INTERVAL 1 DAY", roles.search, "is used again over a day later"),
-        (f"_rl_size > {MAX_SEARCH_ROWS}", roles.search, f"has over {MAX_SEARCH_ROWS:,} results"),
-    ]
-    for flag, name in (("_rl_clicked", roles.clicked), ("_rl_randomised", roles.randomised)):
-        if name:
-            unreadable = f"{flag} IS NULL AND {values.text(name)} IS NOT NULL"
-            rules.append((unreadable, name, "is neither true nor false"))
-    if roles.position and values.has(roles.position):
-        whole = "_rl_numbers[1] BETWEEN 0 AND 1e9 AND _rl_numbers[1] % 1 = 0"
-        rules.append((f"({whole}) IS NOT TRUE", roles.position, "is not a whole number from 0 up"))
-    for at, name in enumerate(recipe.features.inputs.numeric, start=2):
-        # NaN is a missing value. It sorts above infinity, so the range leaves it out.
-        unfit = f"abs(_rl_numbers[{at}]) BETWEEN {_FLOAT32_MAX} AND 'inf'::DOUBLE"
-        rules.append((unfit, name, "is not a finite number, nor a spelling in logs.null"))
-    cases = " ".join(
-        f"WHEN {unfit} THEN {{reason: {literal(f'{name} {what}')}, value: {values.logged(name)}}}"
-        for unfit, name, what in rules
-    )
-    return f"""CASE WHEN _rl_problem IS NOT NULL THEN {{reason: _rl_problem, value: NULL::VARCHAR}}
-        {cases} END"""
+def _too_long(found: Impressions) -> NDArray[np.bool_]:
+    search = codes(found.search)
+    sizes = np.bincount(search)
+    if sizes.max(initial=0) > MAX_SEARCH_ROWS:  # copies do not count
+        sizes = np.bincount(search[np.unique(found.pair, return_index=True)[1]])
+    return np.asarray(sizes[search] > MAX_SEARCH_ROWS)
 
 
 def complaint(day: date, faults: Sequence[Fault], usable: int, unit: str) -> str | None:
@@ -75,8 +95,5 @@ def complaint(day: date, faults: Sequence[Fault], usable: int, unit: str) -> str
         f"{unusable:,} of {unusable + usable:,} {unit} on {day} cannot be used "
         f"({unusable / (unusable + usable):.1%}; the limit is {MAX_SHARE:.0%}):"
     ]
-    for fault in sorted(faults, key=lambda fault: -fault.rows)[:3]:
-        value = "" if fault.first_value is None else f": {fault.first_value!r}"
-        first = f"first in row {fault.first_row}{value}"
-        lines.append(f"  {fault.rows:,} in {fault.file}: {fault.reason}, {first}")
+    lines += [f"  {fault}" for fault in sorted(faults, key=lambda fault: -fault.rows)[:3]]
     return "\n".join(lines)

@@ -10,7 +10,10 @@ from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import name_of
 from rankloop_tasks.logs.actions import Outcomes
 from rankloop_tasks.logs.catalog import Catalog
-from rankloop_tasks.logs.sources import Piece
+from rankloop_tasks.logs.pieces import Piece
+
+# A merge holds its shard in memory, about three times over.
+_SHARD_BYTES = 400_000_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,9 @@ def shards_of(
 
     shards = []
     for day in days:
-        count = math.ceil(sum(found.piece.rows for _, found in by_day[day]) / shard_rows)
+        rows = sum(found.piece.rows for _, found in by_day[day])
+        size = sum(found.piece.bytes for _, found in by_day[day])
+        count = math.ceil(max(rows / shard_rows, size / _SHARD_BYTES))
         near = [item for offset in (-1, 0, 1) for item in by_day[day + timedelta(offset)]]
         inputs = tuple(found for _, found in sorted(near, key=lambda item: item[0]))
         shards += [Shard(day, index, count, inputs, outcomes.get(day)) for index in range(count)]

@@ -5,32 +5,25 @@ change of features or roles is served from them.
 """
 
 import logging
-from datetime import date
 from pathlib import Path
-
-import duckdb
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import LogLayout
-from rankloop_core.errors import RankloopError, RefusedError, UsageError
+from rankloop_core.errors import RankloopError, RefusedError
 from rankloop_core.naming import name_of, sha256_of
-from rankloop_core.records import Record, Value, read_record, write_record
+from rankloop_core.records import Record, read_record, write_record
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Entry, Store
 from rankloop_tasks.logs.events import load_events
+from rankloop_tasks.logs.pieces import Piece, store_pieces
 from rankloop_tasks.logs.quarantine import HANDFUL
-from rankloop_tasks.tables.engine import Engine, identifier, literal, open_engine, parquet_files
+from rankloop_tasks.tables.engine import Engine, open_engine
+from rankloop_tasks.tables.files import folder_columns
 from rankloop_tasks.tables.reader import load_table
+from rankloop_tasks.tables.times import create_timed
 from rankloop_tasks.tables.values import Values
 
 log = logging.getLogger(__name__)
-
-
-class Piece(Value):
-    day: date
-    key: str
-    rows: int
-    experiments: tuple[str, ...] = ()
 
 
 class Source(Record):
@@ -58,8 +51,9 @@ def read_source(store: Store, files: Store, entry: Entry, layout: LogLayout) -> 
         path = files.fetch(entry.key, scratch)
         before = Entry.of_file(path, path.parent)
         sha256 = sha256_of(path)
+        of_folders = folder_columns(entry.key)
         # A file that was only touched, renamed or copied is not parsed again.
-        folder = f"extracted/sources/{name_of(sha256, _settings(layout))}"
+        folder = f"extracted/sources/{name_of(sha256, _settings(layout), of_folders)}"
         source = read_record(store, f"{folder}/manifest.json", Source)
         if source is None:
             log.info("Reading %s", entry.key)
@@ -78,7 +72,8 @@ def _receipt_key(receipt: str) -> str:
 
 def _settings(layout: LogLayout) -> tuple[object, ...]:
     dropped = sorted(map(column_key, layout.drop))
-    return layout.format, column_key(layout.columns.time), layout.time_format, dropped
+    notation = layout.encoding, layout.decimal_mark, layout.time_format
+    return layout.format, column_key(layout.columns.time), notation, dropped
 
 
 def _split(
@@ -89,17 +84,17 @@ def _split(
         if layout.format == "events":
             columns = load_events(engine, path, name)
             by_day = "SELECT *, time::DATE AS _rl_day FROM actions"
-            actions = _store_pieces(engine, store, f"{folder}/actions", by_day)
+            actions = store_pieces(engine, store, f"{folder}/actions", by_day)
         else:
-            columns = load_table(engine, path, name, layout.columns.required)
+            columns = load_table(engine, path, name, layout.columns.required, layout)
         kept = set(columns) - set(map(column_key, layout.drop))
-        _read_times(engine, Values(columns), layout, kept)
+        create_timed(engine, Values(columns), layout.columns.time, layout, kept)
         rows, dated = engine.row("SELECT count(*), count(_rl_time) FROM timed")
         if not dated:
             _refuse_undated(engine, name, rows, Values(columns).logged(layout.columns.time))
             return Source(sha256=sha256, actions=actions, undated=rows)
         by_day = _WITH_DAYS if dated == rows else _WITH_BORROWED_DAYS
-        pieces = _store_pieces(engine, store, f"{folder}/impressions", by_day)
+        pieces = store_pieces(engine, store, f"{folder}/impressions", by_day)
         return Source(sha256=sha256, pieces=pieces, actions=actions)
 
 
@@ -116,16 +111,6 @@ _WITH_BORROWED_DAYS = f"""
     ASOF LEFT JOIN dated AS above ON undated._rl_row >= above._rl_row"""
 
 
-def _read_times(engine: Engine, values: Values, layout: LogLayout, kept: set[str]) -> None:
-    time = values.time(layout.columns.time, layout.time_format)
-    try:
-        engine.db.execute(f"""CREATE VIEW timed AS
-            SELECT _rl_row, _rl_problem, _rl_comma, {time} AS _rl_time,
-                {", ".join(map(identifier, sorted(kept)))} FROM source""")
-    except duckdb.InvalidInputException as error:
-        raise UsageError(f"logs.time_format is wrong: {str(error).splitlines()[0]}") from None
-
-
 def _refuse_undated(engine: Engine, name: str, rows: int, time: str) -> None:
     if rows > HANDFUL:
         problem, example = engine.row(
@@ -137,22 +122,3 @@ def _refuse_undated(engine: Engine, name: str, rows: int, time: str) -> None:
             else f"No time in {name} can be read; the first is {example!r}. If day and month could "
             'be either way round, set logs.time_format, such as "%d/%m/%Y %H:%M".'
         )
-
-
-def _store_pieces(engine: Engine, store: Store, folder: str, by_day: str) -> tuple[Piece, ...]:
-    out = engine.scratch / Path(folder).name
-    engine.db.execute(f"""COPY ({by_day})
-        TO {literal(out)} (FORMAT parquet, COMPRESSION zstd, PARTITION_BY (_rl_day))""")
-    experiment = Values(engine.columns(f"({by_day})")).text("event.experiment")
-    pieces = []
-    for file in sorted(out.glob("*/*.parquet")):
-        day = date.fromisoformat(file.parent.name.removeprefix("_rl_day="))
-        # Named by its bytes: two workers that read the same file may cut it differently.
-        key = f"{folder}/{day}-{sha256_of(file)[:16]}.parquet"
-        store.create(key, file)
-        rows, found = engine.row(f"""SELECT count(*), list(DISTINCT {experiment})
-            FROM {parquet_files([file])}""")
-        pieces.append(
-            Piece(day=day, key=key, rows=rows, experiments=tuple(sorted(filter(None, found))))
-        )
-    return tuple(pieces)

@@ -1,14 +1,22 @@
 """A DuckDB session that stays off the network and within its memory, and SQL quoting."""
 
+import os
+import threading
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from rankloop_core.scratch import scratch_folder
+
+_STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -22,21 +30,40 @@ class Engine:
     def row(self, query: str) -> tuple[Any, ...]:
         return self.rows(query)[0]
 
+    def table(self, query: str) -> pa.Table:
+        return self.db.sql(query).to_arrow_table()
+
     def columns(self, relation: str) -> list[str]:
         return [row[0] for row in self.rows(f"DESCRIBE SELECT * FROM {relation}")]
 
 
 @contextmanager
 def open_engine() -> Iterator[Engine]:
-    with scratch_folder() as scratch:
-        settings: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "memory_limit": "2GB",  # what does not fit spills to the scratch folder
-            "temp_directory": str(scratch / "spill"),
-        }
-        with duckdb.connect(config=settings) as db:
-            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    """Tables of its own. Sessions share one database, which is slow to start, and its memory."""
+    with _STARTING:
+        db = _database(os.getpid())[0].cursor()
+    own = f"session_{uuid.uuid4().hex}"
+    with db, scratch_folder() as scratch:
+        db.execute(f"SET enable_progress_bar = false; ATTACH ':memory:' AS {own}; USE {own}")
+        try:
             yield Engine(db, scratch)
+        finally:
+            db.execute(f"USE memory; DETACH {own}")
+
+
+@cache
+def _database(process: int) -> tuple[duckdb.DuckDBPyConnection, TemporaryDirectory[str]]:
+    """One for each process, since its threads do not survive a fork."""
+    spill = TemporaryDirectory(prefix="rankloop-")
+    settings: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "enable_external_file_cache": False,
+        "memory_limit": "2GB",  # what does not fit spills to the folder
+        "temp_directory": spill.name,
+    }
+    db = duckdb.connect(config=settings)
+    db.execute("SET GLOBAL TimeZone = 'UTC'")
+    return db, spill
 
 
 def identifier(name: str) -> str:

@@ -1,12 +1,15 @@
 """What every reader of a file shares: its limits, and how it says that a file is unreadable."""
 
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote
 
 import duckdb
 
+from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import Engine
 
@@ -36,6 +39,22 @@ def reading(engine: Engine, path: Path, name: str) -> Iterator[Path]:
 def limit_columns(name: str, count: int) -> None:
     if count > MAX_COLUMNS:
         raise RefusedError(f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit.")
+
+
+def is_parquet(name: str) -> bool:
+    return name.lower().endswith((".parquet", ".pq"))
+
+
+def is_json(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
+
+
+def folder_columns(name: str) -> dict[str, str | None]:
+    """The columns that Hive, Spark and their kin move from the rows into the folders' names."""
+    return {
+        column_key(unquote(key)): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in re.findall(r"(?:^|(?<=/))([^/=_][^/=]*)=([^/]*)/", name)
+    }
 
 
 def compression_of(name: str) -> str:

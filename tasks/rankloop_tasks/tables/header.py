@@ -3,13 +3,14 @@
 import csv
 import difflib
 import gzip
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
+from rankloop_tasks.tables.values import Values
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100
@@ -23,27 +24,34 @@ class Header:
     lines_above: int
 
 
-def find_header(path: Path, name: str, needed: Sequence[str]) -> Header | None:
+def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> Header | None:
     """None for a file with nothing in it."""
     opener = gzip.open if name.lower().endswith(".gz") else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+    codec = "utf-16-le" if encoding == "utf-16" else encoding  # the only one that DuckDB reads
+    with opener(path, "rt", encoding=codec, errors="replace") as file:
         lines = list(islice(iter(lambda: file.readline(_LINE_CHARACTERS), ""), _LINES_SEARCHED))
-    candidates = [
-        Header(next(csv.reader([line], delimiter=separator)), separator, above)
-        for above, line in enumerate(lines)
-        if line.strip()
-        for separator in _SEPARATORS
-    ]
-    if not candidates:
+    best: Header | None = None
+    for header in _candidates(lines):
+        if not _absent(needed, header.names):
+            return header
+        if best is None or len(_absent(needed, header.names)) < len(_absent(needed, best.names)):
+            best = header
+    if best is None:
         return None
-    best = min(candidates, key=lambda header: len(_absent(needed, header.names)))
     if len(_absent(needed, best.names)) == len(needed):
         raise RefusedError(
             f"{name} has no header that names {', '.join(needed)}. It begins with "
-            f"{lines[0][:60]!r}. It must be UTF-8 text, separated by commas, semicolons, tabs or "
-            "bars; Parquet and JSON Lines files need the ending .parquet or .jsonl."
+            f"{lines[0][:60]!r}. It must be {encoding.upper()} text (see logs.encoding), separated "
+            "by commas, semicolons, tabs or bars; Parquet and JSON Lines files need the ending "
+            ".parquet or .jsonl."
         )
     return best
+
+
+def _candidates(lines: Sequence[str]) -> Iterator[Header]:
+    for above, line in enumerate(line.lstrip("\ufeff") for line in lines):
+        for separator in _SEPARATORS if line.strip() else "":
+            yield Header(next(csv.reader([line], delimiter=separator)), separator, above)
 
 
 def require_columns(name: str, needed: Sequence[str], found: Sequence[str]) -> None:
@@ -56,5 +64,5 @@ def require_columns(name: str, needed: Sequence[str], found: Sequence[str]) -> N
 
 
 def _absent(needed: Sequence[str], found: Sequence[str]) -> list[str]:
-    keys = set(map(column_key, found))
-    return [column for column in needed if column_key(column) not in keys]
+    values = Values(set(map(column_key, found)))
+    return [column for column in needed if not values.has(column)]

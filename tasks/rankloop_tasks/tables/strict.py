@@ -3,15 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rankloop_core.config.logs import USUAL_NOTATION, Notation
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_tasks.tables.engine import Engine
 from rankloop_tasks.tables.reader import load_table
 from rankloop_tasks.tables.values import Values
 
 
-def load_whole(engine: Engine, path: Path, needed: Sequence[str], null: Sequence[str]) -> Values:
+def load_whole(
+    engine: Engine,
+    path: Path,
+    needed: Sequence[str],
+    null: Sequence[str],
+    notation: Notation = USUAL_NOTATION,
+) -> Values:
     require_file(path)
-    values = Values(load_table(engine, path, path.name, needed), null)
+    values = Values(load_table(engine, path, path.name, needed, notation), null)
     refuse_broken_lines(engine, path)
     return values
 

@@ -3,13 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from rankloop_core.config.columns import column_key, sentinels
+from rankloop_core.config.columns import ITEM_SEPARATORS, column_key, list_item, sentinels
 from rankloop_tasks.tables.engine import identifier, literal
 
 # Spellings with one meaning. 03/04/2026 has two, so it needs `logs.time_format`.
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y",
           "%B %d, %Y")  # fmt: skip
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+_TWO_MEANINGS = r"[€ ]*-?[1-9]\d{0,2}[.,]\d{3}[€ \x{a0}]*"
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,29 @@ class Values:
     null: Sequence[str] = ()
 
     def has(self, name: str | None) -> bool:
-        return name is not None and column_key(name) in self.columns
+        return self.column_of(name) is not None
+
+    def column_of(self, name: str | None) -> str | None:
+        """The column that the value is read from: for "amenities[Wifi]", the list."""
+        item = list_item(name or "")
+        keys = map(column_key, filter(None, (name, item and item[0])))
+        return next((key for key in keys if key in self.columns), None)
 
     def logged(self, name: str | None) -> str:
-        return identifier(column_key(name)) if name and self.has(name) else "NULL::VARCHAR"
+        column = self.column_of(name)
+        if name is None or column is None:
+            return "NULL::VARCHAR"
+        if column != column_key(name) and (item := list_item(name)):
+            return f"list_contains({self.items(column)}, {literal(item[1])})::VARCHAR"
+        return identifier(column)
+
+    def items(self, name: str) -> str:
+        """A list column's items, among which are empty ones."""
+        text, trimmed = self.text(name), literal(" '")
+        escaped = rf"contains({text}, '\') AND json_valid({text})"
+        plain = f"CASE WHEN {escaped} THEN json({text})::VARCHAR ELSE {text} END"
+        pieces = f"regexp_split_to_array({plain}, {literal(ITEM_SEPARATORS)})"
+        return f"list_transform({pieces}, lambda item: trim(item, {trimmed}))"
 
     def text(self, name: str | None) -> str:
         return self._present(self.logged(name))
@@ -51,7 +72,7 @@ class Values:
 
     def time(self, name: str, time_format: str | None) -> str:
         """In UTC, which a time without a zone is taken to be in. Numbers count from 1970."""
-        text = self.text(name)
+        text = "x"
         spelt = ", ".join(literal(day + clock) for day in _DATES for clock in _CLOCKS)
         since_1970 = f"TRY_CAST({text} AS DOUBLE)"
         # The ranges are apart: from 1990 to 2200, seconds never look like milliseconds.
@@ -73,8 +94,12 @@ class Values:
             f"CASE {units} END",
             f"try_strptime({text}, [{spelt}])::TIMESTAMPTZ",
         ]
+        # The commonest spelling goes first, as it is read several times faster without a zone.
+        usual = rf"regexp_full_match({text}, '\d{{4}}-\d\d-\d\d[ T][\d:.]+Z?')"
+        quick = "" if time_format else f"CASE WHEN {usual} THEN TRY_CAST({text} AS TIMESTAMP) END,"
+        read = f"""list_transform([{self.text(name)}],
+            lambda {text}: coalesce({quick} coalesce({", ".join(readings)})::TIMESTAMP))"""
         # A two-digit year, read as the year 26, is one of the things that this range keeps out.
-        read = f"[coalesce({', '.join(readings)})::TIMESTAMP]"
         return f"list_filter({read}, lambda t: year(t) BETWEEN 1990 AND 2200)[1]"
 
     def _present(self, logged: str) -> str:
@@ -91,14 +116,14 @@ def _number(text: str) -> str:
     """Also reads flags as 0 and 1, currency signs, and thousands marks that are beyond doubt."""
     bare = rf"regexp_replace({text}, '[$€£¥\x{{a0}}\x{{202f}}]', '', 'g')"
     grouped = r"'-?[1-9]\d{0,2}(,\d{3})+(\.\d+)? *'"
-    doubtful = rf"_rl_comma IS NULL AND regexp_full_match({bare}, '-?\d+,\d+ *')"
+    doubtful = f"_rl_comma IS NULL AND regexp_full_match({text}, '{_TWO_MEANINGS}')"
     grouped_by_points = r"'-?[1-9]\d{0,2}(\.\d{3})+(,\d+)? *'"
     with_point = f"""coalesce(TRY_CAST({text} AS DOUBLE), TRY_CAST(CASE
-        WHEN {doubtful} THEN NULL
         WHEN regexp_full_match({bare}, {grouped}) THEN replace({bare}, ',', '')
         ELSE {bare} END AS DOUBLE))"""
     with_comma = f"""TRY_CAST(replace(CASE
         WHEN regexp_full_match({bare}, {grouped_by_points}) THEN replace({bare}, '.', '')
         ELSE {bare} END, ',', '.') AS DOUBLE)"""
-    marked = f"CASE WHEN _rl_comma THEN {with_comma} ELSE {with_point} END"
+    marked = f"""CASE WHEN _rl_comma THEN {with_comma} WHEN {doubtful} THEN NULL
+        ELSE {with_point} END"""
     return f"coalesce({marked}, {_flag(text)}::DOUBLE)"
