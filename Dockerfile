@@ -3,9 +3,9 @@
 
 FROM python:3.11.15-slim-bookworm AS base
 ENV PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
-# The gate scores with the Java scorer. The health checks use curl.
+# The gate scores with the Java scorer, LightGBM needs OpenMP, and the health checks use curl.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends curl openjdk-17-jre-headless \
+    && apt-get install --yes --no-install-recommends curl libgomp1 openjdk-17-jre-headless \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS wheel
