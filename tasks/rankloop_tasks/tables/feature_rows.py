@@ -1,13 +1,16 @@
 """Reads features out of a DuckDB relation, as whole searches of raw values."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from rankloop_core.rows import Categories, Columns
 from rankloop_tasks.tables.engine import Engine
+from rankloop_tasks.tables.texts import coded, numbers_of, texts_of
 from rankloop_tasks.tables.values import Values
 
 _FETCH_ROWS = 100_000
@@ -28,6 +31,19 @@ def feature_columns(table: pa.Table, numeric: Sequence[str], categorical: Sequen
         **{name: numbers[:, at] for at, name in enumerate(numeric)},
         **{name: categories_of(table[f"text{at}"]) for at, name in enumerate(categorical)},
     }
+
+
+def stored_features(
+    file: Path, values: Values, numeric: Sequence[str], categorical: Sequence[str]
+) -> Columns:
+    """The same columns for all rows of a partition, many times faster than through SQL."""
+    stored = list(dict.fromkeys(filter(None, map(values.column_of, (*numeric, *categorical)))))
+    with pq.ParquetFile(file, read_dictionary=stored) as opened:
+        table = opened.read(["_rl_comma", *stored])
+    with np.errstate(over="ignore"):
+        numbers = {name: numbers_of(values, table, name).astype(np.float32) for name in numeric}
+    texts = {name: coded(texts_of(values, table, name)) for name in categorical}
+    return {**numbers, **{name: _categories(each) for name, each in texts.items()}}
 
 
 def search_blocks(
@@ -67,5 +83,8 @@ def _block(table: pa.Table, edges: NDArray[np.int64]) -> tuple[NDArray[np.int32]
 
 
 def categories_of(column: pa.ChunkedArray) -> Categories:
-    coded = column.combine_chunks().dictionary_encode()
-    return Categories(coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy())
+    return _categories(coded(column))
+
+
+def _categories(texts: pa.DictionaryArray) -> Categories:
+    return Categories(texts.dictionary.to_pylist(), texts.indices.fill_null(-1).to_numpy())
