@@ -7,7 +7,7 @@ from rankloop_core.naming import name_of
 from rankloop_core.records import Record
 from rankloop_core.runs import Partition
 
-DATASET_FORMAT = 1
+DATASET_FORMAT = 2
 
 
 class Dataset(Record):
@@ -31,5 +31,6 @@ class Dataset(Record):
 
 def dataset_key(partition: Partition, recipe: Recipe) -> str:
     """Where the manifest of this partition's dataset lies."""
-    name = name_of(DATASET_FORMAT, partition.digest, recipe.features.inputs, recipe.logs.null)
+    columns = recipe.model_features.inputs, recipe.model.label_weight, recipe.model.long_views
+    name = name_of(DATASET_FORMAT, partition.digest, columns, recipe.logs.null)
     return f"datasets/day={partition.day}/{name}.json"

@@ -8,7 +8,7 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.records import Record, read_record
 from rankloop_core.store import Store
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 class ModelManifest(Record):
@@ -19,10 +19,17 @@ class ModelManifest(Record):
     """With `day`, the run that trained it. Later runs on the same inputs reuse it."""
     last_training_day: date
     datasets: tuple[str, ...]
+    learnt_days: tuple[date, ...] = ()
+    """Its own training days, and after a warm start those of its ancestors."""
 
 
 def model_key(version: str) -> str:
     return f"models/{version}/model.pb"
+
+
+def curves_key(version: str) -> str:
+    """TensorBoard finds its files by the word "tfevents"."""
+    return f"models/{version}/curves.tfevents"
 
 
 def manifest_key(version: str) -> str:

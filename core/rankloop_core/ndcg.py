@@ -40,21 +40,21 @@ def ndcg_shares(
     gains = np.asarray(grades, np.float64)
     if gain == "exponential":
         gains = np.exp2(gains) - 1
-    ideal = np.bincount(search, gains * _discounts(search, gains, k))[search]
-    earned = gains * _discounts(search, np.asarray(scores, np.float64), k)
+    ideal = np.bincount(search, gains * discounts(search, gains, k))[search]
+    earned = gains * discounts(search, np.asarray(scores, np.float64), k)
     return np.asarray(earned / np.where(ideal > 0, ideal, 1))
 
 
-def _discounts(search: NDArray[np.int64], scores: Floats, k: int | None) -> Floats:
+def discounts(search: NDArray[np.int64], scores: Floats, k: int | None = None) -> Floats:
     """Each row's `1 / log2(1 + rank)`. Tied rows share the mean, as over all their orders."""
     order = np.lexsort((-scores, search))
     search, scores = search[order], scores[order]
     ranks = np.arange(1, len(order) + 1) - np.searchsorted(search, search)
-    discounts = np.where(ranks <= (k or np.inf), 1 / np.log2(1 + ranks), 0)
+    by_rank = np.where(ranks <= (k or np.inf), 1 / np.log2(1 + ranks), 0)
 
     opens_tie = ranks == 1
     opens_tie[1:] |= scores[1:] != scores[:-1]
     tie = np.cumsum(opens_tie) - 1
     result = np.empty(len(order))
-    result[order] = (np.bincount(tie, discounts) / np.bincount(tie))[tie]
+    result[order] = (np.bincount(tie, by_rank) / np.bincount(tie))[tie]
     return result

@@ -40,6 +40,10 @@ class Rows:
         """Each row's search, numbered from 0."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    def first(self, searches: int) -> "Rows":
+        sizes = self.sizes[:searches]
+        return Rows(sizes, {name: values[: sizes.sum()] for name, values in self.columns.items()})
+
     def to_message(self) -> rows_pb2.Rows:
         sizes = self.sizes.astype("<i4").tobytes()
         return rows_pb2.Rows(sizes=sizes, columns=column_messages(self.columns))

@@ -38,6 +38,10 @@ class Run(Record):
     excluded: tuple[date, ...]
     sources: dict[str, str]
     """The SHA-256 of each log file behind the partitions."""
+    logged: tuple[Partition, ...] = ()
+    """With features from guests' clicks: what `partitions` are derived from, earlier days too."""
+    parent: str | None = None
+    """The model whose weights a warm start begins from."""
 
     @property
     def window(self) -> Window:

@@ -1,36 +1,55 @@
-"""Reads one day's dataset files back into arrays."""
+"""One day's dataset as arrays."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rankloop_core.datasets import Dataset
+from rankloop_core.datasets import DATASET_FORMAT, Dataset
 from rankloop_core.proto import dataset_pb2 as pb
 from rankloop_core.rows import Columns, Rows, columns_from
 from rankloop_model.runtime import load_tensorflow
 
+_ROW_FIELDS = {
+    "grades": "u1",
+    "static_rows": "<i4",
+    "ranks": "<i4",
+    "weights": "<f4",
+    "long_views": "?",
+}
+
 
 @dataclass(frozen=True)
 class Block:
+    """dataset.proto describes the fields. The last three may be empty."""
+
     rows: Rows
     grades: NDArray[np.uint8]
     static_rows: NDArray[np.int32]
+    ranks: NDArray[np.int32]
+    weights: NDArray[np.float32]
+    long_views: NDArray[np.bool_]
 
     @classmethod
     def parse(cls, record: bytes) -> "Block":
         message = pb.Block.FromString(record)
-        grades = np.frombuffer(message.grades, np.uint8)
-        return cls(
-            Rows.from_message(message.rows), grades, np.frombuffer(message.static_rows, "<i4")
-        )
+        arrays = (np.frombuffer(getattr(message, name), kind) for name, kind in _ROW_FIELDS.items())
+        return cls(Rows.from_message(message.rows), *arrays)
 
-    def columns(self, static: Columns) -> Columns:
+    def to_bytes(self) -> bytes:
+        arrays = {
+            name: vars(self)[name].astype(kind).tobytes() for name, kind in _ROW_FIELDS.items()
+        }
+        message = pb.Block(format=DATASET_FORMAT, rows=self.rows.to_message(), **arrays)
+        return message.SerializeToString()
+
+    def whole_rows(self, static: Columns) -> Rows:
         """The block's own columns, and each row's values of these static ones."""
         looked_up = {name: values[self.static_rows] for name, values in static.items()}
-        return {**self.rows.columns, **looked_up}
+        return Rows(self.rows.sizes, {**self.rows.columns, **looked_up})
 
     @property
     def useful(self) -> NDArray[np.bool_]:
@@ -40,6 +59,17 @@ class Block:
             extreme.reduceat(self.grades, starts) for extreme in (np.minimum, np.maximum)
         )
         return np.asarray(lowest < highest)
+
+
+class Day(Protocol):
+    """What training needs of a dataset, wherever it lies."""
+
+    @property
+    def dataset(self) -> Dataset: ...
+
+    def static_columns(self) -> Columns: ...
+
+    def blocks(self) -> Iterator[Block]: ...
 
 
 @dataclass(frozen=True)

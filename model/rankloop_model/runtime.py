@@ -6,6 +6,8 @@ from typing import Any
 
 from rankloop_core.errors import RefusedError
 
+GPU_ROOM = 4 << 30
+
 
 def load_tensorflow() -> Any:
     """TensorFlow, without its start-up chatter. The import takes seconds, so it waits for this."""
@@ -19,8 +21,15 @@ def load_tensorflow() -> Any:
 
 @dataclass(frozen=True)
 class Devices:
-    strategy: Any
     description: str
+    room: int = 128 << 20
+    """How many bytes of training data may stay on the device between epochs."""
+    strategy: Any = None
+    """A tf.distribute strategy, if there are several."""
+
+    @property
+    def count(self) -> int:
+        return int(self.strategy.num_replicas_in_sync) if self.strategy else 1
 
 
 def choose_devices(require_gpu: bool, kind: str = "GPU") -> Devices:
@@ -33,9 +42,8 @@ def choose_devices(require_gpu: bool, kind: str = "GPU") -> Devices:
                 "model.require_gpu is set, but TensorFlow sees no GPU. Check nvidia-smi and that "
                 'the "gpu" extra is installed on this worker, then clear "train".'
             )
-        return Devices(tf.distribute.get_strategy(), "CPU")
+        return Devices("CPU")
     details = tf.config.experimental.get_device_details(tf.config.list_physical_devices(kind)[0])
     description = f"{len(found)} x {details.get('device_name', kind)}"
-    if len(found) == 1:
-        return Devices(tf.distribute.get_strategy(), description)
-    return Devices(tf.distribute.MirroredStrategy(found), description)
+    strategy = tf.distribute.MirroredStrategy(found) if len(found) > 1 else None
+    return Devices(description, GPU_ROOM, strategy)

@@ -26,9 +26,9 @@ _RARE_CATEGORY_ROWS = 10
 Floats = NDArray[np.float64]
 
 
-def fit_numeric(name: str, sample: Numbers, has_missing: bool) -> pb.NumericFeature:
+def fit_numeric(name: str, sample: Numbers) -> pb.NumericFeature:
     """Standardise a bell or a flag, take the log of a long tail, and rank any other shape."""
-    feature = pb.NumericFeature(name=name, limit=_LIMIT, flag_missing=has_missing)
+    feature = pb.NumericFeature(name=name, limit=_LIMIT)
     values = sample[np.isfinite(sample)].astype(np.float64)
     if len(np.unique(values)) < 2:
         # Nothing was learnt about other values, so none may move the score.
@@ -42,8 +42,22 @@ def fit_numeric(name: str, sample: Numbers, has_missing: bool) -> pb.NumericFeat
     return feature
 
 
-def numeric_inputs(feature: pb.NumericFeature, raw: Numbers) -> list[Numbers]:
-    """The normalised values, and the missing flags if the feature has them."""
+def unnormalised(name: str, sample: Numbers) -> pb.NumericFeature:
+    """The value as it is, up to the largest that training saw."""
+    limit = np.abs(sample[np.isfinite(sample)]).max(initial=1)
+    return pb.NumericFeature(name=name, limit=limit, standard=pb.Standard(mean=0, scale=1))
+
+
+def fit_edges(feature: pb.NumericFeature, sample: Numbers, pieces: int) -> list[float]:
+    """Edges between equally filled pieces. One piece would only repeat the value."""
+    if not pieces or np.isnan(sample).all():
+        return []
+    values = normalised(feature, sample[~np.isnan(sample)])
+    edges = np.unique(np.quantile(values, np.linspace(0, 1, pieces + 1), method="nearest"))
+    return [*edges] if len(edges) > 2 else []
+
+
+def normalised(feature: pb.NumericFeature, raw: Numbers) -> Numbers:
     values = raw.astype(np.float64)
     missing = np.isnan(values)
     match feature.WhichOneof("transform"):
@@ -54,8 +68,7 @@ def numeric_inputs(feature: pb.NumericFeature, raw: Numbers) -> list[Numbers]:
             values = (signed_log(values) - centre) / feature.logarithmic.scale
         case _:
             values = np.interp(values, feature.quantile.knots, feature.quantile.levels)
-    value = np.where(missing, 0, values.clip(-feature.limit, feature.limit)).astype(np.float32)
-    return [value, missing.astype(np.float32)] if feature.flag_missing else [value]
+    return np.where(missing, 0, values.clip(-feature.limit, feature.limit)).astype(np.float32)
 
 
 def category_key(text: str, missing_spellings: Collection[str] = ()) -> str:

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from datetime import date
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_core.config.columns import Features
+from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.datasets import DATASET_FORMAT, Dataset, dataset_key
+from rankloop_core.errors import RefusedError
 from rankloop_core.naming import name_of, sha256_of
-from rankloop_core.proto.dataset_pb2 import Block, StaticTable
+from rankloop_core.proto.dataset_pb2 import StaticTable
 from rankloop_core.records import Value, read_record, write_record
 from rankloop_core.rows import Rows, column_messages
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
+from rankloop_model.blocks import Block
 from rankloop_model.runtime import load_tensorflow
 from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.progress import tracked
@@ -23,6 +27,7 @@ from rankloop_tasks.tables.feature_rows import feature_columns, feature_list, se
 from rankloop_tasks.tables.values import Values
 
 BLOCK_SEARCHES = 256
+MAX_LABEL_WEIGHT = 1_000
 
 
 class Built(Value):
@@ -63,13 +68,11 @@ def build_dataset(store: Store, partition: Partition, recipe: Recipe) -> Dataset
         table, static_rows = _static_table(engine, values, recipe.features.inputs.only(static=True))
         static_file, blocks_file = engine.scratch / "static", engine.scratch / "blocks"
         static_file.write_bytes(table.SerializeToString())
+        useful = 0
         with load_tensorflow().io.TFRecordWriter(str(blocks_file)) as writer:
-            for block in _blocks(
-                engine, values, recipe.features.inputs.only(static=False), static_rows
-            ):
-                writer.write(block.SerializeToString())
-        (useful,) = engine.row("""SELECT count(*) FROM (SELECT 1 FROM impressions
-            GROUP BY _rl_search HAVING min(_rl_grade) < max(_rl_grade))""")
+            for block in _blocks(engine, values, recipe, static_rows):
+                writer.write(block.to_bytes())
+                useful += int(block.useful.sum())
         dataset = Dataset(
             day=partition.day,
             digest=name_of(sha256_of(blocks_file), sha256_of(static_file)),
@@ -101,17 +104,35 @@ def _static_table(
 
 
 def _blocks(
-    engine: Engine, values: Values, changing: Features, static_rows: NDArray[np.int32]
+    engine: Engine, values: Values, recipe: Recipe, static_rows: NDArray[np.int32]
 ) -> Iterator[Block]:
-    selected = feature_list(values, changing.numeric, changing.categorical)
-    query = f"SELECT _rl_search, _rl_grade, {selected} FROM impressions"
+    changing = recipe.model_features.inputs.only(static=False)
+    labels = _labels(values, recipe.model)
+    selected = [f"{value} AS _rl_{name}" for name, value in labels.items()]
+    selected.append(feature_list(values, changing.numeric, changing.categorical))
+    query = f"SELECT _rl_search, {', '.join(selected)} FROM impressions"
     done = 0
     for sizes, table in search_blocks(engine, query, BLOCK_SEARCHES):
+        arrays: dict[str, Any] = dict.fromkeys(("weights", "long_views"), np.empty(0))
+        arrays |= {name: table[f"_rl_{name}"].to_numpy() for name in labels}
         rows = Rows(sizes, feature_columns(table, changing.numeric, changing.categorical))
-        yield Block(
-            format=DATASET_FORMAT,
-            rows=rows.to_message(),
-            grades=table["_rl_grade"].to_numpy().tobytes(),
-            static_rows=static_rows[done : done + table.num_rows].astype("<i4").tobytes(),
-        )
+        yield Block(rows, static_rows=static_rows[done : done + table.num_rows], **arrays)
         done += table.num_rows
+
+
+def _labels(values: Values, model: ModelSettings) -> dict[str, str]:
+    """SQL for the fields of a block that say what guests did."""
+    labels = {"grades": "_rl_grade", "ranks": "coalesce(_rl_rank, 1)"}
+    views = model.long_views
+    for name in filter(None, (model.label_weight, views.column if views else None)):
+        if not values.has(name):
+            raise RefusedError(
+                f'[model] names the column "{name}", which the logs lack. Mend the config, '
+                'then clear "extract".'
+            )
+    if model.label_weight:
+        weight = f"coalesce({values.numbers([model.label_weight])}[1], 1)"
+        labels["weights"] = f"least(greatest({weight}, 0), {MAX_LABEL_WEIGHT})"
+    if views:
+        labels["long_views"] = f"coalesce({values.number(views.column)} >= {views.seconds}, false)"
+    return labels

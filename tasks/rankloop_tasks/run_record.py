@@ -4,9 +4,14 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from rankloop_core.config.recipe import Recipe
+from rankloop_core.exclusions import excluded_days
+from rankloop_core.models import ModelManifest, manifest_key
 from rankloop_core.naming import name_of
+from rankloop_core.pointer import read_pointer
+from rankloop_core.records import read_record
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
+from rankloop_core.window import Window
 
 
 def run_record(
@@ -18,11 +23,27 @@ def run_record(
     sources: Mapping[str, str],
 ) -> Run:
     content = [(part.day, part.digest) for part in partitions]
+    parent = _parent(store, recipe, day) if recipe.model.warm_start else None
     return Run(
-        id=name_of(day, recipe, content, excluded),
+        id=name_of(day, recipe, content, excluded, parent),
         day=day,
         recipe=recipe,
         partitions=tuple(partitions),
         excluded=tuple(excluded),
         sources=dict(sources),
+        parent=parent,
     )
+
+
+def _parent(store: Store, recipe: Recipe, day: date) -> str | None:
+    """The latest sound model of an earlier day, so a run's own promotion changes nothing.
+
+    One that has learnt an excluded day or a day of the holdout would pass that on.
+    """
+    pointer = read_pointer(store)
+    sound = [r for r in pointer.releases if r.day < day and r.version not in pointer.rolled_back]
+    manifest = read_record(store, manifest_key(sound[-1].version), ModelManifest) if sound else None
+    if manifest is None or excluded_days(store) & set(manifest.learnt_days):
+        return None
+    unseen = manifest.last_training_day < Window.ending(day, recipe.window).holdout[0]
+    return manifest.version if unseen else None

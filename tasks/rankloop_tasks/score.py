@@ -43,7 +43,7 @@ def score(
             refuse_broken_lines(engine, path)
             order = f"_rl_row, {values.number('event.position')}"
         else:
-            values = load_whole(engine, path, needed, list(model.missing_spellings))
+            values = load_whole(engine, path, needed, list(model.missing_spellings), config.logs)
             order = "_rl_row"
         for name in numeric:
             unreadable = f"{values.text(name)} IS NOT NULL AND {values.number(name)} IS NULL"
@@ -68,7 +68,7 @@ def _scorer(runtime: Runtime, file: bytes) -> AbstractContextManager[Scorer]:
     if runtime == "java":
         return java_scorer(file)
     load_tensorflow()
-    from rankloop_model.export import keras_scorer  # imports Keras, which takes seconds
+    from rankloop_model.reference import keras_scorer  # imports Keras, which takes seconds
 
     return nullcontext(keras_scorer(Model.FromString(file)))
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import date
 
+from rankloop_core.config.model import ModelSettings
 from rankloop_core.datasets import Dataset, dataset_key
 from rankloop_core.errors import RefusedError
-from rankloop_core.models import ModelManifest, manifest_key, model_key, read_model
+from rankloop_core.models import ModelManifest, curves_key, manifest_key, model_key, read_model
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.pointer import read_pointer
 from rankloop_core.proto.model_pb2 import Model
@@ -14,6 +15,7 @@ from rankloop_core.runs import Run
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Store
 from rankloop_model.blocks import DatasetFiles
+from rankloop_model.curves import curves
 from rankloop_model.runtime import choose_devices
 from rankloop_tasks.check import require_passed
 from rankloop_tasks.frozen_run import overtaken
@@ -21,7 +23,7 @@ from rankloop_tasks.frozen_run import overtaken
 MIN_SEARCHES = 20
 
 # Part of every model's name. Raise it when the same inputs would now train a different model.
-_TRAINER = 1
+_TRAINER = 2
 
 
 class Trained(Record):
@@ -37,9 +39,12 @@ class Trained(Record):
     def __str__(self) -> str:
         if self.candidate is None:
             return f"No candidate. {self.reason}"
+        learnt = f"Candidate {self.candidate}: {self.searches:,} searches"
+        if self.validation_ndcg is None:
+            return f"{learnt}, and nothing to learn."
         return (
-            f"Candidate {self.candidate}: {self.searches:,} searches, {self.epochs} epochs on "
-            f"{self.device}, validation NDCG {self.validation_ndcg:.4f}."
+            f"{learnt}, {self.epochs} epochs on {self.device}, "
+            f"validation NDCG {self.validation_ndcg:.4f}."
         )
 
 
@@ -48,18 +53,10 @@ def train(store: Store, run: Run) -> Trained:
         return Trained(day=run.day, reason=reason)
     require_passed(store, run)
     datasets = _training_datasets(store, run)
-    searches = sum(dataset.useful_searches for dataset in datasets)
-    if searches < MIN_SEARCHES:
-        reason = (
-            f"The history is too short: the training days, {run.window.train[0]} to "
-            f"{run.window.train[-1]}, have {searches} searches to learn from, and training needs "
-            f"{MIN_SEARCHES}. Wait for more logs, or shorten the [window]'s holdout and wait."
-        )
+    if reason := _too_short(run, datasets):
         return write_record(store, run.key("train"), Trained(day=run.day, reason=reason))
 
-    recipe = run.recipe
-    settings = recipe.model.model_dump(exclude={"require_gpu"}), recipe.features, recipe.logs.null
-    version = name_of(_TRAINER, [dataset.digest for dataset in datasets], settings)
+    version = _version(run, datasets)
     if read_record(store, manifest_key(version), ModelManifest) is None:
         _train_and_store(store, run, datasets, version)
     training = Model.FromString(read_model(store, version)[1]).training
@@ -68,10 +65,39 @@ def train(store: Store, run: Run) -> Trained:
         candidate=version,
         device=training.device,
         searches=training.searches,
-        epochs=len(training.loss),
-        validation_ndcg=max(training.validation_ndcg),
+        epochs=len(training.validation_ndcg),
+        validation_ndcg=max(training.validation_ndcg, default=None),
     )
     return write_record(store, run.key("train"), trained)
+
+
+def fit(store: Store, run: Run, settings: ModelSettings) -> Model:
+    """A model with these settings from the run's training days. Nothing is stored."""
+    datasets = _training_datasets(store, run)
+    if reason := _too_short(run, datasets):
+        raise RefusedError(reason)
+    changes = {"recipe": run.recipe.model_copy(update={"model": settings}), "parent": None}
+    changed = run.model_copy(update=changes)
+    return _fit(store, changed, datasets, _version(changed, datasets))
+
+
+def _version(run: Run, datasets: Sequence[Dataset]) -> str:
+    recipe = run.recipe
+    model = recipe.model.model_dump(exclude={"require_gpu"})
+    formula = recipe.formula if recipe.model.kind == "formula" else None
+    settings = model, formula, recipe.features, recipe.logs.null, recipe.logs.format
+    return name_of(_TRAINER, [dataset.digest for dataset in datasets], settings, run.parent)
+
+
+def _too_short(run: Run, datasets: Sequence[Dataset]) -> str | None:
+    searches = sum(dataset.useful_searches for dataset in datasets)
+    if searches >= MIN_SEARCHES:
+        return None
+    return (
+        f"The history is too short: the training days, {run.window.train[0]} to "
+        f"{run.window.train[-1]}, have {searches} searches to learn from, and training needs "
+        f"{MIN_SEARCHES}. Wait for more logs, or shorten the [window]'s holdout and wait."
+    )
 
 
 def _training_datasets(store: Store, run: Run) -> list[Dataset]:
@@ -84,10 +110,11 @@ def _training_datasets(store: Store, run: Run) -> list[Dataset]:
     return datasets
 
 
-def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], version: str) -> None:
+def _fit(store: Store, run: Run, datasets: Sequence[Dataset], version: str) -> Model:
     devices = choose_devices(run.recipe.model.require_gpu)
     from rankloop_model.training import train_model  # imports Keras, which takes seconds
 
+    parent = Model.FromString(read_model(store, run.parent)[1]) if run.parent else None
     with scratch_folder() as scratch:
         days = []
         for dataset in datasets:
@@ -98,9 +125,20 @@ def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], versio
                     f'{store.address(dataset.blocks_key)}, then clear "build".'
                 )
             days.append(DatasetFiles(dataset, *files))
-        model = train_model(days, run.recipe, devices, scratch)
-        model.version = version
-        store.create(model_key(version), model.SerializeToString())
+        model = train_model(days, run.recipe, devices, scratch, parent)
+    model.version = version
+    return model
+
+
+def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], version: str) -> None:
+    model = _fit(store, run, datasets, version)
+    store.create(model_key(version), model.SerializeToString())
+    store.create(curves_key(version), curves(model.training))
+    learnt = {dataset.day for dataset in datasets}
+    if model.training.parent:
+        parent = read_model(store, model.training.parent)[0]
+        learnt |= {*parent.learnt_days, parent.last_training_day}
+    with scratch_folder() as scratch:
         # Of the stored file, not of ours: another worker may have finished first.
         sha256 = sha256_of(store.fetch(model_key(version), scratch))
     manifest = ModelManifest(
@@ -108,7 +146,8 @@ def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], versio
         sha256=sha256,
         day=run.day,
         run=run.id,
-        last_training_day=datasets[-1].day,
+        last_training_day=max(learnt),
         datasets=tuple(dataset.blocks_key for dataset in datasets),
+        learnt_days=tuple(sorted(learnt)),
     )
     write_record(store, manifest_key(version), manifest)

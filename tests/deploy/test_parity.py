@@ -53,10 +53,10 @@ def test_java_derives_the_same_location(centre, shown):
                 embedding=matrix(range(len(vocabulary) + 2)),
             )
         ],
-        network=pb.Network(layers=[pb.Layer(weights=matrix(np.eye(3)[shown]), bias=[0])]),
+        networks=[pb.Network(layers=[pb.Layer(weights=matrix(np.eye(3)[shown]), bias=[0])])],
     )
-    encoder = Encoder(model.numeric, model.categorical, SPELLINGS, location)
-    expected = np.hstack(encoder.encode(rows.columns, rows.sizes[0]))[:, shown]
+    encoder = Encoder(model)
+    expected = np.hstack(encoder.encode(rows, encoder.dense, encoder.categories))[:, shown]
     first = Rows(np.array([1]), {name: values[:1] for name, values in rows.columns.items()})
     model.self_test.CopyFrom(pb.SelfTest(rows=first.to_message(), scores=expected[:1]))
 

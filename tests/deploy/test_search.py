@@ -12,9 +12,9 @@ from rankloop_core.models import read_model
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.runs import current_run
 from rankloop_deploy.batch import java_scorer
-from rankloop_model.export import keras_scorer
 from rankloop_model.formula import formula_model
 from rankloop_model.location import stable_hash
+from rankloop_model.reference import keras_scorer
 from rankloop_tasks.experiments import control
 from rankloop_tasks.extract import extract
 from rankloop_tasks.partitions import open_partition

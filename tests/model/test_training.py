@@ -3,55 +3,95 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
-from rankloop_core.datasets import Dataset, dataset_key
 from rankloop_core.models import read_model
-from rankloop_core.proto.model_pb2 import Model
-from rankloop_core.records import read_record
+from rankloop_core.proto.model_pb2 import Model, Training
 from rankloop_core.rows import Rows
 from rankloop_core.runs import current_run
-from rankloop_model.blocks import DatasetFiles
-from rankloop_model.export import keras_scorer
-from rankloop_model.network import Ranker
-from rankloop_model.pipeline import SearchSource
-from rankloop_model.static_table import StaticTable
+from rankloop_model import shards
+from rankloop_model.batches import BatchShape, deal
+from rankloop_model.reference import keras_scorer
+from rankloop_model.runtime import Devices
+from rankloop_model.searches import Searches
 from rankloop_model.survey import survey
+from rankloop_model.training_set import training_set
 from tests.support.servers import ROOT
 from tests.support.site import march
 
 
-def training_days(site):
-    run = current_run(site.store, march(4))
-    keys = [dataset_key(part, run.recipe) for part in run.partitions_on(run.window.train)]
-    return [
-        DatasetFiles(
-            dataset, *(site.folder / "store" / k for k in (dataset.blocks_key, dataset.static_key))
-        )
-        for dataset in (read_record(site.store, key, Dataset) for key in keys)
-    ]
+def test_shards_with_the_static_table_hold_what_the_raw_rows_encode_to(
+    bench, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(shards, "_SHARD_ROWS", 24 * 50)
+    days, recipe = bench.days[:2], bench.recipe(relative=True, pieces=3)
+    data = training_set(days, recipe, survey(days, recipe), 1, tmp_path)
+    stored = Searches.joined(list(data.shards)).widened(data.static)
 
-
-def test_batches_with_the_frozen_table_score_as_the_raw_rows_do(released_site, tmp_path):
-    days, recipe = training_days(released_site), released_site.config.recipe
-    encoder = survey(days, recipe).encoder
-    static = StaticTable(days, encoder.part(recipe.features.static, static=True))
-    source = SearchSource(
-        days, encoder.part(recipe.features.static, static=False), static, tmp_path
+    blocks = [(block, day.static_columns()) for day in days for block in day.blocks()]
+    direct = Searches.joined(
+        [data.encode(b.whole_rows(static)).take(b.useful) for b, static in blocks]
     )
-    ranker = Ranker([(rows, 2) for rows in encoder.embedding_rows], [8], static.dense, static.ids)
-    first = days[0].dataset.useful_searches
-    ((inputs, grades),) = source.batches(range(first, first + 5), batch=5)
+    assert len(data.shards) > 3
+    assert np.array_equal(stored.dense, direct.dense)
+    assert np.array_equal(stored.ids, direct.ids)
+    assert stored.ranks.tolist() == list(range(1, 25)) * len(stored)
+    assert 0 < stored.long_views.sum() < (stored.grades > 0).sum()
+    assert len(data.static.dense) < sum(day.dataset.static_rows for day in days)
 
-    block = next(days[1].blocks())
-    rows = np.flatnonzero(block.useful[block.rows.search])[: 5 * 24]
-    columns = {
-        name: values[rows] for name, values in block.columns(days[1].static_columns()).items()
-    }
-    direct = ranker.score(*encoder.encode(columns, len(rows)))
-    assert ranker(inputs).numpy().ravel() == pytest.approx(direct.numpy(), abs=1e-5)
-    assert grades.numpy().ravel().tolist() == block.grades[rows].tolist()
-    assert len(static.dense) < sum(day.dataset.static_rows for day in days)
-    assert not ranker.static_dense.trainable_weights
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=30), st.integers(1, 5), st.randoms())
+def test_a_batch_holds_the_rows_of_its_searches_end_to_end(sizes, batch, random):
+    searches = Searches.unlabelled(np.int32(sizes), np.zeros((sum(sizes), 0)), None)
+    order = np.array(random.sample(range(len(sizes)), len(sizes)))
+    plan = deal(searches, order, BatchShape.of(batch, searches.sizes, 1))
+    for at, (rows, dealt) in enumerate(zip(plan.rows, plan.sizes, strict=True)):
+        kept = order[at * batch : (at + 1) * batch][: np.count_nonzero(dealt)]
+        expected = [row for each in kept for row in np.flatnonzero(searches.search == each)]
+        assert len(kept) > 0
+        assert rows.tolist() == expected + [0] * (len(rows) - len(expected))
+
+
+def test_shards_that_stay_on_the_device_teach_what_streamed_ones_do(bench, monkeypatch):
+    monkeypatch.setattr(shards, "_SHARD_ROWS", 24 * 200)
+    kept, streamed = (
+        bench.train(kind="lambdarank", devices=Devices("CPU", room)) for room in (1 << 30, 0)
+    )
+    assert kept == streamed
+
+
+def test_a_warm_start_begins_where_its_parent_ended_though_inputs_have_changed(bench):
+    parent = bench.train(kind="lambdarank")
+    settings = {"learning_rate": 1e-9, "max_epochs": 1, "relative": True, "listing_ids": True}
+    child = bench.train(parent, kind="lambdarank", **settings)
+    rows, _ = bench.unseen()
+    assert child.training.parent == parent.version
+    assert keras_scorer(child)(rows) == pytest.approx(keras_scorer(parent)(rows), abs=1e-3)
+
+
+def test_a_warm_starts_parent_is_frozen_and_never_one_that_learnt_an_excluded_day(released_site):
+    site, parent = released_site, released_site.pointer.live_version
+    site.configure(model={"warm_start": True})
+    site.log(5)
+    first = site.run(5)
+    assert site.run(5).candidate == first.candidate
+    manifest, file = read_model(site.store, first.candidate)
+    assert Model.FromString(file).training.parent == parent
+    assert manifest.learnt_days == (march(2), march(3), march(4))
+
+    site.command("exclude", "--day", march(2), "--reason", "test")
+    site.command("extract", "--day", march(5))
+    assert current_run(site.store, march(5)).parent is None
+
+
+def test_tensorboard_shows_each_models_curves(released_site):
+    version = released_site.pointer.live_version
+    training = Model.FromString(read_model(released_site.store, version)[1]).training
+    runs = EventMultiplexer().AddRunsFromDirectory(str(released_site.folder / "store/models"))
+    shown = [point.value for point in runs.Reload().Scalars(version, "validation_ndcg")]
+    assert shown == pytest.approx(list(training.validation_ndcg))
 
 
 def test_the_model_file_reproduces_the_trained_networks_scores(released_site):
@@ -67,7 +107,7 @@ def test_nothing_is_fitted_on_the_holdout(released_site):
     assert released_site.run(4).candidate == live
 
 
-def test_training_on_two_devices_learns_what_one_does(released_site):
+def test_training_on_two_devices_learns_what_one_does(bench):
     program = """
 import sys
 from pathlib import Path
@@ -75,19 +115,12 @@ from rankloop_model.runtime import choose_devices, load_tensorflow
 tf = load_tensorflow()
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from rankloop_model.training import train_model
-from tests.model.test_training import training_days
 from tests.support.site import Site
-site, devices = Site(Path(sys.argv[1])), choose_devices(require_gpu=False, kind="CPU")
-assert devices.strategy.num_replicas_in_sync == 2
-model = train_model(training_days(site), site.config.recipe, devices, site.folder)
-sys.stdout.buffer.write(model.SerializeToString())"""
-    output = subprocess.check_output(
-        [sys.executable, "-c", program, released_site.folder], cwd=ROOT
-    )
-    two = Model.FromString(output).training
-    one = Model.FromString(
-        read_model(released_site.store, released_site.pointer.live_version)[1]
-    ).training
+from tests.support.training import Workbench
+devices = choose_devices(require_gpu=False, kind="CPU")
+model = Workbench(Site(Path(sys.argv[1]))).train(kind="lambdarank", devices=devices)
+sys.stdout.buffer.write(model.training.SerializeToString())"""
+    output = subprocess.check_output([sys.executable, "-c", program, bench.site.folder], cwd=ROOT)
+    one, two = bench.train(kind="lambdarank").training, Training.FromString(output)
     assert two.device == "2 x CPU"
-    assert list(two.validation_ndcg) == pytest.approx(list(one.validation_ndcg), abs=0.02)
+    assert list(two.loss) == pytest.approx(list(one.loss), rel=1e-3)

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankloop_core.rows import Categories
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.rows import Categories, Rows
 from rankloop_model.encoder import Encoder
-from rankloop_model.transforms import fit_categorical, fit_numeric, numeric_inputs
+from rankloop_model.transforms import fit_categorical, fit_numeric
 
 random = np.random.default_rng(0)
 SHAPES = {
@@ -17,39 +18,47 @@ SHAPES = {
 
 
 def inputs(feature, *values):
-    return np.array(numeric_inputs(feature, np.array(values, np.float32)))
+    encoder = Encoder(Model(numeric=[feature]))
+    rows = Rows(np.array([len(values)]), {"x": np.array(values, np.float32)})
+    return encoder.encode(rows, encoder.dense, [])[0].T
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_transform_suits_the_distribution_and_centres_it(shape):
     sample, expected = SHAPES[shape]
-    feature = fit_numeric("x", sample.astype(np.float32), has_missing=False)
+    feature = fit_numeric("x", sample.astype(np.float32))
     assert feature.WhichOneof("transform") == expected
     (normalised,) = inputs(feature, *sample)
     assert (normalised.mean(), normalised.std()) == pytest.approx((0, 1), abs=0.1)
 
 
 def test_a_missing_value_is_flagged_and_not_taken_for_zero():
-    feature = fit_numeric("x", np.array([10, 20, np.nan], np.float32), has_missing=True)
+    feature = fit_numeric("x", np.array([10, 20, np.nan], np.float32))
+    feature.flag_missing = True
     assert inputs(feature, np.nan, 0, 20).tolist() == [[0, -3, 1], [1, 0, 0]]
 
 
 @pytest.mark.parametrize("sample", [[], [7, 7]])
 def test_a_feature_that_never_varied_cannot_move_a_score(sample):
-    feature = fit_numeric("x", np.array(sample, np.float32), has_missing=False)
+    feature = fit_numeric("x", np.array(sample, np.float32))
     assert not inputs(feature, -1e9, 7, 1e9).any()
 
 
 @given(st.lists(st.floats(width=32), max_size=40), st.lists(st.floats(width=32, allow_nan=False)))
 def test_any_transform_is_bounded_and_keeps_the_order(sample, values):
-    feature = fit_numeric("x", np.array(sample, np.float32), has_missing=False)
+    feature = fit_numeric("x", np.array(sample, np.float32))
     (normalised,) = inputs(feature, *sorted(values))
     assert (np.abs(normalised) <= feature.limit).all()
     assert (np.diff(normalised) >= 0).all()
 
 
 def test_rare_and_unseen_categories_share_a_row_and_missing_ones_have_their_own():
-    encoder = Encoder([], [fit_categorical("c", {"12": 50, "loft": 90, "rare": 2})], ["NULL"])
+    encoder = Encoder(
+        Model(
+            categorical=[fit_categorical("c", {"12": 50, "loft": 90, "rare": 2})],
+            missing_spellings=["NULL"],
+        )
+    )
     names = ["loft", " 12.0", "rare", "new", "NULL", ""]
     column = Categories(names, np.array([0, 1, 2, 3, 4, 5, -1], np.int32))
-    assert encoder.encode({"c": column}, 7)[1].ravel().tolist() == [2, 3, 1, 1, 0, 0, 0]
+    assert encoder.ids("c", {"c": column}).tolist() == [2, 3, 1, 1, 0, 0, 0]

@@ -36,7 +36,7 @@ class Site:
         site = cls(folder)
         site.configure(
             window={"train_days": 2, "holdout_days": 1},
-            model={"max_epochs": 3, "hidden": [16, 8], "learning_rate": 0.01},
+            model={"kind": "dnn", "max_epochs": 3, "hidden": [16, 8], "learning_rate": 0.01},
             gate={"margin": 0.2},
             serve={"poll_seconds": 0.2},
         )

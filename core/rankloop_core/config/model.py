@@ -1,17 +1,94 @@
-"""The [model] table."""
+"""The [model] table. A setting that is None takes the default of the model's kind."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, Self, get_args
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from rankloop_core.config.columns import NEIGHBOURHOOD, ColumnName
 from rankloop_core.config.section import Section
+
+Kind = Literal["formula", "gbdt", "simple", "lambdarank", "hybrid", "dnn", "two_tower", "blend"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+_OF_NETWORKS = ("hidden", "dropout", "long_views", "pieces", "weight_decay", "warm_start")
+_UNFIT: dict[Kind, tuple[str, ...]] = {
+    "formula": (*_OF_NETWORKS, "loss", "members", "relative", "position", "cold_start", "variety",
+                "listing_ids", "raw_inputs", "label_weight"),
+    "gbdt": _OF_NETWORKS,
+    "hybrid": ("members", "warm_start"),
+    "two_tower": ("members", "long_views", "warm_start"),
+}  # fmt: skip
+
+
+class TreeSettings(Section):
+    leaves: int | None = Field(None, ge=2, le=255)
+    rate: PositiveFloat | None = None
+    rows_a_leaf: PositiveInt | None = None
+    max_trees: int = Field(1000, ge=1, le=10_000)
+
+
+class ColdStartSettings(Section):
+    count: ColumnName
+    features: tuple[ColumnName, ...] = Field(min_length=1)
+    near: ColumnName = NEIGHBOURHOOD
+    like: ColumnName | None = None
+
+
+class LongViewSettings(Section):
+    column: ColumnName
+    seconds: PositiveFloat = 60
+
+
+class VarietySettings(Section):
+    feature: ColumnName
+    penalty: float = Field(0.1, gt=0, le=10)
 
 
 class ModelSettings(Section):
-    kind: Literal["dnn"] = "dnn"
+    kind: Kind = "blend"
     seed: int = Field(0, ge=0, lt=2**31)
-    hidden: tuple[PositiveInt, ...] = (127, 83)
+    hidden: tuple[PositiveInt, ...] | None = None
+    loss: Literal["squared", "lambdarank", "softmax"] | None = None
     learning_rate: PositiveFloat = 0.001
+    weight_decay: float | None = Field(None, ge=0)
     batch_searches: PositiveInt = 200
     max_epochs: PositiveInt = 50
+    members: int | None = Field(None, ge=1, le=10)
+    tree_share: float | None = Field(None, ge=0, lt=1)
+    trees: TreeSettings = TreeSettings()
+    relative: bool | None = None
+    pieces: int = Field(0, ge=0, le=64)
+    position: bool = False
+    cold_start: ColdStartSettings | None = None
+    label_weight: ColumnName | None = None
+    variety: VarietySettings | None = None
+    warm_start: bool = False
+    listing_ids: bool = False
+    long_views: LongViewSettings | None = None
+    dropout: float = Field(0, ge=0, lt=1)
+    raw_inputs: bool = False
     require_gpu: bool = False
+    embedding_spread: float = 1
+
+    def filled(self, defaults: Mapping[str, object]) -> Self:
+        left_open = {name: value for name, value in defaults.items() if vars(self)[name] is None}
+        return self.model_copy(update=left_open)
+
+    def of_kind(self, kind: Kind) -> "ModelSettings":
+        """For comparing kinds: another kind has its own layers and loss, and the options it can."""
+        if kind == self.kind:
+            return self
+        own = {"kind", "hidden", "loss", "members", "tree_share", *_UNFIT.get(kind, ())}
+        return ModelSettings(kind=kind, **self.model_dump(exclude=own))
+
+    @model_validator(mode="after")
+    def _options_fit_the_kind(self) -> Self:
+        for name in _UNFIT.get(self.kind, ()) + ("tree_share",) * (self.kind != "blend"):
+            if vars(self)[name]:
+                raise ValueError(f'the kind "{self.kind}" has no use for {name}. Take it out')
+        if self.kind == "gbdt" and self.loss == "softmax":
+            raise ValueError('the kind "gbdt" takes the loss "squared" or "lambdarank"')
+        if self.kind == "gbdt" and self.loss == "squared" and self.position:
+            raise ValueError('the kind "gbdt" takes position with the loss "lambdarank" only')
+        return self

@@ -5,11 +5,12 @@ from typing import Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rankloop_core.config.checks import CheckSettings
-from rankloop_core.config.columns import ColumnName, Features, Term, column_key
+from rankloop_core.config.columns import NEIGHBOURHOOD, ColumnName, Features, Term, column_key
 from rankloop_core.config.gate import GateSettings
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.section import Section
+from rankloop_core.config.signals import SignalSettings
 
 
 class WindowSettings(Section):
@@ -25,7 +26,16 @@ class Recipe(Section):
     checks: CheckSettings = CheckSettings()
     model: ModelSettings = ModelSettings()
     gate: GateSettings = GateSettings()
+    signals: SignalSettings = SignalSettings()
     formula: dict[ColumnName, Term] = Field(default_factory=dict)
+
+    @property
+    def model_features(self) -> Features:
+        """What the model takes: the features, and the listing's id if it is to learn that too."""
+        listing, features = self.logs.columns.listing, self.features
+        if not self.model.listing_ids or listing in features.categorical:
+            return features
+        return features.model_copy(update={"categorical": (*features.categorical, listing)})
 
     @field_validator("features")
     @classmethod
@@ -45,7 +55,7 @@ class Recipe(Section):
                 raise ValueError(
                     f'"{name}" is logged after a search is ranked, so it is no feature'
                 )
-        for role in ("booked", "clicked", "position"):
+        for role in ("booked", "clicked", "position", "score"):
             if (name := getattr(columns, role)) and column_key(name) in features:
                 raise ValueError(
                     f'"{name}" is logs.columns.{role}, which is unknown when a search is ranked. '
@@ -57,4 +67,37 @@ class Recipe(Section):
         for name, (low, high) in self.checks.ranges.items():
             if name not in self.features.inputs.numeric or low > high:
                 raise ValueError(f"checks.ranges.{name} must be a numeric feature's [low, high]")
+        self.signals.require_columns(self.logs, self.features)
         return self
+
+    @model_validator(mode="after")
+    def _model_has_what_it_needs(self) -> Self:
+        model, events = self.model, self.logs.format == "events"
+        if model.kind == "formula" and not self.formula:
+            raise ValueError('model.kind = "formula" needs a [formula] table')
+        if model.position and not self.logs.columns.position:
+            raise ValueError("model.position needs logs.columns.position")
+        if events and model.listing_ids:
+            raise ValueError("model.listing_ids needs an impression table, not events")
+        if events and model.relative:
+            raise ValueError(
+                "model.relative needs an impression table. Events hold the page that was shown, "
+                "and a host would take its means over all the candidates"
+            )
+        self._require_features_of_options()
+        return self
+
+    def _require_features_of_options(self) -> None:
+        features, cold, variety = self.features, self.model.cold_start, self.model.variety
+        if variety and variety.feature not in features.categorical:
+            raise ValueError(f'model.variety.feature "{variety.feature}" is no categorical feature')
+        if cold is None:
+            return
+        for name in filter(None, (cold.count, cold.like, *cold.features)):
+            if name not in features.numeric:
+                raise ValueError(f'"{name}" is in model.cold_start, but is no numeric feature')
+        if cold.near not in (*features.categorical, features.location and NEIGHBOURHOOD):
+            raise ValueError(
+                "model.cold_start.near must be a categorical feature, unless [features.location] "
+                "gives the neighbourhood"
+            )

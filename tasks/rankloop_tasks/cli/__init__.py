@@ -30,8 +30,9 @@ for panel, group in {
         app.registered_commands.append(command)
 app.add_typer(experiments.app, name="experiment", rich_help_panel="Ranking")
 
-_STAGE_LIBRARIES = {"duckdb", "google", "great_expectations", "keras", "numpy", "pandas", "pyarrow",
-                    "scipy", "tensorflow"}  # fmt: skip
+_STAGE_LIBRARIES = {"duckdb", "google", "great_expectations", "jinja2", "keras", "lightgbm",
+                    "markupsafe", "matplotlib", "numpy", "pandas", "pyarrow", "scipy",
+                    "tensorboard", "tensorflow"}  # fmt: skip
 
 
 def main() -> None:

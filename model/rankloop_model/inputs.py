@@ -1,0 +1,48 @@
+"""Names for the places of a model's input, which model.proto only numbers."""
+
+from typing import Literal, NamedTuple
+
+from rankloop_core.proto import model_pb2 as pb
+
+Role = Literal["value", "flag", "relative", "piece", "category", "machine", "leaf", "position"]
+
+
+class Input(NamedTuple):
+    role: Role
+    name: str = ""
+    """The feature's, or the tree's number."""
+    part: int = 0
+    """Which piece, or which column of the embedding."""
+
+
+MACHINE = Input("machine")
+POSITION = Input("position")
+"""Known in training only, so it is in no model file."""
+
+
+def inputs_of_number(feature: pb.NumericFeature) -> list[Input]:
+    name = feature.name
+    return [
+        Input("value", name),
+        *[Input("flag", name)] * feature.flag_missing,
+        *[Input("relative", name)] * feature.relative,
+        *(Input("piece", name, part) for part in range(len(feature.edges) - 1)),
+    ]
+
+
+def inputs_of(model: pb.Model) -> list[Input]:
+    """All of them, in the file's order."""
+    return [
+        *(each for feature in model.numeric for each in inputs_of_number(feature)),
+        *(
+            Input("category", feature.name, part)
+            for feature in model.categorical
+            for part in range(feature.embedding.columns)
+        ),
+        *[MACHINE] * model.HasField("machine"),
+        *(
+            Input("leaf", str(number), part)
+            for number, tree in enumerate(model.trees)
+            for part in range(tree.embedding.columns)
+        ),
+    ]

@@ -1,0 +1,66 @@
+"""The default: networks with a listwise loss and relative values, blended with trees.
+
+Several networks and the trees make up for each other's noise. That matters on a small site, where
+they are also cheap to train; a large one gets one network.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankloop_core.proto import model_pb2 as pb
+from rankloop_model.lesson import Lesson
+from rankloop_model.model_file import ModelFile, Part
+from rankloop_model.neural import Perceptrons, train_perceptrons
+from rankloop_model.searches import Searches, Singles
+from rankloop_model.trees import Forest, train_trees
+
+_FEW_SEARCHES = 20_000
+
+
+def defaults(searches: int) -> dict[str, object]:
+    few = searches < _FEW_SEARCHES
+    return {
+        "hidden": (127, 83),
+        "loss": "softmax",
+        "relative": True,
+        "members": 5 if few else 1,
+        "tree_share": 0.5 if few else 0.0,
+    }
+
+
+@dataclass(frozen=True)
+class Blend:
+    networks: Perceptrons
+    forest: Forest
+    network_weight: float
+    forest_weight: float
+
+    @property
+    def history(self) -> pb.Training:
+        return self.networks.history
+
+    def score(self, searches: Searches) -> Singles:
+        networks, forest = self.networks.score(searches), self.forest.score(searches)
+        return np.asarray(self.network_weight * networks + self.forest_weight * forest, np.float32)
+
+    def write(self, file: ModelFile, scale: float) -> None:
+        self.networks.write(file, scale * self.network_weight)
+        self.forest.write(file, scale * self.forest_weight)
+
+
+def train(lesson: Lesson) -> Part:
+    networks, share = train_perceptrons(lesson), lesson.settings.tree_share
+    if not share:
+        return networks
+    forest = train_trees(lesson, "lambdarank", lesson.settings.trees.max_trees)
+    latest = lesson.data.shards[-1].widened(lesson.data.static)
+    # The trees' scores are brought to the networks' spread, so that the shares mean what they say.
+    ours, theirs = (_spread(part.score(latest), latest) for part in (networks, forest))
+    return Blend(networks, forest, 1 - share, share * ours / theirs if theirs else 0.0)
+
+
+def _spread(scores: Singles, searches: Searches) -> float:
+    """The standard deviation within a search."""
+    means = np.bincount(searches.search, scores) / searches.sizes
+    return float(np.std(scores - means[searches.search]))

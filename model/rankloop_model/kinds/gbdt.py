@@ -1,0 +1,13 @@
+"""Gradient-boosted trees, which the paper's networks set out to replace."""
+
+from rankloop_model.lesson import Lesson
+from rankloop_model.trees import Forest, train_trees
+
+
+def defaults(searches: int) -> dict[str, object]:
+    return {"loss": "lambdarank"}
+
+
+def train(lesson: Lesson) -> Forest:
+    settings = lesson.settings
+    return train_trees(lesson, str(settings.loss), settings.trees.max_trees)

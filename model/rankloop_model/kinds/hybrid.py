@@ -1,0 +1,70 @@
+"""A network that also takes a factorisation machine's prediction, and each tree's leaf."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankloop_core.proto import model_pb2 as pb
+from rankloop_model.inputs import MACHINE, Input
+from rankloop_model.lesson import Lesson
+from rankloop_model.model_file import ModelFile
+from rankloop_model.networks import Machine
+from rankloop_model.neural import Perceptrons, Trained, taken, train_network, train_perceptrons
+from rankloop_model.searches import Searches, Singles
+from rankloop_model.trees import Forest, train_trees
+
+_FACTORS = 32
+_TREES = 30
+
+
+def defaults(searches: int) -> dict[str, object]:
+    return {"hidden": (32,), "loss": "lambdarank"}
+
+
+@dataclass(frozen=True)
+class Helpers:
+    machine: Trained[Machine]
+    forest: Forest
+
+    def widen(self, searches: Searches) -> Searches:
+        dense = np.column_stack([searches.dense, self.machine.score(searches)])
+        return replace(
+            searches, dense=dense, ids=np.hstack([searches.ids, self.forest.leaves(searches)])
+        )
+
+    def write(self, file: ModelFile) -> None:
+        machine = self.machine
+        inputs, rows = machine.write_inputs(file, machine.network.taken, 0)
+        file.add_machine(
+            inputs, machine.weights["linear"][0, rows, 0], machine.weights["factors"][0, rows]
+        )
+        file.message.trees.extend(pb.Tree(splits=tree.splits) for tree in self.forest.messages())
+
+
+@dataclass(frozen=True)
+class Hybrid:
+    helpers: Helpers
+    network: Perceptrons
+
+    @property
+    def history(self) -> pb.Training:
+        return self.network.history
+
+    def score(self, searches: Searches) -> Singles:
+        return self.network.score(self.helpers.widen(searches))
+
+    def write(self, file: ModelFile, scale: float) -> None:
+        self.helpers.write(file)
+        self.network.write(file, scale)
+
+
+def train(lesson: Lesson) -> Hybrid:
+    one_head = replace(lesson, settings=lesson.settings.model_copy(update={"long_views": None}))
+    machine = train_network(one_head, Machine(taken(lesson), _FACTORS))
+    helpers = Helpers(machine, train_trees(lesson, "lambdarank", _TREES))
+    leaves = {
+        Input("leaf", str(number)): len(tree.values)
+        for number, tree in enumerate(helpers.forest.messages())
+    }
+    data = lesson.data.with_more([MACHINE], leaves, helpers.widen)
+    return Hybrid(helpers, train_perceptrons(replace(lesson, data=data, parent=None)))

@@ -1,0 +1,68 @@
+"""Encoded searches on disk, in pieces small enough that memory does not grow with the days."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rankloop_model.searches import Indexes, Searches
+
+_SHARD_BYTES = 64 << 20
+_SHARD_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class Shards:
+    """In order of time."""
+
+    files: list[Path]
+    sizes: Indexes
+    """Of a sample of the searches that includes the longest."""
+    max_rows: int
+    max_positives: int
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, at: int) -> Searches:
+        with np.load(self.files[at]) as arrays:
+            return Searches(**arrays)
+
+    def __iter__(self) -> Iterator[Searches]:
+        return (self[at] for at in range(len(self)))
+
+    @property
+    def bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.files)
+
+
+def searches_a_shard(rows_a_search: float, inputs: int) -> int:
+    return max(1, int(min(_SHARD_ROWS, _SHARD_BYTES / (4 * inputs + 16)) / rows_a_search))
+
+
+def write_shards(shards: Iterable[Searches], folder: Path) -> Shards:
+    folder.mkdir()
+    files, sizes, max_rows, max_positives = [], [], 0, 1
+    for at, shard in enumerate(shards):
+        files.append(folder / f"{at}.npz")
+        np.savez(files[-1], **vars(shard))
+        sizes += [shard.sizes[:: 1 + len(shard) // 2_000], shard.sizes.max(keepdims=True)]
+        max_rows = max(max_rows, len(shard.grades))
+        positives = np.add.reduceat(shard.grades > 0, shard.starts, dtype=int)
+        max_positives = max(max_positives, int(positives.max()))
+    return Shards(files, np.concatenate(sizes), max_rows, max_positives)
+
+
+def regrouped(parts: Iterable[Searches], size: int) -> Iterator[Searches]:
+    """The same searches, `size` at a time. Shards of one size share one compiled program."""
+    held: list[Searches] = []
+    for part in parts:
+        held.append(part)
+        while sum(map(len, held)) >= size:
+            joined = Searches.joined(held)
+            first = np.arange(len(joined)) < size
+            held = [joined.take(~first)]
+            yield joined.take(first)
+    if sum(map(len, held)):
+        yield Searches.joined(held)
