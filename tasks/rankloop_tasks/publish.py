@@ -9,11 +9,14 @@ import numpy as np
 from rankloop_core import pointer
 from rankloop_core.config import Config
 from rankloop_core.config.columns import column_key
+from rankloop_core.config.signals import affinity_columns, is_personal, uses_coview
 from rankloop_core.errors import RefusedError
 from rankloop_core.proto import snapshot_pb2 as pb
+from rankloop_core.proto.signals_pb2 import Pricing
 from rankloop_core.store import Store
 from rankloop_deploy.registry import serve_snapshot
 from rankloop_model.formula import formula_model
+from rankloop_tasks.signals.files import signals_of
 from rankloop_tasks.tables.engine import Engine, open_engine
 from rankloop_tasks.tables.feature_rows import categories_of
 from rankloop_tasks.tables.strict import load_whole, refuse_rows
@@ -38,9 +41,16 @@ def publish(store: Store, config: Config, path: Path) -> Published:
     roles = config.search.columns
     # Capacity and availability are optional, unless the config names their columns.
     named = [getattr(roles, role) for role in sorted(roles.model_fields_set)]
-    needed = [roles.listing, roles.latitude, roles.longitude, roles.city, *named]
+    needed = [
+        roles.listing,
+        roles.latitude,
+        roles.longitude,
+        roles.city,
+        *named,
+        *_for_signals(config),
+    ]
     with open_engine() as engine:
-        values = load_whole(engine, path, needed, config.logs.null)
+        values = load_whole(engine, path, needed, config.logs.null, config.logs)
         numeric = _numeric_columns(values, config)
         _refuse_unusable(engine, path, values, config, numeric)
         listing = values.text(roles.listing)
@@ -71,6 +81,14 @@ def publish(store: Store, config: Config, path: Path) -> Published:
             formula=formula_model(config).SerializeToString() if config.formula else b"",
             page_size=config.search.page_size,
             randomised_share=config.search.randomised_share,
+            signals=signals_of(config),
+            pricing=_pricing(values, config),
+            request_numbers=[
+                column_key(name)
+                for name in config.features.inputs.numeric
+                if not values.has(name) and not is_personal(name)
+            ],
+            missing_spellings=config.logs.null,
         )
     if not snapshot.listings:
         raise RefusedError(f"{path.name} has no listings. Hosts keep the snapshot that they have.")
@@ -86,10 +104,44 @@ def publish(store: Store, config: Config, path: Path) -> Published:
     return Published(**dict(published))
 
 
+def _for_signals(config: Config) -> list[str]:
+    """The columns that the signals in use need. Bounds are optional, unless they are named."""
+    needed = affinity_columns(config.features)
+    needed += config.signals.coview.alike if uses_coview(config.features) else ()
+    if pricing := config.signals.pricing:
+        named = sorted(pricing.model_fields_set & {"min_price", "max_price"})
+        needed += [config.logs.columns.price or "", pricing.opt_in]
+        needed += [getattr(pricing, bound) for bound in named]
+    return needed
+
+
+def _pricing(values: Values, config: Config) -> Pricing | None:
+    if (settings := config.signals.pricing) is None:
+        return None
+    price, opt_in, min_price, max_price = (
+        column_key(name) if values.has(name) else "" for name in _priced_by(config)
+    )
+    return Pricing(
+        price=price,
+        opt_in=opt_in,
+        min_price=min_price,
+        max_price=max_price,
+        max_age_days=settings.max_age_days,
+    )
+
+
+def _priced_by(config: Config) -> list[str]:
+    pricing, price = config.signals.pricing, config.logs.columns.price
+    return (
+        [price, pricing.opt_in, pricing.min_price, pricing.max_price] if pricing and price else []
+    )
+
+
 def _numeric_columns(values: Values, config: Config) -> list[str]:
     roles = config.search.columns
     names = roles.latitude, roles.longitude, roles.capacity, *config.features.inputs.numeric
-    return sorted({column_key(name) for name in (*names, *config.formula) if values.has(name)})
+    names += (*config.formula, *_priced_by(config))
+    return sorted({column_key(name) for name in names if values.has(name)})
 
 
 def _refuse_unusable(
@@ -114,6 +166,13 @@ def _refuse_unusable(
         number = values.number(name)
         sound = f"{values.text(name)} IS NULL OR isnan({number}) OR abs({number}) < 3.4e38"
         rules.append((name, sound, "a finite number, or a spelling in logs.null"))
+    if pricing := config.signals.pricing:
+        opted, low, high = pricing.opt_in, *map(values.number, _priced_by(config)[2:])
+        flagged = f"{values.text(opted)} IS NULL OR {values.flag(opted)} IS NOT NULL"
+        rules.append((opted, flagged, "true or false"))
+        if values.has(pricing.max_price):
+            fits = f"{high} IS NULL OR {high} > 0 AND {high} >= coalesce({low}, 0)"
+            rules.append((pricing.max_price, fits, f"above 0, and at least {pricing.min_price}"))
     for column, sound, rule in rules:
         refuse_rows(engine, path, values, column, f"({sound}) IS NOT TRUE", rule)
 

@@ -13,7 +13,8 @@ from rankloop_core.store import Store
 from rankloop_tasks.logs.catalog import Catalog
 from rankloop_tasks.tables.engine import Engine, literal, open_engine, parquet_files
 
-LABEL_COLUMNS = ("event.booked", "event.clicked", "event.view_seconds")
+CLICKED_AT = "event.clicked_at"
+LABEL_COLUMNS = ("event.booked", "event.clicked", "event.view_seconds", CLICKED_AT)
 
 _NO_ACTIONS = """(SELECT '' AS kind, '' AS id, NULL::TIMESTAMP AS time, '' AS guest, '' AS search,
     '' AS listing, 0.0 AS seconds, 0.0 AS price, '' AS cancels LIMIT 0)"""
@@ -102,21 +103,22 @@ def label(engine: Engine, store: Store, outcomes: Outcomes, shown: str) -> str:
         WITH shown AS (SELECT {search} AS search, {listing} AS listing, {guest} AS guest,
             _rl_time FROM {shown}),
         standing AS (FROM actions WHERE kind <> 'booking' OR id NOT IN (FROM cancelled))
-        SELECT kind, id, search, listing, seconds
+        SELECT kind, id, search, listing, seconds, time
         FROM standing SEMI JOIN shown USING (search, listing)
         UNION
-        SELECT kind, id, shown.search, listing, seconds
+        SELECT kind, id, shown.search, listing, seconds, time
         FROM standing JOIN shown USING (guest, listing)
         WHERE kind = 'booking' AND time >= _rl_time AND (time::DATE = _rl_time::DATE
             OR time <= _rl_time + INTERVAL {outcomes.wait_days} DAY)""")
     return f"""(SELECT logged.*,
             coalesce(labels.booked, false)::VARCHAR AS "event.booked",
             coalesce(labels.clicked, false)::VARCHAR AS "event.clicked",
-            labels.longest::VARCHAR AS "event.view_seconds"
+            labels.longest::VARCHAR AS "event.view_seconds",
+            labels.first_click::VARCHAR AS "{CLICKED_AT}"
         FROM {shown} AS logged LEFT JOIN (
             SELECT search AS _rl_of_search, listing AS _rl_of_listing,
                 bool_or(kind = 'booking') AS booked, bool_or(kind <> 'booking') AS clicked,
-                max(seconds) AS longest
+                max(seconds) AS longest, min(time) FILTER (kind <> 'booking') AS first_click
             FROM credits GROUP BY ALL) AS labels
         ON {search} = _rl_of_search AND {listing} = _rl_of_listing)"""
 

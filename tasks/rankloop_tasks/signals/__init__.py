@@ -1,0 +1,1 @@
+"""The optional stages whose outputs are inputs of the ranker: coview, history and price."""

@@ -1,0 +1,153 @@
+"""Smart Pricing: fit on the training days, judge on the holdout, publish a table that passes."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+import numpy as np
+
+from rankloop_core.config.signals import PricingSettings
+from rankloop_core.errors import RefusedError, UsageError
+from rankloop_core.naming import name_of
+from rankloop_core.pointer import read_pointer
+from rankloop_core.proto.signals_pb2 import PriceTable
+from rankloop_core.records import Value, read_record, write_record
+from rankloop_core.runs import Partition, Run
+from rankloop_core.store import Store
+from rankloop_model.signals.demand import Demand, fit_demand
+from rankloop_model.signals.strategy import Outcomes, Strategy, fit_strategy
+from rankloop_tasks.check import require_passed
+from rankloop_tasks.signals.files import store_file
+from rankloop_tasks.signals.market import EPOCH, Supply, Trade, read_snapshot, supply_of, trade_of
+from rankloop_tasks.signals.plan import SIGNALS_FORMAT
+from rankloop_tasks.signals.price_files import PriceVerdict, publish_prices, table_key
+from rankloop_tasks.tables.values import Values
+from rankloop_validation.prices import MIN_BOOKINGS, PriceEvidence, objections, skill
+
+_LISTINGS_A_PASS = 10_000
+
+
+class Priced(Value):
+    day: date
+    published: bool
+    version: str | None = None
+    reasons: tuple[str, ...]
+    evidence: PriceEvidence | None = None
+
+    def __str__(self) -> str:
+        if not self.published or self.evidence is None:
+            return " ".join(["No price table was published.", *self.reasons])
+        return (
+            f"Price table {self.version} is published: elasticity {self.evidence.elasticity:.2f}, "
+            f"price-decrease recall {self.evidence.price_decrease_recall:.1%}, "
+            f"booking regret {self.evidence.booking_regret:.1%}."
+        )
+
+
+def price(store: Store, run: Run) -> Priced:
+    """A table that does not pass is a verdict, not a fault. Hosts keep theirs until it is stale."""
+    if (settings := run.recipe.signals.pricing) is None:
+        raise UsageError('The run has no [signals.pricing]. Add the table, then clear "extract".')
+    require_passed(store, run)
+    published = read_pointer(store).snapshot
+    snapshot = published and read_snapshot(store, published)
+    if not snapshot or not snapshot.HasField("pricing"):
+        reason = 'No snapshot says which listings opt in. Run "rankloop publish" with this config.'
+        return Priced(day=run.day, published=False, reasons=(reason,))
+
+    version = name_of(SIGNALS_FORMAT, run.id, snapshot.version)
+    key = table_key(run.day, version, "json")
+    if (verdict := read_record(store, key, PriceVerdict)) is None:
+        supply = supply_of(snapshot, run.day + timedelta(1), settings.horizon_days)
+        verdict = write_record(store, key, judged_table(store, run, settings, supply, version))
+    is_current = publish_prices(store, verdict)
+    overtaken = () if is_current else ("Hosts have the table of a later day.",)
+    return Priced(
+        day=run.day,
+        published=is_current,
+        version=version,
+        reasons=verdict.reasons or overtaken,
+        evidence=verdict.evidence,
+    )
+
+
+def judged_table(
+    store: Store, run: Run, settings: PricingSettings, supply: Supply, version: str
+) -> PriceVerdict:
+    """Stores the table if it passes."""
+    trades = []
+    for name, days in (("training days", run.window.train), ("holdout", run.window.holdout)):
+        trade = _trade(store, run, settings, supply, run.partitions_on(days))
+        if trade is None or trade.bookings < MIN_BOOKINGS or not trade.nights.booked.any():
+            reason = (
+                f"Too little data: {trade.bookings if trade else 0} bookings of published listings "
+                f"in the {name}, and pricing needs {MIN_BOOKINGS}."
+            )
+            return PriceVerdict(day=run.day, version=version, reasons=(reason,))
+        trades.append(trade)
+    training, holdout = trades
+
+    demand = fit_demand(training.showings, training.stays, training.days, supply.price, supply.free)
+    strategy = fit_strategy(Outcomes.of(training.nights, demand, training.end), settings)
+    evidence = _evidence(demand, strategy, holdout)
+    reasons, sha256 = objections(evidence, settings.max_regret), None
+    if not reasons:
+        file = _table(demand, strategy, supply, run.day, version).SerializeToString()
+        sha256 = store_file(store, table_key(run.day, version), file)
+    return PriceVerdict(
+        day=run.day,
+        version=version,
+        reasons=tuple(reasons),
+        evidence=evidence,
+        listings=int(supply.opted_in.sum()),
+        sha256=sha256,
+    )
+
+
+def _trade(
+    store: Store, run: Run, settings: PricingSettings, supply: Supply, parts: Sequence[Partition]
+) -> Trade | None:
+    if not parts:
+        return None
+    if not any(Values(part.columns).has(settings.check_in) for part in parts):
+        raise RefusedError(
+            f'The logs have no column "{settings.check_in}", so nights cannot be priced. Name the '
+            'first night\'s column in signals.pricing.check_in, then clear "extract".'
+        )
+    return trade_of(store, parts, run.recipe, settings, supply)
+
+
+def _evidence(demand: Demand, strategy: Strategy, holdout: Trade) -> PriceEvidence:
+    """On all listings, as if each had opted in and set no bounds."""
+    outcomes = Outcomes.of(holdout.nights, demand, holdout.end)
+    suggested = strategy.multiplier(outcomes.chance)
+    showings, error = holdout.showings, demand.elasticity.error
+    expected = demand.expected_bookings(showings, holdout.days)
+    bookings = np.bincount(showings.listing, showings.bookings, len(expected))
+    return PriceEvidence(
+        elasticity=demand.elasticity.estimate,
+        elasticity_error=error if np.isfinite(error) else None,
+        skill=skill(bookings.astype(np.float64), expected),
+        expected_gain=outcomes.gain(suggested),
+        price_decrease_recall=outcomes.price_decrease_recall(suggested),
+        booking_regret=outcomes.booking_regret(suggested),
+    )
+
+
+def _table(
+    demand: Demand, strategy: Strategy, supply: Supply, day: date, version: str
+) -> PriceTable:
+    today, listings = day.toordinal() + 1, np.flatnonzero(supply.opted_in)
+    nights = today + np.arange(supply.free.shape[1])
+    rows = []
+    for first in range(0, len(listings), _LISTINGS_A_PASS):
+        listing = listings[first : first + _LISTINGS_A_PASS, None]
+        chance = demand.chance(listing, nights, supply.price[listing], today)
+        rows.append(np.rint(100 * strategy.multiplier(chance)).astype(np.uint8).tobytes())
+    return PriceTable(
+        format=SIGNALS_FORMAT,
+        version=version,
+        day=day.toordinal() - EPOCH,
+        nights=len(nights),
+        listings=supply.ids.take(listings).to_pylist(),
+        percentages=b"".join(rows),
+    )

@@ -1,0 +1,48 @@
+"""Price tables in the store: each one's verdict, and the one that hosts use."""
+
+from datetime import date
+
+from rankloop_core.records import Record, read_record, update_record
+from rankloop_core.store import Store
+from rankloop_validation.prices import PriceEvidence
+
+CURRENT_KEY = "signals/prices/current.json"
+
+
+class PriceVerdict(Record):
+    day: date
+    version: str
+    reasons: tuple[str, ...]
+    """Against publishing. A table that has any is not stored."""
+    evidence: PriceEvidence | None = None
+    listings: int = 0
+    sha256: str | None = None
+
+
+class CurrentPrices(Record):
+    day: date | None = None
+    version: str | None = None
+    sha256: str | None = None
+
+
+def table_key(day: date, version: str, suffix: str = "pb") -> str:
+    return f"signals/prices/day={day}/{version}.{suffix}"
+
+
+def publish_prices(store: Store, verdict: PriceVerdict) -> bool:
+    """Point hosts at the table if it passed, unless they have a later day's."""
+
+    def change(old: CurrentPrices) -> CurrentPrices:
+        if verdict.reasons or (old.day and old.day > verdict.day):
+            return old
+        return CurrentPrices(day=verdict.day, version=verdict.version, sha256=verdict.sha256)
+
+    return update_record(store, CURRENT_KEY, change, CurrentPrices()).version == verdict.version
+
+
+def price_keys(store: Store) -> list[str]:
+    """The files of the table that hosts use."""
+    current = read_record(store, CURRENT_KEY, CurrentPrices)
+    if current is None or current.day is None or current.version is None:
+        return []
+    return [table_key(current.day, current.version, suffix) for suffix in ("pb", "json")]
