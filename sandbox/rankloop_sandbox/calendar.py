@@ -13,6 +13,16 @@ _BLOCKED_SHARE = 0.15
 _BLOCK_NIGHTS = 7
 
 
+def spelt(taken: Flags, today: date) -> list[str]:
+    """Each row's taken nights, such as "2026-03-04 2026-03-07..2026-03-09"."""
+    names = [str(today + timedelta(ahead)) for ahead in range(taken.shape[1])]
+    rows, nights = np.nonzero(np.diff(taken, prepend=False, append=False))
+    spans: list[list[str]] = [[] for _ in taken]
+    for row, (first, end) in zip(rows[::2], nights.reshape(-1, 2).tolist(), strict=True):
+        spans[row].append(names[first] + (f"..{names[end - 1]}" if end - first > 1 else ""))
+    return [" ".join(own) for own in spans]
+
+
 class Calendar:
     """Nights are day ordinals. Hosts block some for themselves, in runs, and guests book others."""
 
@@ -21,6 +31,11 @@ class Calendar:
         self._today = today.toordinal()
         self._blocking = random.random(listings) < _BLOCKED_SHARE
         self._taken = np.column_stack([self._next_night() for _ in range(NIGHTS)])
+
+    @property
+    def taken(self) -> Flags:
+        """By listing and night, from today on."""
+        return self._taken.copy()
 
     def next_day(self) -> None:
         self._today += 1
@@ -45,14 +60,7 @@ class Calendar:
         self._stay(listing, check_in, nights)[:] = False
 
     def spelt(self, listings: Ints) -> list[str]:
-        """Each listing's taken nights, such as "2026-03-04 2026-03-07..2026-03-09"."""
-        names = [str(date.fromordinal(self._today) + timedelta(ahead)) for ahead in range(NIGHTS)]
-        edges = np.diff(self._taken[listings], prepend=False, append=False)
-        rows, nights = np.nonzero(edges)
-        spans: list[list[str]] = [[] for _ in listings]
-        for row, (first, end) in zip(rows[::2], nights.reshape(-1, 2).tolist(), strict=True):
-            spans[row].append(names[first] + (f"..{names[end - 1]}" if end - first > 1 else ""))
-        return [" ".join(own) for own in spans]
+        return spelt(self._taken[listings], date.fromordinal(self._today))
 
     def _stay(self, listing: int, check_in: int, nights: int) -> Flags:
         first = check_in - self._today

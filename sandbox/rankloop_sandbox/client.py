@@ -5,7 +5,7 @@ import json
 import select
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 _EVENTS_A_POST = 500
 _TIMEOUT_SECONDS = 120
@@ -21,6 +21,14 @@ class HostError(Exception):
 
 def timestamp(time: datetime) -> str:
     return f"{time:%Y-%m-%dT%H:%M:%SZ}"
+
+
+class Site(Protocol):
+    """What guests need of a host."""
+
+    def search(self, request: Mapping[str, Any], at: datetime) -> dict[str, Any]: ...
+
+    def send(self, events: Sequence[Mapping[str, Any]]) -> None: ...
 
 
 class Client:

@@ -81,6 +81,12 @@ def choose(appeals: Floats, options: Flags, bar: Floats, random: np.random.Gener
     return np.asarray(choice[:, None] == np.arange(appeals.shape[1]))
 
 
+def choice_chances(appeals: Floats, options: Flags, bar: Floats) -> Floats:
+    """How likely `choose` is to pick each result."""
+    worth = np.where(options, np.exp(appeals), 0)
+    return np.asarray(worth / (np.exp(bar) + worth.sum(axis=1))[:, None])
+
+
 def view_seconds(appeals: Floats, random: np.random.Generator) -> Floats:
     """Guests linger on what they like."""
     return np.minimum(random.lognormal(3.4 + 0.3 * appeals, 0.7), 600).round(1)

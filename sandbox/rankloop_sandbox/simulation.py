@@ -1,16 +1,24 @@
 """Guests who search, look, click, book and cancel at a host, an hour at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
 
-from rankloop_sandbox.cities import CITIES, Flags, Floats, km_between
-from rankloop_sandbox.client import Client, timestamp
-from rankloop_sandbox.guests import Pages, appeal, choose, click, make_guests, view_seconds
+from rankloop_sandbox.cities import CITIES, Flags, Floats, Ints, km_between
+from rankloop_sandbox.client import Site, timestamp
+from rankloop_sandbox.guests import (
+    Pages,
+    appeal,
+    choice_chances,
+    choose,
+    click,
+    make_guests,
+    view_seconds,
+)
 from rankloop_sandbox.listings import Listings, make_listings
 from rankloop_sandbox.seasons import rhythm, season
 from rankloop_sandbox.supply import Supply
@@ -40,11 +48,16 @@ class Traffic:
 
 
 @dataclass(frozen=True)
-class _Search:
+class Search:
     id: str
     at: datetime
     trip: Trip
     shown: list[int]
+    prices: list[float]
+
+
+Watcher = Callable[[list[Search], Floats], None]
+"""Is told of each hour's searches, with each result's chance of a booking once the clicks fell."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +91,7 @@ class Simulation:
     def today(self) -> date:
         return self.supply.today
 
-    def live_a_day(self, host: Client) -> Traffic:
+    def live_a_day(self, host: Site, watch: Watcher | None = None) -> Traffic:
         """The host should have `supply.snapshot()` as of this morning. It is then tomorrow."""
         traffic = Traffic(self.today)
         for hour in (datetime.combine(self.today, time(at), UTC) for at in range(24)):
@@ -88,12 +101,20 @@ class Simulation:
             traffic.searches += len(searches)
             traffic.bookings.update(dict.fromkeys((search.trip.guest for search in searches), 0))
             if searches:
-                events += self._react(searches, hour, traffic)
+                events += self._react(searches, hour, traffic, watch)
             host.send(events)
         self.supply.next_day()
         return traffic
 
-    def _search(self, host: Client, hour: datetime) -> Iterator[_Search]:
+    def appeals(self, trip: Trip, listings: Ints) -> Floats:
+        """The truth about these listings for this trip, at their hosts' prices of today."""
+        prices = self.supply.price[listings].tolist()
+        search = Search(
+            "", datetime.combine(self.today, time(), UTC), trip, listings.tolist(), prices
+        )
+        return np.asarray(self._judge([search])[0][0, : len(listings)])
+
+    def _search(self, host: Site, hour: datetime) -> Iterator[Search]:
         random, listings = self._random, self.supply.listings
         demand = listings.cities.share * season(listings.cities, self.today)
         arrivals = random.poisson(self._trips_an_hour * rhythm(self.today, hour.hour) * demand)
@@ -108,15 +129,21 @@ class Simulation:
             page = host.search(
                 search_for(trip, listings, random) | {"id": name, "values": False}, at
             )
-            yield _Search(name, at, trip, [self._index[r["listing"]] for r in page["results"]])
+            shown = [self._index[result["listing"]] for result in page["results"]]
+            own = zip(page["results"], self.supply.price[shown].tolist(), strict=True)
+            yield Search(name, at, trip, shown, [result.get("price", p) for result, p in own])
 
-    def _react(self, searches: list[_Search], hour: datetime, traffic: Traffic) -> list[Event]:
+    def _react(
+        self, searches: list[Search], hour: datetime, traffic: Traffic, watch: Watcher | None
+    ) -> list[Event]:
         appeals, free = self._judge(searches)
         clicked = click(appeals, self._random)
         bars = np.array([search.trip.bar for search in searches])
         # The snapshot is this morning's, so a guest can open a listing and find it taken.
         chosen = choose(appeals, clicked & free, bars, self._random)
         seconds = view_seconds(appeals, self._random)
+        if watch:
+            watch(searches, choice_chances(appeals, clicked & free, bars))
 
         events: list[Event] = []
         for row, search in enumerate(searches):
@@ -136,7 +163,7 @@ class Simulation:
         traffic.clicks += int(clicked.sum())
         return events
 
-    def _judge(self, searches: list[_Search]) -> tuple[Floats, Flags]:
+    def _judge(self, searches: list[Search]) -> tuple[Floats, Flags]:
         """Each result's appeal, and whether it is still free. Short pages are padded."""
         supply, listings = self.supply, self.supply.listings
 
@@ -147,21 +174,23 @@ class Simulation:
         real = np.arange(max(sizes.max(), 1)) < sizes[:, None]
         shown = np.zeros(real.shape, np.int64)
         shown[real] = [listing for search in searches for listing in search.shown]
+        prices = np.ones(real.shape)
+        prices[real] = [price for search in searches for price in search.prices]
         wanted = of_trips("latitude")[:, None], of_trips("longitude")[:, None]
         km = km_between(listings.latitude[shown], listings.longitude[shown], *wanted)
-        pages = Pages(of_trips("guest"), of_trips("party"), shown, supply.price[shown], km)
+        pages = Pages(of_trips("guest"), of_trips("party"), shown, prices, km)
         return (
             np.where(real, appeal(self._guests, listings, pages), -np.inf),
             supply.calendar.are_free(shown, of_trips("check_in"), of_trips("nights")),
         )
 
-    def _booked(self, search: _Search, listing: int, at: datetime, hour: datetime) -> Event:
+    def _booked(self, search: Search, listing: int, at: datetime, hour: datetime) -> Event:
         booking = _Booking(f"booking-{search.id}", search.trip, listing)
         if self._random.random() < _CANCELLED_SHARE:
             when = hour + timedelta(hours=int(self._random.integers(2, _CANCEL_WITHIN_HOURS + 1)))
             if when.toordinal() < search.trip.check_in:
                 self._cancelling[when].append(booking)
-        about = self._about(search, listing) | {"price": self.supply.price[listing]}
+        about = self._about(search, listing) | {"price": search.prices[search.shown.index(listing)]}
         return _event(booking.id, at, search.trip, booking=about)
 
     def _cancel(self, booking: _Booking, hour: datetime) -> Event:
@@ -177,7 +206,7 @@ class Simulation:
             if when.toordinal() < trip.check_in:
                 self._returning[when].append(trip)
 
-    def _about(self, search: _Search, listing: int) -> dict[str, Any]:
+    def _about(self, search: Search, listing: int) -> dict[str, Any]:
         return {"search": search.id, "listing": str(self.supply.listings.id[listing])}
 
 

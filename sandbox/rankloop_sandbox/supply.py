@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from rankloop_sandbox.calendar import Calendar
 from rankloop_sandbox.cities import Floats
@@ -16,6 +17,7 @@ _LISTED_SHARE = 0.9
 _LEAVING_A_DAY = 0.003
 _JOINING_A_DAY = _LEAVING_A_DAY * _LISTED_SHARE / (1 - _LISTED_SHARE)
 _REVIEWED_SHARE = 0.6
+_OPTING_IN_SHARE = 0.4
 
 
 class Supply:
@@ -29,6 +31,17 @@ class Supply:
         self.listed = random.random(len(listings)) < _LISTED_SHARE
         self.calendar = Calendar(len(listings), today, random)
         self.price = self._todays_prices()
+        self.smart_pricing: dict[str, NDArray[np.generic]] = {}
+        """The snapshot's columns that say who opts in, and within which bounds."""
+
+    def offer_smart_pricing(self, random: np.random.Generator) -> None:
+        """Hosts opt in whatever their listing is like, and go on setting their own price too."""
+        usual = self.listings.price
+        self.smart_pricing = {
+            "smart_pricing": random.random(len(usual)) < _OPTING_IN_SHARE,
+            "min_price": (usual * random.uniform(0.6, 0.9, len(usual))).round(2),
+            "max_price": (usual * random.uniform(1.1, 1.8, len(usual))).round(2),
+        }
 
     def next_day(self) -> None:
         self.today += timedelta(1)
@@ -61,6 +74,7 @@ class Supply:
                 "neighbourhood": listings.neighbourhood[listed],
                 "price": self.price[listed],
                 **listings.facts(listed),
+                **{name: values[listed] for name, values in self.smart_pricing.items()},
                 "unavailable": self.calendar.spelt(listed),
             }
         )

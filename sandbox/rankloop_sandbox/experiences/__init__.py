@@ -1,0 +1,1 @@
+"""A second simulated marketplace: activities with categories, time slots and seats."""
