@@ -24,10 +24,11 @@ def tree_messages(dump: dict[str, Any], data: TrainingSet, scale: float) -> list
     dense, names = inputs_of(features), [feature.name for feature in features.categorical]
     places = [dense.index(each) for each in tree_sources(data)]
     places += [names.index(each.name) for each in data.categories]
-    return [_tree(each["tree_structure"], places, scale) for each in dump["tree_info"]]
+    return [tree_message(each["tree_structure"], places, scale) for each in dump["tree_info"]]
 
 
-def _tree(root: Node, places: list[int], scale: float) -> pb.Tree:
+def tree_message(root: Node, places: list[int], scale: float) -> pb.Tree:
+    """`places` has, for each of LightGBM's columns, its input or its categorical feature."""
     tree, values = pb.Tree(), {}
 
     def add(node: Node) -> int:

@@ -1,0 +1,1 @@
+"""The Protobuf input beside CSV and tf.Example through tf.data."""

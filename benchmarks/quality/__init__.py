@@ -1,0 +1,1 @@
+"""How well the models rank, beside LightGBM and XGBoost."""

@@ -1,0 +1,73 @@
+"""The same network and loss, trained by rankloop's loop and by Keras's `fit`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+
+from benchmarks.train.data import INPUTS, LONGEST, padded
+from rankloop_model.batches import BatchShape
+from rankloop_model.learner import Learner, Method
+from rankloop_model.losses import PADDING, loss_named, targets_of
+from rankloop_model.networks import Perceptron, Taken
+from rankloop_model.searches import Searches, StaticInputs
+
+BATCH, HIDDEN, RATE, MAX_POSITIVES = 200, (127, 83), 0.001, 4
+
+
+class Ours:
+    def __init__(self, searches: Searches, static: StaticInputs, precision: str) -> None:
+        self._searches, self._random = searches, np.random.default_rng(0)
+        network = Perceptron(Taken(range(INPUTS), ()), (*HIDDEN, 1))
+        method = Method("lambdarank", RATE, precision=precision)
+        shape = BatchShape.of(BATCH, searches.sizes, MAX_POSITIVES)
+        self._learner = Learner(network, network.initial(1, self._random), method, shape, static)
+        self._loaded = self._learner.load(searches)
+
+    def train(self, epochs: int) -> None:
+        losses = [
+            self._learner.learn(self._searches, self._loaded, self._random) for _ in range(epochs)
+        ]
+        float(losses[-1])  # waits for the device
+
+    def score(self, searches: Searches) -> np.ndarray:
+        rows = np.arange(len(searches.grades))
+        return np.asarray(self._learner.score(self._learner.load(searches), rows)[0])
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    jit_compile: bool
+    steps_per_execution: int = 1
+    max_positives: int = LONGEST
+    """The plain loss forms all pairs."""
+
+
+class Fit:
+    def __init__(
+        self, lists: tuple[np.ndarray, np.ndarray], static: StaticInputs, settings: FitSettings
+    ) -> None:
+        self._lists, self._static = lists, static
+        keras.utils.set_random_seed(0)
+        hidden = [keras.layers.Dense(units, "relu") for units in HIDDEN]
+        scores = keras.layers.Dense(1), keras.layers.Flatten()
+        self._model: Any = keras.Sequential([keras.Input((LONGEST, INPUTS)), *hidden, *scores])
+        self._model.compile(
+            keras.optimizers.Adam(RATE),
+            loss_named("lambdarank", settings.max_positives),
+            jit_compile=settings.jit_compile,
+            steps_per_execution=settings.steps_per_execution,
+        )
+
+    def train(self, epochs: int) -> None:
+        self._model.fit(*self._lists, batch_size=BATCH, epochs=epochs, verbose=0)
+
+    def score(self, searches: Searches) -> np.ndarray:
+        inputs, targets = padded_lists(searches, self._static)
+        return np.asarray(self._model.predict(inputs, BATCH, verbose=0)[targets > PADDING])
+
+
+def padded_lists(searches: Searches, static: StaticInputs) -> tuple[np.ndarray, np.ndarray]:
+    inputs = padded(searches.widened(static).dense, searches, 0)
+    return inputs, padded(targets_of(searches, "lambdarank"), searches, PADDING)
