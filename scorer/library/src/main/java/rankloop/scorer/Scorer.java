@@ -2,6 +2,7 @@ package rankloop.scorer;
 
 import static rankloop.scorer.InvalidModelException.require;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import java.math.BigDecimal;
 import java.util.List;
@@ -34,6 +35,7 @@ public final class Scorer {
   private final String version;
   private final Features features;
   private final Plan plan;
+  private final ByteString signals;
   private final Columns testRows;
 
   private Scorer(Model model) throws InvalidModelException {
@@ -41,6 +43,7 @@ public final class Scorer {
         "expected model format 1 to %d, found %d; if the file is whole, upgrade the scorer",
         NEWEST_FORMAT, Integer.toUnsignedLong(model.getFormat()));
     require(!model.getVersion().isEmpty(), "the model has no version");
+    signals = model.getSignals();
     version = model.getVersion();
     plan = new Plan(new Parts(model));
     features = plan.parts.features;
@@ -73,6 +76,11 @@ public final class Scorer {
    */
   public List<String> features() {
     return features.names;
+  }
+
+  /** Returns the model file's {@code signals}, which scoring does not read. It may be empty. */
+  public byte[] signals() {
+    return signals.toByteArray();
   }
 
   /** Returns a feature's place in {@link #features}, or -1 if the model does not use it. */
