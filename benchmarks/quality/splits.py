@@ -43,7 +43,7 @@ def expedia_before_march(folder: Path) -> list[Split]:
 
 
 def mq2008(folder: Path) -> list[Split]:
-    """LETOR's five folds. Every ranker gets the validation part too, and stops early as it likes."""
+    """LETOR's five folds. Each ranker also gets the validation part, and stops early its way."""
     roles = {"search": "query", "time": "time", "listing": "document", "booked": "grade"}
     recipe = Recipe.model_validate(
         {"logs": {"columns": roles}, "features": {"numeric": _MQ_FEATURES}}
