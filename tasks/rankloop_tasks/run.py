@@ -14,6 +14,7 @@ from rankloop_tasks.extract import extract
 from rankloop_tasks.frozen_run import frozen_run, overtaken
 from rankloop_tasks.gate import gate
 from rankloop_tasks.push import push
+from rankloop_tasks.signals.daily import after_check, before_build
 from rankloop_tasks.train import train
 from rankloop_validation.checks.findings import Failure
 
@@ -38,12 +39,14 @@ class Ran(Value):
 def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
     log.info("extract  %s", extract(store, config, day))
     run = frozen_run(store, config, day)
+    before_build(store, run)
     log.info("build    %s", build(store, run))
     if not overtaken(run, read_pointer(store)):
         checked = check(store, run)
         if not checked.passed:
             return _stopped(checked, read_pointer(store).live_version)
         log.info("check    %s", checked)
+        after_check(store, run)
         log.info("train    %s", train(store, run))
     verdict = gate(store, run)
     log.info("gate     %s", verdict)

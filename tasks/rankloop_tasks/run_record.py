@@ -12,6 +12,7 @@ from rankloop_core.records import read_record
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
 from rankloop_core.window import Window
+from rankloop_tasks.signals.plan import with_history
 
 
 def run_record(
@@ -24,11 +25,13 @@ def run_record(
 ) -> Run:
     content = [(part.day, part.digest) for part in partitions]
     parent = _parent(store, recipe, day) if recipe.model.warm_start else None
+    derived, logged = with_history(day, recipe, partitions)
     return Run(
         id=name_of(day, recipe, content, excluded, parent),
         day=day,
         recipe=recipe,
-        partitions=tuple(partitions),
+        partitions=derived,
+        logged=logged,
         excluded=tuple(excluded),
         sources=dict(sources),
         parent=parent,

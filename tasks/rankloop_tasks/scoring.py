@@ -7,6 +7,7 @@ from rankloop_core.config.columns import LOCATION_FEATURES
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.rows import Rows
 from rankloop_deploy.batch import Scorer
+from rankloop_tasks.signals.similarity import with_own_similarity
 from rankloop_tasks.tables.engine import Engine
 from rankloop_tasks.tables.feature_rows import feature_columns, feature_list, search_blocks
 from rankloop_tasks.tables.values import Values
@@ -28,6 +29,7 @@ def score_relation(
     engine: Engine, values: Values, relation: str, model: Model, scorer: Scorer
 ) -> NDArray[np.float32]:
     """A score for each row, in order. A search's rows lie together, with its `_rl_search`."""
+    values, relation = with_own_similarity(engine, values, relation, model)
     names = feature_names(model)
     query = f"SELECT _rl_search, {feature_list(values, *names)} FROM {relation}"
     scores = [np.empty(0, np.float32)]

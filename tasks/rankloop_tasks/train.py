@@ -1,5 +1,6 @@
 """Stage 4: train a candidate on the training days, unless these inputs have one already."""
 
+import hashlib
 from collections.abc import Sequence
 from datetime import date
 
@@ -19,6 +20,7 @@ from rankloop_model.curves import curves
 from rankloop_model.runtime import choose_devices
 from rankloop_tasks.check import require_passed
 from rankloop_tasks.frozen_run import overtaken
+from rankloop_tasks.signals.files import candidate_signals
 
 MIN_SEARCHES = 20
 
@@ -56,7 +58,7 @@ def train(store: Store, run: Run) -> Trained:
     if reason := _too_short(run, datasets):
         return write_record(store, run.key("train"), Trained(day=run.day, reason=reason))
 
-    version = _version(run, datasets)
+    version = _version(store, run, datasets)
     if read_record(store, manifest_key(version), ModelManifest) is None:
         _train_and_store(store, run, datasets, version)
     training = Model.FromString(read_model(store, version)[1]).training
@@ -78,15 +80,16 @@ def fit(store: Store, run: Run, settings: ModelSettings) -> Model:
         raise RefusedError(reason)
     changes = {"recipe": run.recipe.model_copy(update={"model": settings}), "parent": None}
     changed = run.model_copy(update=changes)
-    return _fit(store, changed, datasets, _version(changed, datasets))
+    return _fit(store, changed, datasets, _version(store, changed, datasets))
 
 
-def _version(run: Run, datasets: Sequence[Dataset]) -> str:
+def _version(store: Store, run: Run, datasets: Sequence[Dataset]) -> str:
     recipe = run.recipe
     model = recipe.model.model_dump(exclude={"require_gpu"})
     formula = recipe.formula if recipe.model.kind == "formula" else None
     settings = model, formula, recipe.features, recipe.logs.null, recipe.logs.format
-    return name_of(_TRAINER, [dataset.digest for dataset in datasets], settings, run.parent)
+    inherited = run.parent, hashlib.sha256(candidate_signals(store, run)).hexdigest()
+    return name_of(_TRAINER, [dataset.digest for dataset in datasets], settings, inherited)
 
 
 def _too_short(run: Run, datasets: Sequence[Dataset]) -> str | None:
@@ -126,7 +129,7 @@ def _fit(store: Store, run: Run, datasets: Sequence[Dataset], version: str) -> M
                 )
             days.append(DatasetFiles(dataset, *files))
         model = train_model(days, run.recipe, devices, scratch, parent)
-    model.version = version
+    model.version, model.signals = version, candidate_signals(store, run)
     return model
 
 

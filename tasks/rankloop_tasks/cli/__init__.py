@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from rankloop_core.errors import RankloopError, UsageError
-from rankloop_tasks.cli import airflow, experiments, oncall, ranking, stages, trying
+from rankloop_tasks.cli import airflow, experiments, oncall, ranking, signals, stages, trying
 
 app = typer.Typer(
     help="A marketplace search ranker that retrains itself every day.",
@@ -20,6 +20,7 @@ app = typer.Typer(
 for panel, group in {
     "Getting started": trying,
     "The daily loop": stages,
+    "Signals": signals,
     "Airflow": airflow,
     "Ranking": ranking,
     "On call": oncall,
