@@ -23,6 +23,8 @@ class Release(Value):
     day: date
     run: str
     verdict_key: str
+    is_reference: bool = True
+    """Whether it becomes the reference model. True for releases from before there was one."""
 
 
 class Snapshot(Value):
@@ -63,9 +65,15 @@ class Move(Value):
     experiment: Experiment | None = None
     """The one that this move starts or ends."""
     rolled_back: tuple[str, ...] = ()
+    overrode: Literal["reject", "hold"] | None = None
+    """The verdict that a person set aside to make this promotion."""
     by: str
     at: datetime
     reason: str
+
+    @property
+    def label(self) -> str:
+        return "override" if self.overrode else self.action
 
     @property
     def version(self) -> str:
@@ -110,6 +118,19 @@ class Pointer(Record):
     def releases(self) -> list[Release]:
         """Every model that was ever promoted, oldest first."""
         return [move.live for move in self.history if move.action == "promote" and move.live]
+
+    @property
+    def reference(self) -> Release | None:
+        """The model that keeps small losses from adding up: the first, or the last to beat it.
+
+        If it is rolled back, the model that comes back takes its place.
+        """
+        reference = None
+        for move in self.history:
+            promoted = move.action == "promote" and move.live and move.live.is_reference
+            if promoted or reference is None or reference.version in move.rolled_back:
+                reference = move.live
+        return reference
 
     @property
     def rolled_back(self) -> set[str]:

@@ -10,6 +10,9 @@ from rankloop_core.runs import current_run_id, run_key
 from rankloop_core.store import Store
 
 Outcome = Literal["promote", "reject", "hold"]
+EtaSource = Literal["config", "randomised", "score", "range", "no positions"]
+BaselineName = Literal["random order", "the formula", "the live model"]
+GuardOutcome = Literal["passed", "failed", "undecided", "skipped"]
 
 
 class Comparison(Value):
@@ -29,9 +32,41 @@ class Evidence(Value):
     units: int
     """What the bootstrap resampled: guests, and searches that have no guest."""
     eta: float | None
-    eta_source: Literal["config", "randomised", "range", "no positions"]
+    eta_source: EtaSource
+    eta_range: tuple[float, float] | None = None
+    curve_doubt: tuple[float, float] = (0, 0)
+    """The parts of the way to the lower and the upper bound that more searches would not close."""
     weighted: Comparison
     plain: Comparison
+
+
+class Guard(Value):
+    name: Literal[
+        "finite scores", "constant scores", "slices", "price", "scoring time", "reference"
+    ]
+    outcome: GuardOutcome
+    finding: str
+
+
+class Slice(Value):
+    """The change in one part of the traffic. Its bounds are not corrected; `p` is."""
+
+    name: str
+    units: int
+    change: float
+    low: float
+    high: float
+    margin: float
+    p: float
+    """How likely so great a loss would be, were the true one just the margin."""
+    failed: bool = False
+
+
+class Support(Value):
+    """What the site's traffic can decide: this margin, or the present one with this holdout."""
+
+    margin: float
+    holdout_days: int | None
 
 
 class Decision(Value):
@@ -40,6 +75,20 @@ class Decision(Value):
     evidence: Evidence | None = None
     searches_needed: int | None = None
     """For a hold: about how many more searches with a click or a booking would decide."""
+    baseline: BaselineName | None = None
+    guards: tuple[Guard, ...] = ()
+    slices: tuple[Slice, ...] = ()
+    """Those likeliest to be hurt, if there are many."""
+    reference: str | None = None
+    against_reference: Comparison | None = None
+    """None while the reference is the live model."""
+    beats_reference: bool = False
+    support: Support | None = None
+    judged_on: tuple[date, ...] = ()
+
+    @property
+    def servable(self) -> bool:
+        return not any(g.name == "finite scores" and g.outcome == "failed" for g in self.guards)
 
     def __str__(self) -> str:
         return f"The verdict is {self.verdict}. {' '.join(self.reasons)}"
@@ -58,6 +107,14 @@ class Verdict(Decision, Record):
     @property
     def key(self) -> str:
         return verdict_key(self.day, self.run, self.against)
+
+    @property
+    def report_key(self) -> str:
+        return report_key(self.day, self.run, f"{self.verdict}-{self.against or 'first'}")
+
+
+def report_key(day: date, run_id: str, name: str) -> str:
+    return f"reports/{day}/{run_id}/{name}.html"
 
 
 def verdict_key(day: date, run_id: str, against: str | None) -> str:

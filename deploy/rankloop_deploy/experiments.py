@@ -12,7 +12,7 @@ from rankloop_core.records import read_record
 from rankloop_core.store import Store
 from rankloop_core.verdict import Verdict
 from rankloop_deploy.moves import Mover, require_whole
-from rankloop_deploy.rules import why_not_now
+from rankloop_deploy.rules import release_of, why_not_now
 
 
 def new_experiment(
@@ -108,11 +108,4 @@ def _challenger(
     if verdict.verdict == "reject":
         raise RefusedError(f"{version} is not shown to guests. {verdict}")
     require_whole(store, pointer, version, verdict.sha256)
-    release = Release(
-        version=version,
-        sha256=verdict.sha256,
-        day=verdict.day,
-        run=verdict.run,
-        verdict_key=verdict.key,
-    )
-    return Challenger(version=version, sha256=verdict.sha256), release
+    return Challenger(version=version, sha256=verdict.sha256), release_of(verdict)

@@ -1,18 +1,18 @@
-"""What may be done to the live model: promote, roll back, resume."""
+"""What may be done to the live model: promote, override, roll back, resume."""
 
 from collections.abc import Callable, Collection
 from typing import Any
 
 from rankloop_core.config.operations import ExperimentSettings
 from rankloop_core.errors import RankloopError, RefusedError
-from rankloop_core.pointer import Challenger, Pointer, Release, Snapshot, snapshot_key
+from rankloop_core.pointer import Challenger, Pointer, Snapshot, snapshot_key
 from rankloop_core.records import read_record
 from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import Verdict, verdict_key
 from rankloop_deploy.experiments import new_experiment
 from rankloop_deploy.moves import Mover, require_whole, update_pointer
-from rankloop_deploy.rules import rollback_plan, serves_formula, why_not_push
+from rankloop_deploy.rules import release_of, rollback_plan, serves_formula, why_not_push
 
 
 class NotJudgedError(RefusedError):
@@ -32,20 +32,12 @@ def promote(
         nonlocal refusal
         if refusal := why_not_push(pointer, candidate, run.day):
             return None
-        key = verdict_key(run.day, run.id, pointer.baseline)
-        verdict = read_record(store, key, Verdict)
-        if verdict is None or verdict.candidate != candidate or verdict.sha256 is None:
-            raise NotJudgedError(
-                f"{candidate} has no verdict against {pointer.baseline or 'the baseline'}, "
-                'so it is not pushed. Run or clear "gate".'
-            )
+        verdict = _verdict_on(store, run, candidate, pointer)
         if verdict.verdict != "promote":
             refusal = str(verdict)
             return None
-        require_whole(store, pointer, candidate, verdict.sha256)
-        release = Release(
-            version=candidate, sha256=verdict.sha256, day=run.day, run=run.id, verdict_key=key
-        )
+        release = release_of(verdict)
+        require_whole(store, pointer, candidate, release.sha256)
         reason = " ".join(verdict.reasons)
         if trial and trial.after_gate and (pointer.live or pointer.has_formula):
             challenger = Challenger(version=candidate, sha256=verdict.sha256)
@@ -54,6 +46,39 @@ def promote(
         return {"action": "promote", "live": release, "reason": reason}
 
     return Mover(store, by).move(decide), refusal
+
+
+def override(
+    store: Store, run: Run, candidate: str, reason: str, by: str, as_reference: bool = False
+) -> Pointer:
+    """Make a judged candidate live against its verdict. Every other rule still holds."""
+
+    def decide(pointer: Pointer) -> dict[str, Any] | None:
+        if candidate == pointer.live_version:
+            return None
+        if refusal := why_not_push(pointer, candidate, run.day):
+            raise RefusedError(refusal)
+        verdict = _verdict_on(store, run, candidate, pointer)
+        if verdict.verdict == "promote":
+            raise RefusedError(f'{candidate} passed the gate, and needs no override. Run "push".')
+        if not verdict.servable:
+            raise RefusedError(f"{candidate} cannot be served. {verdict}")
+        release = release_of(verdict)
+        require_whole(store, pointer, candidate, release.sha256)
+        live = release.model_copy(update={"is_reference": as_reference or release.is_reference})
+        return {"action": "promote", "live": live, "overrode": verdict.verdict, "reason": reason}
+
+    return Mover(store, by).move(decide)
+
+
+def _verdict_on(store: Store, run: Run, candidate: str, pointer: Pointer) -> Verdict:
+    verdict = read_record(store, verdict_key(run.day, run.id, pointer.baseline), Verdict)
+    if verdict is None or verdict.candidate != candidate or verdict.sha256 is None:
+        raise NotJudgedError(
+            f"{candidate} has no verdict against {pointer.baseline or 'the baseline'}, "
+            'so it is not pushed. Run or clear "gate".'
+        )
+    return verdict
 
 
 def rollback(

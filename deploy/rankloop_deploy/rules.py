@@ -4,14 +4,34 @@ from datetime import date
 
 from rankloop_core.errors import RefusedError
 from rankloop_core.pointer import FORMULA, Pointer, Release
+from rankloop_core.verdict import Verdict
+
+
+def release_of(verdict: Verdict) -> Release:
+    assert verdict.candidate
+    assert verdict.sha256
+    return Release(
+        version=verdict.candidate,
+        sha256=verdict.sha256,
+        day=verdict.day,
+        run=verdict.run,
+        verdict_key=verdict.key,
+        is_reference=verdict.beats_reference,
+    )
+
+
+def why_never(pointer: Pointer, candidate: str) -> str | None:
+    if candidate in pointer.rolled_back:
+        return f"{candidate} was rolled back or withdrawn, and does not return by itself."
+    return None
 
 
 def why_not_push(pointer: Pointer, candidate: str, day: date) -> str | None:
     """What keeps a candidate from becoming live, whatever its verdict."""
     if candidate == pointer.live_version:
         return f"{candidate} is already live."
-    if candidate in pointer.rolled_back:
-        return f"{candidate} was rolled back or withdrawn, and does not return by itself."
+    if never := why_never(pointer, candidate):
+        return never
     if pointer.live and pointer.is_newer_than(day):
         return f"The live model is from {pointer.live.day}, which is later than {day}."
     return why_not_now(pointer)

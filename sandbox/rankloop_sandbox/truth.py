@@ -20,19 +20,19 @@ def expected_bookings(searches: Searches, scores: ArrayLike) -> Floats:
     return booking_chances(np.take_along_axis(searches.appeals, order_of(searches, scores), 1))
 
 
-def booking_chances(appeals: Floats) -> Floats:
+def booking_chances(appeals: Floats, bar: Floats | float = 0.0) -> Floats:
     """For results in the order shown. Nothing is drawn, so it has no noise of its own.
 
-    With S the sum of `exp(appeal)` over the clicked results, a guest books with chance
-    `1 - 1 / (1 + S)`, which is the integral over t of `exp(-t) * (1 - exp(-t * S))`. Clicks are
-    independent, so the mean of `exp(-t * S)` is a product over the results. The trapezoid rule in
-    log t gives the integral to five decimals.
+    `bar` is the appeal of booking nothing. With S the sum of `exp(appeal - bar)` over the clicked
+    results, a guest books with chance `1 - 1 / (1 + S)`, which is the integral over t of
+    `exp(-t) * (1 - exp(-t * S))`. Clicks are independent, so the mean of `exp(-t * S)` is a product
+    over the results. The trapezoid rule in log t gives the integral to four decimals.
 
     >>> booking_chances(np.zeros((1, 1))).round(4).tolist()  # half click, and half of those book
     [0.25]
     """
-    worth = np.exp(appeals)
-    clicks = np.arange(1, appeals.shape[1] + 1) ** -ETA * worth / (1 + worth)
+    worth = np.exp(appeals - np.reshape(bar, (-1, 1)))
+    clicks = np.arange(1, appeals.shape[1] + 1) ** -ETA / (1 + np.exp(-appeals))
     terms = (t * np.exp(-t) * (1 - (1 + clicks * np.expm1(-t * worth)).prod(1)) for t in _NODES)
     return np.asarray(_STEP * sum(terms))
 

@@ -1,8 +1,8 @@
 """What a candidate is judged against: whatever hosts would go on serving without it."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
@@ -12,26 +12,23 @@ from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.proto.snapshot_pb2 import Snapshot
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
+from rankloop_core.verdict import BaselineName
 from rankloop_model.formula import formula_model
 from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.scoring import feature_names
-from rankloop_validation.gate.decide import BaselineName
 
 
 @dataclass(frozen=True)
 class Baseline:
     name: BaselineName
     file: bytes | None
-    holdout: Sequence[Partition]
-    """Those of the run's that it has not been trained on."""
+    last_training_day: date = date.min
 
 
 def baseline_of(store: Store, run: Run, pointer: Pointer) -> Baseline:
-    holdout = run.partitions_on(run.window.holdout)
     if pointer.live:
         manifest, file = read_model(store, pointer.live.version)
-        unseen = [part for part in holdout if part.day > manifest.last_training_day]
-        return Baseline("the live model", file, unseen)
+        return Baseline("the live model", file, manifest.last_training_day)
     if pointer.snapshot and pointer.has_formula:
         key = snapshot_key(pointer.snapshot.version)
         stored = store.read(key)
@@ -39,13 +36,13 @@ def baseline_of(store: Store, run: Run, pointer: Pointer) -> Baseline:
             raise RefusedError(
                 f'{store.address(key)} is missing or damaged. Delete it, and "publish" again.'
             )
-        return Baseline("the formula", Snapshot.FromString(stored.data).formula, holdout)
+        return Baseline("the formula", Snapshot.FromString(stored.data).formula)
     if run.recipe.formula:  # a team's own server ranks by it
-        return Baseline("the formula", formula_model(run.recipe).SerializeToString(), holdout)
-    return Baseline("random order", None, holdout)
+        return Baseline("the formula", formula_model(run.recipe).SerializeToString())
+    return Baseline("random order", None)
 
 
-def handicap(store: Store, run: Run, baseline: Baseline) -> str | None:
+def handicap(store: Store, run: Run, baseline: Baseline, latest: Partition) -> str | None:
     """Why the baseline cannot be judged fairly: it reads a column that the logs have lost.
 
     Hosts may well still be sent that column, and then a worse candidate would win here. The
@@ -56,12 +53,12 @@ def handicap(store: Store, run: Run, baseline: Baseline) -> str | None:
     numeric, categorical = feature_names(Model.FromString(baseline.file))
     vouched = set(map(column_key, (*run.recipe.features.inputs.names, *run.recipe.gate.gone)))
     others = [name for name in numeric + categorical if column_key(name) not in vouched]
-    with open_partition(store, baseline.holdout[-1], run.recipe) as (engine, values):
+    with open_partition(store, latest, run.recipe) as (engine, values):
         for name in others:
             if not engine.row(f"SELECT count({values.text(name)}) FROM impressions")[0]:
                 return (
                     f"{baseline.name.capitalize()} uses {name}, which has no value in the logs of "
-                    f"{baseline.holdout[-1].day}, so it cannot be judged fairly. Log it again, or "
+                    f"{latest.day}, so it cannot be judged fairly. Log it again, or "
                     'if hosts are not sent it either, list it in gate.gone. Then clear "extract".'
                 )
     return None

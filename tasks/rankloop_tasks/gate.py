@@ -2,68 +2,80 @@
 
 from datetime import UTC, datetime
 
-import numpy as np
-
+from rankloop_core.errors import RefusedError
 from rankloop_core.models import ModelManifest, read_model
 from rankloop_core.pointer import Pointer, read_pointer
 from rankloop_core.records import read_record, write_record
 from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import Decision, Verdict, verdict_key
-from rankloop_tasks.baseline import Baseline, baseline_of, handicap
+from rankloop_deploy.rules import why_never
+from rankloop_tasks.baseline import baseline_of, handicap
 from rankloop_tasks.frozen_run import overtaken, result_of
-from rankloop_tasks.holdout import randomised_picks, score_holdout
+from rankloop_tasks.holdout import score_holdout
 from rankloop_tasks.train import Trained
-from rankloop_validation.gate.decide import decide, too_little_data
-from rankloop_validation.gate.evidence import MIN_UNITS
-from rankloop_validation.gate.measure import measure
+from rankloop_validation.gate.judge import judge
+from rankloop_validation.gate.traffic import too_little_data
 
 
 def gate(store: Store, run: Run) -> Verdict:
     pointer = read_pointer(store)
     if reason := overtaken(run, pointer):
-        return _verdict(run, pointer, None, Decision(verdict="hold", reasons=(reason,)))
+        return _verdict(run, pointer, None, _hold(reason))
     trained = result_of("train", store, run, Trained)
     live = pointer.live if pointer.live_version == trained.candidate else None
     if live and (earned := read_record(store, live.verdict_key, Verdict)):
         return earned
     key = verdict_key(run.day, run.id, pointer.baseline)
     if trained.candidate is None:
-        decision = Decision(verdict="hold", reasons=(trained.reason or "",))
-        return write_record(store, key, _verdict(run, pointer, None, decision))
+        return write_record(store, key, _verdict(run, pointer, None, _hold(trained.reason or "")))
 
     manifest, file = read_model(store, trained.candidate)
-    if trained.candidate in pointer.rolled_back:
-        reason = f"{trained.candidate} was rolled back or withdrawn, and does not return by itself."
+    if reason := why_never(pointer, trained.candidate):
         return _verdict(run, pointer, manifest, Decision(verdict="reject", reasons=(reason,)))
     if stored := read_record(store, key, Verdict):
         return stored
-    decision = _judge(store, run, file, baseline_of(store, run, pointer))
+    decision = _judge(store, run, pointer, manifest, file)
     return write_record(store, key, _verdict(run, pointer, manifest, decision))
 
 
-def _judge(store: Store, run: Run, candidate: bytes, baseline: Baseline) -> Decision:
-    partitions = baseline.holdout
-    if not partitions:
-        return too_little_data(0)
-    if reason := handicap(store, run, baseline):
-        return Decision(verdict="hold", reasons=(reason,))
+def _judge(
+    store: Store, run: Run, pointer: Pointer, manifest: ModelManifest, candidate: bytes
+) -> Decision:
+    baseline = baseline_of(store, run, pointer)
+    learnt_until = max(manifest.last_training_day, baseline.last_training_day)
+    reference, reference_file = pointer.reference.version if pointer.reference else None, None
+    if reference and reference != pointer.live_version:
+        try:
+            pinned, reference_file = read_model(store, reference)
+        except RefusedError:
+            return _hold(
+                f"The reference model, {reference}, is missing or damaged. Restore its folder in "
+                f"{store.address('models')} for the next run, or choose this candidate in its "
+                'place with "rankloop override --as-reference".'
+            )
+        learnt_until = max(learnt_until, pinned.last_training_day)
 
-    scored = score_holdout(store, run, partitions, candidate, baseline.file)
-    units = len(np.unique(scored.positives.unit))
-    if not scored.finite:
-        return Decision(verdict="reject", reasons=("Some of its scores are not finite.",))
-    if units < MIN_UNITS:
-        return too_little_data(units)
-    if not scored.varies:
-        return Decision(verdict="reject", reasons=("It gives all results of a search one score.",))
+    logged = run.partitions_on(run.window.holdout)
+    if not logged:
+        return too_little_data(0, 0)
+    unseen = [partition for partition in logged if partition.day > learnt_until]
+    if not unseen:
+        return _hold(
+            f"The holdout ends on {logged[-1].day}, and a model in the comparison has trained on "
+            f"days up to {learnt_until}. Only later days can judge it, so wait for a later run."
+        )
+    if reason := handicap(store, run, baseline, unseen[-1]):
+        return _hold(reason)
 
-    labelled = run.partitions_on(run.window.train + run.window.holdout)
-    fitting = run.recipe.gate.eta is None and run.recipe.logs.columns.randomised
-    picks = randomised_picks(store, run, labelled) if fitting else None
-    searches = sum(partition.searches for partition in partitions)
-    evidence = measure(scored.positives, picks, searches, run.recipe.gate)
-    return decide(evidence, run.recipe.gate.margin, baseline.name)
+    holdout, weights = score_holdout(store, run, unseen, candidate, baseline, reference_file)
+    decision = judge(holdout, weights, run.recipe.gate, baseline.name)
+    days = tuple(dict.fromkeys(partition.day for partition in unseen))
+    return decision.model_copy(update={"reference": reference, "judged_on": days})
+
+
+def _hold(reason: str) -> Decision:
+    return Decision(verdict="hold", reasons=(reason,))
 
 
 def _verdict(

@@ -1,69 +1,144 @@
-"""Reads a run's partitions for the gate, and has the Java scorer score them as logged."""
+"""Reads a run's holdout for the gate, and has the Java scorer score it as it was logged."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
+from rankloop_core.config.recipe import Recipe
+from rankloop_core.errors import RefusedError
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
 from rankloop_deploy.batch import java_scorer
+from rankloop_tasks.baseline import Baseline
 from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.scoring import score_relation
+from rankloop_tasks.scoring_time import TimedScorer, time_scorers
 from rankloop_tasks.tables.engine import Engine
-from rankloop_tasks.tables.feature_rows import search_numbers
-from rankloop_validation.gate.evidence import Labels, Picks, Positives, joined
+from rankloop_tasks.tables.values import Values
+from rankloop_tasks.visits import Visits, labels_of, visits_of
+from rankloop_validation.gate.evidence import Labels, Positives, joined, placing
+from rankloop_validation.gate.guards import Pages, Ranking
+from rankloop_validation.gate.judge import Holdout
+from rankloop_validation.gate.ordered import MAX_ROWS, Ordered
+from rankloop_validation.gate.slices import Traits
+from rankloop_validation.gate.weights import Weights, choose_weights
+
+Scorers = dict[str, tuple[Model, TimedScorer]]
 
 
 @dataclass(frozen=True)
-class Scored:
+class _Scored:
+    """What is kept of one partition."""
+
     positives: Positives
-    finite: bool
-    varies: bool
-    """Whether the candidate told any two results of a search apart."""
+    against_reference: Positives | None
+    pages: Pages
+    ordered: Ordered
+    facts: pa.Table
+    """Of each positive: its market, guest and listing."""
 
 
 def score_holdout(
-    store: Store, run: Run, partitions: Sequence[Partition], candidate: bytes, live: bytes | None
-) -> Scored:
-    """Each model is scored on its own features. Without a live model, all results tie."""
-    parts, finite, varies = [], True, False
+    store: Store,
+    run: Run,
+    partitions: Sequence[Partition],
+    candidate: bytes,
+    baseline: Baseline,
+    reference: bytes | None,
+) -> tuple[Holdout, Weights]:
+    """Each model is scored on its own features. In random order, all results tie."""
+    files = {"candidate": candidate, "baseline": baseline.file, "reference": reference}
+    settings, parts, timing = run.recipe.gate, [], None
     with ExitStack() as stack:
-        scorers = [
-            (Model.FromString(file), stack.enter_context(java_scorer(file)))
-            for file in filter(None, (candidate, live))
-        ]
+        scorers = {
+            role: (Model.FromString(file), TimedScorer(stack.enter_context(java_scorer(file))))
+            for role, file in files.items()
+            if file
+        }
         for partition in tracked(partitions, "Scoring the holdout"):
-            with open_partition(store, partition, run.recipe) as (engine, values):
-                labels = _labels(engine, partition, "true")
-                ours, *theirs = (
-                    score_relation(engine, values, "impressions", model, scorer)
-                    for model, scorer in scorers
-                )
-            parts.append(Positives.of(labels, ours, theirs[0] if theirs else np.zeros_like(ours)))
-            finite &= bool(np.isfinite(ours).all())
-            varies |= bool(np.diff(ours)[np.diff(labels.search) == 0].any())
-    return Scored(joined(parts), finite, varies)
+            parts.append(_score(store, run.recipe, partition, scorers, MAX_ROWS // len(partitions)))
+        if baseline.name == "the live model":
+            timing = time_scorers(scorers["candidate"][1], scorers["baseline"][1], settings)
+
+    training, later = (
+        [visits_of(store, run, partition) for partition in run.partitions_on(days)]
+        for days in (run.window.train, run.window.holdout)
+    )
+    facts = pa.concat_tables(part.facts for part in parts)
+    positives = joined([part.positives for part in parts])
+    against_reference = [part.against_reference for part in parts if part.against_reference]
+    holdout = Holdout(
+        days=len({partition.day for partition in partitions}),
+        positives=positives,
+        traits=_traits(facts, training, by_count=settings.new_if_zero is not None),
+        pages=joined([part.pages for part in parts]),
+        against_reference=joined(against_reference) if against_reference else None,
+        timing=timing,
+    )
+    picks = joined([visits.picks for visits in training + later])
+    ordered = joined([part.ordered for part in parts])
+    return holdout, choose_weights(bool(positives.rank.any()), settings.eta, picks, ordered)
 
 
-def randomised_picks(store: Store, run: Run, partitions: Sequence[Partition]) -> Picks:
-    parts = []
-    for partition in partitions:
-        with open_partition(store, partition, run.recipe) as (engine, _):
-            parts.append(Picks.of(_labels(engine, partition, "_rl_randomised")))
-    return joined(parts)
+def _score(
+    store: Store, recipe: Recipe, partition: Partition, scorers: Scorers, ordered_rows: int
+) -> _Scored:
+    roles = recipe.logs.columns
+    with open_partition(store, partition, recipe) as (engine, values):
+        labels, facts = labels_of(engine, partition), _facts(engine, values, recipe, partition)
+        logged = engine.db.sql(f"""
+            SELECT numbers[1] AS price, numbers[2] AS score, NOT _rl_randomised AS ranked
+            FROM (SELECT _rl_randomised, {values.numbers([roles.price, roles.score])} AS numbers
+                FROM impressions)""").to_arrow_table()
+        scores = {"baseline": np.zeros(len(labels.search), np.float32)} | {
+            role: score_relation(engine, values, "impressions", model, scorer)
+            for role, (model, scorer) in scorers.items()
+        }
+    price, served, ranked = (column.to_numpy() for column in logged.columns)
+    ours, theirs = (Ranking.of(labels.search, scores[r], price) for r in ("candidate", "baseline"))
+    against_reference = None
+    if "reference" in scores:
+        pinned = placing(labels.search, scores["reference"])
+        against_reference = Positives.placed(labels, ours.placing, pinned)
+
+    # Where no score was logged, the baseline's serves, if it is what ranked these searches.
+    ordering = served if np.isfinite(served).any() else scores["baseline"]
+    first = labels.search <= labels.search[:ordered_rows][-1]
+    sample = Labels(**{name: column[first] for name, column in vars(labels).items()})
+    return _Scored(
+        Positives.placed(labels, ours.placing, theirs.placing),
+        against_reference,
+        Pages.of(labels, ours, theirs),
+        Ordered.of(sample, ordering[first], ranked[first]),
+        facts,
+    )
 
 
-def _labels(engine: Engine, partition: Partition, condition: str) -> Labels:
-    table = engine.db.sql(f"""
-        SELECT _rl_search, _rl_grade, coalesce(_rl_rank, 0) AS rank, md5_number_lower(
-            coalesce('guest ' || _rl_guest, '{partition.day} ' || _rl_search)) AS unit
-        FROM impressions WHERE {condition}""").to_arrow_table()
-    search = search_numbers(table["_rl_search"])
-    # A search is one unit even if its rows disagree about the guest.
-    unit = table["unit"].to_numpy()[np.searchsorted(search, search)]
-    rank = table["rank"].to_numpy().astype(np.int64)
-    return Labels(search.astype(np.int64), unit, table["_rl_grade"].to_numpy(), rank)
+def _facts(engine: Engine, values: Values, recipe: Recipe, partition: Partition) -> pa.Table:
+    count = recipe.gate.new_if_zero
+    if count and not values.has(count):
+        raise RefusedError(
+            f'gate.new_if_zero names "{count}", which the logs of {partition.day} lack. '
+            'Mend the config, then clear "extract".'
+        )
+    return engine.db.sql(f"""
+        SELECT coalesce({values.text(recipe.logs.columns.market)}, '') AS market,
+            _rl_guest IS NOT NULL AS named, md5_number_lower(coalesce(_rl_guest, '')) AS guest,
+            md5_number_lower(_rl_listing) AS listing,
+            coalesce({values.numbers([count])}[1], 0) = 0 AS zero
+        FROM impressions WHERE _rl_grade > 0""").to_arrow_table()
+
+
+def _traits(facts: pa.Table, training: Sequence[Visits], by_count: bool) -> Traits:
+    """New is what the candidate's training days did not have."""
+    market, new_guest, guest, listing, zero = (column.to_numpy() for column in facts.columns)
+    new_listing = np.ones(len(listing), bool)
+    for visits in training:
+        new_guest = new_guest & ~np.isin(guest, visits.guests)
+        new_listing &= ~np.isin(listing, visits.listings)
+    return Traits(market.astype(str), zero if by_count else new_listing, new_guest)

@@ -9,7 +9,7 @@ from rankloop_core.records import Value
 from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import latest_verdict
-from rankloop_deploy.registry import NotJudgedError, promote
+from rankloop_deploy import registry
 from rankloop_tasks.frozen_run import overtaken, result_of
 from rankloop_tasks.gate import gate
 from rankloop_tasks.train import Trained
@@ -60,8 +60,8 @@ def push(
 
     for _ in range(_JUDGEMENTS):
         try:
-            pointer, reason = promote(store, run, candidate, by, trial)
-        except NotJudgedError:
+            pointer, reason = registry.promote(store, run, candidate, by, trial)
+        except registry.NotJudgedError:
             if latest_verdict(store, run.day) is None:
                 raise
             gate(store, run)  # it was judged, but against a model that is no longer live
@@ -75,3 +75,16 @@ def push(
                 reason=reason,
             )
     raise RankloopError("The live model keeps changing while the candidate is judged. Try again.")
+
+
+def override(store: Store, run: Run, reason: str, by: str, as_reference: bool) -> Pushed:
+    """A person makes the run's candidate live, though the gate held or rejected it."""
+    before = read_pointer(store)
+    if late := overtaken(run, before):
+        raise RefusedError(late)
+    trained = result_of("train", store, run, Trained)
+    if (candidate := trained.candidate) is None:
+        raise RefusedError(f"The run of {run.day} has no candidate. {trained.reason}")
+    live = registry.override(store, run, candidate, reason, by, as_reference).live_version
+    why_not = f"{candidate} is already live." if before.live_version == candidate else None
+    return Pushed(day=run.day, pushed=not why_not, candidate=candidate, live=live, reason=why_not)

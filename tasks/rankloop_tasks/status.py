@@ -13,6 +13,7 @@ _MOVES_SHOWN = 15
 class Status(Value):
     live: str | None
     day: date | None
+    reference: str | None
     paused: bool
     snapshot: Snapshot | None
     experiment: Experiment | None
@@ -23,6 +24,8 @@ class Status(Value):
         lines = [
             f"Live: {self.live}, from the run of {self.day}" if self.live else "No model is live."
         ]
+        if self.reference:
+            lines.append(f"Reference: {self.reference}")
         if self.snapshot:
             lines.append(f"Snapshot: {self.snapshot.version}, {self.snapshot.listings:,} listings")
         if running := self.experiment:
@@ -38,7 +41,7 @@ class Status(Value):
             lines.append("\nHistory, latest first:")
         for move in self.history[::-1][:_MOVES_SHOWN]:
             when = f"{move.at:%Y-%m-%d %H:%M} UTC"
-            lines.append(f"  {when}  {move.action:8}  {move.version}  by {move.by}")
+            lines.append(f"  {when}  {move.label:8}  {move.version}  by {move.by}")
             lines.append(f"      {move.reason}")
         if more := len(self.history[_MOVES_SHOWN:]):
             lines.append(f"  And {more} earlier moves, which --json lists.")
@@ -50,6 +53,7 @@ def status(store: Store) -> Status:
     return Status(
         live=pointer.live_version,
         day=pointer.live.day if pointer.live else None,
+        reference=pointer.reference.version if pointer.reference else None,
         paused=pointer.paused is not None,
         snapshot=pointer.snapshot,
         experiment=pointer.experiment,

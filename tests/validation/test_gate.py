@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from rankloop_core.config.gate import GateSettings
 from rankloop_core.verdict import Comparison, Evidence
 from rankloop_sandbox.guests import ETA
 from rankloop_sandbox.marketplace import RESULTS, Marketplace
 from rankloop_validation.gate.bootstrap import Bootstrap
-from rankloop_validation.gate.decide import decide
+from rankloop_validation.gate.decide import about_the_curve, decide
 from rankloop_validation.gate.evidence import Labels, Picks, Positives
 from rankloop_validation.gate.measure import measure
 from rankloop_validation.gate.position import fit_curve
+from rankloop_validation.gate.weights import choose_weights
 from tests.support.site import march
 
 
@@ -25,10 +25,14 @@ def biased_clicks(random, appeal, eta):
     return random.random(appeal.shape) < appeal * np.arange(1, appeal.shape[1] + 1) ** -eta
 
 
+def measured(positives, picks=None, eta=None, searches=20_000):
+    return measure(positives, choose_weights(True, eta, picks), searches)
+
+
 def test_the_worked_example_of_position_weights():
     labels = labels_of([[5, 0, 0], [0, 0, 5]])
     positives = Positives.of(labels, np.array([2, 3, 1, 2, 1, 3]), -labels.rank)
-    evidence = measure(positives, None, 3, GateSettings(eta=1))
+    evidence = measured(positives, eta=1, searches=3)
     assert evidence.weighted.change == pytest.approx(0.4524, abs=5e-5)
     assert evidence.plain.change == pytest.approx(0.0873, abs=5e-5)
     assert (evidence.searches, evidence.skipped, evidence.eta_source) == (2, 1, "config")
@@ -63,13 +67,14 @@ def test_a_better_ranker_loses_on_plain_ndcg_and_wins_on_weighted():
     )
     shuffled = labels_of(biased_clicks(random, random.permuted(appeal, axis=1), 0.8))
 
-    evidence = measure(positives, Picks.of(shuffled), 20_000, GateSettings())
+    evidence = measured(positives, Picks.of(shuffled))
     assert evidence.plain.high < 0 < evidence.weighted.low
     assert decide(evidence, 0.005, "the live model").verdict == "promote"
 
-    blind = decide(measure(positives, None, 20_000, GateSettings()), 0.005, "the live model")
-    assert blind.verdict == "hold"
-    assert "randomised" in blind.reasons[-1]
+    blind = decide(measured(positives), 0.005, "the live model")
+    assert (blind.verdict, blind.searches_needed) == ("hold", None)
+    assert "more searches would not decide" in blind.reasons[0]
+    assert "randomised" in about_the_curve(blind.evidence)[0]
 
 
 def test_the_bounds_of_equal_rankers_miss_zero_about_one_time_in_twenty_each():
@@ -102,8 +107,8 @@ def test_doubt_about_the_curve_widens_the_bounds():
     labels = labels_of(biased_clicks(random, np.full((5000, 24), 0.2), 0.8))
     positives = Positives.of(labels, random.random(len(labels.rank)), -labels.rank)
     picks = Picks.of(labels_of(biased_clicks(random, np.full((100, 24), 0.2), 0.8)))
-    fitted = measure(positives, picks, 5000, GateSettings())
-    given = measure(positives, None, 5000, GateSettings(eta=fitted.eta)).weighted
+    fitted = measured(positives, picks)
+    given = measured(positives, eta=fitted.eta).weighted
     assert fitted.weighted.change == pytest.approx(given.change)
     assert fitted.weighted.high - fitted.weighted.low > 2 * (given.high - given.low)
 

@@ -1,12 +1,26 @@
 """The commands of the daily loop. Each imports its stage when called, so --help stays quick."""
 
+import json
 from typing import Annotated, Literal
 
 import typer
+from pydantic import BaseModel
 
 from rankloop_core.errors import RefusedError
 from rankloop_core.pointer import read_pointer
-from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Day, opened, report
+from rankloop_core.runs import Run
+from rankloop_core.store import Store
+from rankloop_core.verdict import Verdict, latest_verdict
+from rankloop_tasks.cli.options import (
+    DEFAULT_CONFIG,
+    AsJson,
+    By,
+    ConfigFile,
+    Day,
+    Reason,
+    opened,
+    report,
+)
 from rankloop_tasks.frozen_run import frozen_run
 
 app = typer.Typer()
@@ -20,6 +34,7 @@ def run(
 ) -> None:
     """Run all six stages for a day, without Airflow."""
     store, settings = opened(config)
+    from rankloop_tasks.gate import gate
     from rankloop_tasks.run import run_day
 
     try:
@@ -33,7 +48,8 @@ def run(
             "live": live,
         }
         raise
-    report(ran, as_json, refused=bool(ran.failures))
+    frozen = frozen_run(store, settings, day)
+    _with_page(ran, as_json, store, frozen, None if ran.failures else gate(store, frozen))
 
 
 @app.command()
@@ -60,8 +76,11 @@ def check(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False
     store, settings = opened(config)
     from rankloop_tasks.check import check
 
-    checked = check(store, frozen_run(store, settings, day))
-    report(checked, as_json, refused=not checked.passed)
+    frozen = frozen_run(store, settings, day)
+    if (checked := check(store, frozen)).passed:
+        report(checked, as_json)
+    else:
+        _with_page(checked, as_json, store, frozen, None)
 
 
 @app.command()
@@ -79,7 +98,9 @@ def gate(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False)
     store, settings = opened(config)
     from rankloop_tasks.gate import gate
 
-    report(gate(store, frozen_run(store, settings, day)), as_json)
+    frozen = frozen_run(store, settings, day)
+    verdict = gate(store, frozen)
+    _with_page(verdict, as_json, store, frozen, verdict)
 
 
 @app.command()
@@ -96,9 +117,31 @@ def push(
     store, settings = opened(config)
     from rankloop_tasks.push import push
 
-    report(
-        push(store, frozen_run(store, settings, day), by, approved, settings.experiment), as_json
-    )
+    frozen = frozen_run(store, settings, day)
+    before = latest_verdict(store, day)
+    pushed = push(store, frozen, by, approved, settings.experiment)
+    if (verdict := latest_verdict(store, day)) != before:  # it had to be judged again
+        _with_page(pushed, as_json, store, frozen, verdict)
+    else:
+        report(pushed, as_json)
+
+
+@app.command(rich_help_panel="On call")
+def override(
+    day: Day,
+    reason: Reason,
+    as_reference: Annotated[
+        bool, typer.Option("--as-reference", help="Hold later models to this one, too.")
+    ] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    by: By = "",
+    as_json: AsJson = False,
+) -> None:
+    """Make a day's candidate live, though the gate held or rejected it."""
+    store, settings = opened(config)
+    from rankloop_tasks.push import override
+
+    report(override(store, frozen_run(store, settings, day), reason, by, as_reference), as_json)
 
 
 @app.command(rich_help_panel="For schedulers")
@@ -129,3 +172,21 @@ def work(
     from rankloop_tasks.plans import work
 
     report(work(store, settings, day, step, batch), as_json)
+
+
+def _with_page(
+    result: BaseModel, as_json: bool, store: Store, run: Run, verdict: Verdict | None
+) -> None:
+    """Report the result with the address of the run's page. No verdict means failed checks."""
+    from rankloop_tasks.run_report import write_report
+
+    key = write_report(store, run, verdict)
+    address = f"The report is at {store.address(key)}"
+    if as_json:
+        where = {"report": store.address(key), "report_key": key}
+        print(json.dumps(result.model_dump(mode="json") | where))
+    elif verdict:
+        print(result, address, sep="\n")
+    if verdict is None:  # a refusal's words come last
+        typer.echo(f"{address}\n{result}", err=True)
+        raise typer.Exit(RefusedError.exit_status)

@@ -1,12 +1,12 @@
 """The paired bootstrap of position-weighted NDCG, over guests."""
 
+from functools import lru_cache
+
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from rankloop_core.ndcg import Floats
 from rankloop_core.verdict import Comparison
-from rankloop_validation.gate.evidence import Ints, Positives
+from rankloop_validation.gate.evidence import Hashes, Ints, Positives
 from rankloop_validation.gate.position import MAX_ETA, Curve
 
 RESAMPLES = 2_000
@@ -26,16 +26,15 @@ class Bootstrap:
         units = np.concatenate([positives.unit, curve.unit]) if curve else positives.unit
         groups = _groups(units)
         count = int(groups.max()) + 1
-        drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-        # Row 0 takes each group once, and gives the estimate itself.
-        self._draws = np.vstack([np.ones(count), drawn])
+        self._draws = _draws(count)
         held, self._curve_groups = np.split(groups, [len(positives.unit)])
         self._curve = curve
 
         self._ranks, columns = np.unique(np.maximum(positives.rank, 1), return_inverse=True)
         self._searches = int(positives.opens_search.sum())
+        cells, size = held * len(self._ranks) + columns, count * len(self._ranks)
         self._candidate, self._baseline = (
-            self._draws @ coo_array((shares, (held, columns)), (count, len(self._ranks))).tocsr()
+            self._draws @ np.bincount(cells, shares, size).reshape(count, -1)
             for shares in (positives.candidate, positives.baseline)
         )
 
@@ -64,6 +63,13 @@ class Bootstrap:
         return np.asarray(np.clip(self._curve.eta + slope / information, 0, MAX_ETA))
 
 
-def _groups(units: NDArray[np.uint64]) -> Ints:
+@lru_cache(maxsize=1)
+def _draws(groups: int) -> Floats:
+    """How often each resample takes each group. Row 0 takes each once, and gives the estimate."""
+    drawn = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+    return np.vstack([np.ones(groups), drawn])
+
+
+def _groups(units: Hashes) -> Ints:
     distinct, numbers = np.unique(units, return_inverse=True)
     return numbers if len(distinct) <= _MAX_GROUPS else (units % _MAX_GROUPS).astype(np.int64)

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from rankloop_core.ndcg import Floats, ndcg_shares
+from rankloop_core.ndcg import Floats, discounts
 
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
 
 MIN_UNITS = 30
 """With fewer independent guests or searches, bootstrap bounds are too narrow to trust."""
+Z_95 = 1.645
+"""Standard errors from an estimate to its one-sided 95% bound."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Labels:
 
     search: Ints
     """Numbered from 0, a search's rows together."""
-    unit: NDArray[np.uint64]
+    unit: Hashes
     """A hash of the guest, or of the search where there is none. Units are independent."""
     grade: NDArray[np.uint8]
     rank: Ints
@@ -32,24 +36,30 @@ class Labels:
 class Positives:
     """The clicked and booked impressions of the holdout, and what each adds to both NDCGs."""
 
-    unit: NDArray[np.uint64]
+    unit: Hashes
     rank: Ints
-    opens_search: NDArray[np.bool_]
+    opens_search: Flags
     """True for one positive of each search."""
     candidate: Floats
     baseline: Floats
 
     @classmethod
-    def of(
-        cls, labels: Labels, candidate: NDArray[np.float32], baseline: NDArray[np.float32]
-    ) -> "Positives":
+    def of(cls, labels: Labels, candidate: ArrayLike, baseline: ArrayLike) -> "Positives":
+        """From each row's scores."""
+        return cls.placed(labels, *(placing(labels.search, s) for s in (candidate, baseline)))
+
+    @classmethod
+    def placed(cls, labels: Labels, candidate: Floats, baseline: Floats) -> "Positives":
+        """From each row's `placing`, which costs a sort and so is worked out once a model."""
         rows = np.flatnonzero(labels.grade > 0)
+        search, gains = labels.search[rows], np.exp2(labels.grade[rows], dtype=np.float64) - 1
+        shares = gains / np.bincount(search, gains * placing(search, gains))[search]
         return cls(
             labels.unit[rows],
             labels.rank[rows],
-            np.diff(labels.search[rows], prepend=-1) > 0,
-            ndcg_shares(labels.search, labels.grade, candidate)[rows],
-            ndcg_shares(labels.search, labels.grade, baseline)[rows],
+            np.diff(search, prepend=-1) > 0,
+            shares * candidate[rows],
+            shares * baseline[rows],
         )
 
 
@@ -57,7 +67,7 @@ class Positives:
 class Picks:
     """The clicked and booked impressions of searches that were shown in random order."""
 
-    unit: NDArray[np.uint64]
+    unit: Hashes
     rank: Ints
     results: Ints
     """How many the search showed."""
@@ -70,9 +80,23 @@ class Picks:
         )
 
 
-Table = TypeVar("Table", Positives, Picks)
+def placing(search: Ints, scores: ArrayLike) -> Floats:
+    """Each row's NDCG discount when its search is ranked by the scores."""
+    return discounts(search, np.asarray(scores, np.float64), None)
+
+
+def standard_error(residuals: Floats, unit: Hashes) -> float:
+    """Of a sum whose terms, less their expected values, are these. A unit's terms count as one."""
+    totals = np.bincount(np.unique(unit, return_inverse=True)[1], residuals)
+    return float(np.sqrt(np.sum(totals**2) * len(totals) / max(len(totals) - 1, 1)))
+
+
+Table = TypeVar("Table")
 
 
 def joined(parts: Sequence[Table]) -> Table:
-    columns = ([getattr(part, field.name) for part in parts] for field in fields(parts[0]))
-    return type(parts[0])(*map(np.concatenate, columns))
+    """Dataclasses of equally long arrays, one after another."""
+    kind: Any = type(parts[0])
+    columns = ([getattr(part, field.name) for part in parts] for field in fields(kind))
+    table: Table = kind(*map(np.concatenate, columns))
+    return table

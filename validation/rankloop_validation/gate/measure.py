@@ -1,47 +1,31 @@
-"""Measures a candidate against its baseline, with the best position curve that is to be had."""
+"""Measures a candidate against its baseline, with bounds that allow for doubt about the curve."""
 
 import numpy as np
 
-from rankloop_core.config.gate import GateSettings
-from rankloop_core.verdict import Comparison, Evidence
+from rankloop_core.verdict import Evidence
 from rankloop_validation.gate.bootstrap import Bootstrap
-from rankloop_validation.gate.evidence import Picks, Positives
-from rankloop_validation.gate.position import fit_curve
-
-PLAUSIBLE_ETAS = (0.2, 0.7, 1.2)
+from rankloop_validation.gate.evidence import Positives
+from rankloop_validation.gate.weights import Weights
 
 
-def measure(
-    positives: Positives, picks: Picks | None, searches: int, settings: GateSettings
-) -> Evidence:
+def measure(positives: Positives, weights: Weights, searches: int) -> Evidence:
     """`searches` counts the holdout's searches, with a positive or without."""
-    positioned = bool(positives.rank.any())
-    curve = fit_curve(picks) if picks and settings.eta is None else None
-    bootstrap = Bootstrap(positives, curve)
-    plain = bootstrap.compare(0.0)
+    bootstrap = Bootstrap(positives, weights.curve)
+    lowest, eta, highest = weights.etas
+    if weights.curve:
+        each = [bootstrap.compare(bootstrap.redrawn_eta())]
+    else:
+        each = [bootstrap.compare(one) for one in (eta, lowest, highest)]
+    low, high = min(one.low for one in each), max(one.high for one in each)
     judged = int(positives.opens_search.sum())
-    evidence = Evidence(
+    return Evidence(
         searches=judged,
         skipped=searches - judged,
         units=len(np.unique(positives.unit)),
-        eta=None,
-        eta_source="no positions",
-        weighted=plain,
-        plain=plain,
+        eta=None if weights.source in ("range", "no positions") else eta,
+        eta_source=weights.source,
+        eta_range=(lowest, highest),
+        curve_doubt=(each[0].low - low, high - each[0].high),
+        weighted=each[0].model_copy(update={"low": low, "high": high}),
+        plain=bootstrap.compare(0.0),
     )
-    if not positioned:
-        return evidence
-    if settings.eta is not None:
-        source, eta, weighted = "config", settings.eta, bootstrap.compare(settings.eta)
-    elif curve:
-        source, eta, weighted = "randomised", curve.eta, bootstrap.compare(bootstrap.redrawn_eta())
-    else:
-        source, eta, weighted = "range", None, _over_the_range(bootstrap)
-    return evidence.model_copy(update={"eta": eta, "eta_source": source, "weighted": weighted})
-
-
-def _over_the_range(bootstrap: Bootstrap) -> Comparison:
-    """The middle curve's estimate, with bounds that hold whichever plausible curve is true."""
-    each = [bootstrap.compare(eta) for eta in PLAUSIBLE_ETAS]
-    bounds = {"low": min(c.low for c in each), "high": max(c.high for c in each)}
-    return each[len(each) // 2].model_copy(update=bounds)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from rankloop_core.ndcg import Floats
-from rankloop_validation.gate.evidence import MIN_UNITS, Picks
+from rankloop_validation.gate.evidence import MIN_UNITS, Hashes, Picks
 
 MAX_ETA = 3.0
 
@@ -20,10 +19,14 @@ class Curve:
     """The estimate, and each pick's part in it, from which a resample's estimate follows."""
 
     eta: float
-    unit: NDArray[np.uint64]
+    unit: Hashes
     slope: Floats
     """Of the pick's log-likelihood, at `eta`."""
     information: Floats
+
+    @property
+    def standard_error(self) -> float:
+        return float(self.information.sum() ** -0.5)
 
 
 def fit_curve(picks: Picks) -> Curve | None:
@@ -47,9 +50,8 @@ def fit_curve(picks: Picks) -> Curve | None:
     else:
         eta = brentq(slope, 0, MAX_ETA)
     mean, variance = _log_rank_moments(eta, picks)
-    if variance.sum() < _MAX_STANDARD_ERROR**-2:
-        return None
-    return Curve(eta, picks.unit, mean - log_ranks, variance)
+    curve = Curve(eta, picks.unit, mean - log_ranks, variance)
+    return curve if curve.standard_error <= _MAX_STANDARD_ERROR else None
 
 
 def _log_rank_moments(eta: float, picks: Picks) -> tuple[Floats, Floats]:

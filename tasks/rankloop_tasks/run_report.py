@@ -1,0 +1,57 @@
+"""Gathers a run's report and stores it. The verdict is stored first, so nothing here changes it."""
+
+import logging
+from collections.abc import Callable
+
+from markupsafe import Markup
+
+from rankloop_core.models import read_model
+from rankloop_core.naming import name_of
+from rankloop_core.pointer import read_pointer
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.runs import Run
+from rankloop_core.store import Store
+from rankloop_core.verdict import Verdict, report_key
+from rankloop_tasks.baseline import baseline_of
+from rankloop_tasks.check import checks_section, stored_check
+
+log = logging.getLogger(__name__)
+
+
+def write_report(store: Store, run: Run, verdict: Verdict | None) -> str:
+    """Returns the report's key. A run has no verdict if its checks failed."""
+    if verdict:
+        key = verdict.report_key
+    else:
+        key = report_key(run.day, run.id, f"checks-{name_of(stored_check(store, run))}")
+    if store.read(key):
+        return key
+    from rankloop_validation.reports.run_page import run_page  # matplotlib is slow to import
+
+    checks = _optional("section on the checks", lambda: checks_section(store, run))
+    training, explanation = None, Markup()
+    if verdict and verdict.candidate:
+        candidate = read_model(store, verdict.candidate)[1]
+        training = Model.FromString(candidate).training
+        if verdict.evidence:
+            explanation = _optional("explanation", lambda: _explain(store, run, verdict, candidate))
+    store.create(key, run_page(run, verdict, training, checks, explanation).encode())
+    return key
+
+
+def _explain(store: Store, run: Run, verdict: Verdict, candidate: bytes) -> Markup:
+    from rankloop_tasks.explain.findings import explanation_section
+
+    if verdict.against and verdict.baseline == "the live model":  # which it may no longer be
+        return explanation_section(store, run, candidate, read_model(store, verdict.against)[1])
+    first = baseline_of(store, run, read_pointer(store).model_copy(update={"live": None}))
+    return explanation_section(store, run, candidate, first.file, first.name)
+
+
+def _optional(name: str, section: Callable[[], Markup]) -> Markup:
+    """A fault in a part that only informs must not fail the task, and so hold back a push."""
+    try:
+        return section()
+    except Exception as error:
+        log.warning("The report has no %s.", name, exc_info=True)
+        return Markup('<p class="bad">There is no {}: {}</p>').format(name, error)

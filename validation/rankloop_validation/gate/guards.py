@@ -1,0 +1,152 @@
+"""The guards against what NDCG does not see: broken scores, prices, time, and slow decline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankloop_core.config.gate import GateSettings
+from rankloop_core.ndcg import Floats
+from rankloop_core.verdict import Comparison, Guard, GuardOutcome
+from rankloop_validation.gate.decide import with_bounds
+from rankloop_validation.gate.evidence import (
+    MIN_UNITS,
+    Z_95,
+    Flags,
+    Hashes,
+    Ints,
+    Labels,
+    placing,
+    standard_error,
+)
+
+_TOP = 3
+_MORE_TIED = 0.25
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What one model makes of some searches."""
+
+    placing: Floats
+    """Of each row. The rest is of each search."""
+    finite: Flags
+    tied: Flags
+    top_price: Floats
+    """The mean log price of the top results, or NaN if none has a price."""
+
+    @classmethod
+    def of(cls, search: Ints, scores: ArrayLike, prices: Floats) -> "Ranking":
+        scores, placed = np.asarray(scores), placing(search, scores)
+        top = (placed >= 1 / np.log2(1 + _TOP)) & (prices > 0) & np.isfinite(prices)
+        priced = np.bincount(search, top)
+        log_prices = np.bincount(search, np.log(np.where(top, prices, 1)))
+        return cls(
+            placed,
+            np.bincount(search, ~np.isfinite(scores)) == 0,
+            np.bincount(search, scores != scores[np.searchsorted(search, search)]) == 0,
+            log_prices / np.where(priced > 0, priced, np.nan),
+        )
+
+
+@dataclass(frozen=True)
+class Pages:
+    """Both rankings of each holdout search, whether or not anything was clicked."""
+
+    unit: Hashes
+    finite: Flags
+    several: Flags
+    """Whether there is more than one result to rank."""
+    candidate_tied: Flags
+    baseline_tied: Flags
+    price_shift: Floats
+    """The log of the ratio of the top results' prices, or NaN."""
+
+    @classmethod
+    def of(cls, labels: Labels, candidate: Ranking, baseline: Ranking) -> "Pages":
+        sizes = np.bincount(labels.search)
+        return cls(
+            labels.unit[np.cumsum(sizes) - 1],
+            candidate.finite,
+            sizes > 1,
+            candidate.tied,
+            baseline.tied,
+            candidate.top_price - baseline.top_price,
+        )
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Milliseconds for 1,000 results."""
+
+    candidate: float
+    live: float
+
+    def too_slow(self, settings: GateSettings) -> bool:
+        return self.candidate > max(settings.scoring_ms, settings.scoring_ratio * self.live)
+
+
+def finite_guard(pages: Pages) -> Guard:
+    if broken := np.count_nonzero(~pages.finite):
+        finding = f"Some of its scores are not finite, in {broken:,} searches."
+        return Guard(name="finite scores", outcome="failed", finding=finding)
+    return Guard(name="finite scores", outcome="passed", finding="Every score is finite.")
+
+
+def tie_guard(pages: Pages) -> Guard:
+    """Like results may tie. Searches in which all do must not be far more than the baseline's."""
+    if not pages.several.any():
+        return Guard(name="constant scores", outcome="failed", finding="No search has two results.")
+    ours, theirs = (t[pages.several].mean() for t in (pages.candidate_tied, pages.baseline_tied))
+    return Guard(
+        name="constant scores",
+        outcome="failed" if ours == 1 or ours > theirs + _MORE_TIED else "passed",
+        finding=f"It gives all results one score in {ours:.0%} of searches.",
+    )
+
+
+def price_guard(pages: Pages, limit: float, better: bool, baseline: str) -> Guard:
+    """A ranker can keep its NDCG by showing cheaper results, and lose bookings or revenue.
+
+    A ranker that has learnt something moves prices too, so one shown `better` may go twice as far.
+    """
+    known = pages.several & np.isfinite(pages.price_shift)
+    if known.sum() < MIN_UNITS:
+        finding = "Too few searches have prices. logs.columns.price names their column."
+        return Guard(name="price", outcome="skipped", finding=finding)
+    shifts, allowed = pages.price_shift[known], 2 * limit if better else limit
+    error = standard_error(shifts - shifts.mean(), pages.unit[known]) / len(shifts)
+    shift, low, high = np.expm1(shifts.mean() + np.array([0, -Z_95, Z_95]) * error)
+    return Guard(
+        name="price",
+        outcome="failed" if high < -allowed or low > allowed else "passed",
+        finding=(
+            f"Its top {_TOP} results are {abs(shift):.1%} {'cheaper' if shift < 0 else 'dearer'} "
+            f"than those of {baseline}, where gate.price_shift allows {allowed:.0%}."
+        ),
+    )
+
+
+def time_guard(timing: Timing, settings: GateSettings) -> Guard:
+    return Guard(
+        name="scoring time",
+        outcome="failed" if timing.too_slow(settings) else "passed",
+        finding=(
+            f"It scores 1,000 results in {timing.candidate:.1f} ms, and the live model in "
+            f"{timing.live:.1f} ms. The limit is gate.scoring_ms ({settings.scoring_ms:g}), or "
+            f"gate.scoring_ratio ({settings.scoring_ratio:g}) times the live model's, if more."
+        ),
+    )
+
+
+def reference_guard(change: Comparison, margin: float) -> Guard:
+    """Each day may lose the margin. All days together may lose it twice."""
+    measured = f"It is {with_bounds(change, 'the reference model')}"
+    outcome: GuardOutcome
+    if change.low > -2 * margin:
+        outcome, finding = "passed", f"{measured}."
+    elif change.high < 0:
+        outcome, finding = "failed", f"{measured}: small losses have added up."
+    else:
+        outcome, finding = "undecided", f"{measured}: a loss beyond {2 * margin:.2%} may be there."
+    return Guard(name="reference", outcome=outcome, finding=finding)

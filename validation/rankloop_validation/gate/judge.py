@@ -1,0 +1,86 @@
+"""The whole decision: the comparison with the baseline, and then the guards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankloop_core.config.gate import GateSettings
+from rankloop_core.verdict import BaselineName, Decision, Guard, Outcome
+from rankloop_validation.gate import guards
+from rankloop_validation.gate.decide import about_the_curve, decide
+from rankloop_validation.gate.evidence import MIN_UNITS, Positives
+from rankloop_validation.gate.measure import measure
+from rankloop_validation.gate.slices import Traits, measure_slices, slice_guard
+from rankloop_validation.gate.traffic import advice, supported, too_little_data
+from rankloop_validation.gate.weights import Weights
+
+_SLICES_KEPT = 40
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """All that is known of the candidate on days that no model here has trained on."""
+
+    days: int
+    positives: Positives
+    traits: Traits
+    pages: guards.Pages
+    against_reference: Positives | None = None
+    """None while the baseline is itself the reference."""
+    timing: guards.Timing | None = None
+    """None without a live model."""
+
+
+def judge(
+    holdout: Holdout, weights: Weights, settings: GateSettings, baseline: BaselineName
+) -> Decision:
+    positives, pages = holdout.positives, holdout.pages
+    if (finite := guards.finite_guard(pages)).outcome == "failed":
+        return Decision(verdict="reject", reasons=(finite.finding,), guards=(finite,))
+    if (units := len(np.unique(positives.unit))) < MIN_UNITS:
+        return too_little_data(units, holdout.days)
+
+    evidence = measure(positives, weights, len(pages.unit))
+    overall = decide(evidence, settings.margin, baseline)
+    better = evidence.weighted.low > 0
+    found = [finite, guards.tie_guard(pages)]
+    slices, support, reference = [], None, None
+    if baseline != "random order":  # which has no prices or slices worth keeping
+        slices = measure_slices(positives, holdout.traits, weights, settings)
+        support = supported(evidence, settings.margin, holdout.days)
+        found.append(slice_guard(slices))
+        found.append(guards.price_guard(pages, settings.price_shift, better, baseline))
+    if holdout.timing:
+        found.append(guards.time_guard(holdout.timing, settings))
+    if holdout.against_reference:
+        reference = measure(holdout.against_reference, weights, len(pages.unit)).weighted
+        found.append(guards.reference_guard(reference, settings.margin))
+
+    verdict, reasons = _with_guards(overall, found)
+    if verdict == "hold" and support:
+        reasons += advice(support, settings.margin)
+    return Decision(
+        verdict=verdict,
+        reasons=reasons + about_the_curve(evidence),
+        evidence=evidence,
+        searches_needed=overall.searches_needed if verdict == "hold" else None,
+        baseline=baseline,
+        guards=tuple(found),
+        slices=tuple(slices[:_SLICES_KEPT]),
+        against_reference=reference,
+        beats_reference=reference.low > 0 if reference else better,
+        support=support,
+    )
+
+
+def _with_guards(overall: Decision, found: list[Guard]) -> tuple[Outcome, tuple[str, ...]]:
+    """The verdict and its reasons, the one that decides first."""
+    failed = tuple(guard.finding for guard in found if guard.outcome == "failed")
+    undecided = tuple(guard.finding for guard in found if guard.outcome == "undecided")
+    if overall.verdict == "reject":
+        return "reject", overall.reasons + failed
+    if failed:
+        return "reject", failed + overall.reasons
+    if undecided and overall.verdict == "promote":
+        return "hold", undecided + overall.reasons
+    return overall.verdict, overall.reasons

@@ -1,0 +1,101 @@
+"""Estimates the position curve from searches that were ranked, not shuffled.
+
+Raw click rates by rank overstate eta, because better results are put on top. But a ranker knows
+no more of a result than its score says. Of two results with one score, chance decides which has
+stronger rivals and so a lower rank, and their click rates differ by position alone.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from rankloop_core.ndcg import Floats
+from rankloop_validation.gate.evidence import MIN_UNITS, Flags, Ints, Labels
+
+MAX_ROWS = 1_000_000
+"""More would add time, and nothing to an estimate that is trusted only so far anyway."""
+
+_MIN_RESULTS = 3
+# Of a search's neighbouring results, so many must be in the score's order; and of the searches, so
+# many must be like that. Else something other than this score ranked them.
+_IN_ORDER = 0.9
+_FOLLOWING = 0.8
+_BENDS = (0.1, 0.5, 0.8, 0.95)
+_NEWTON_STEPS = 25
+_RIDGE = 1e-3
+
+
+@dataclass(frozen=True)
+class Ordered:
+    """Whole searches with a click or a booking, shown in the order of a known score."""
+
+    opens_search: Flags
+    rank: Ints
+    picked: Flags
+    score: Floats
+    """As a normal quantile among its day's, so that any model's scores have one scale."""
+
+    @classmethod
+    def of(cls, labels: Labels, score: Floats, ranked: Flags) -> "Ordered":
+        """The searches that follow the score; none, if most of the `ranked` rows' do not."""
+        search = labels.search
+        sizes = np.bincount(search)
+        falls = (np.diff(search) == 0) & (np.diff(score) < 0)
+        follows = np.bincount(search[1:], falls, len(sizes)) >= _IN_ORDER * (sizes - 1)
+        follows &= np.bincount(search, ~np.isfinite(score) | (labels.rank == 0)) == 0
+        wanted = (np.bincount(search, ranked) == sizes) & (sizes >= _MIN_RESULTS)
+        wanted &= np.bincount(search, labels.grade) > 0
+        _, place, counts = np.unique(score, return_inverse=True, return_counts=True)
+        trusted = (follows & wanted).sum() >= _FOLLOWING * wanted.sum()
+        trusted &= len(counts) > 2 * sizes.max()  # else it is the rank under another name
+        rows = np.flatnonzero((follows & wanted & trusted)[search])
+        return cls(
+            np.diff(search[rows], prepend=-1) > 0,
+            labels.rank[rows],
+            labels.grade[rows] > 0,
+            ndtri((np.cumsum(counts) - counts / 2) / len(score))[place[rows]],
+        )
+
+
+def estimate_eta(ordered: Ordered) -> tuple[float, float] | None:
+    """Eta and its standard error, or None if the searches do not fix it.
+
+    A pick falls on a result of its search with a chance proportional to `rank^-eta * f(score)`.
+    This conditional logit is fitted by Newton's method, with a piecewise linear `log f`.
+    """
+    starts = np.flatnonzero(ordered.opens_search)
+    if len(starts) < MIN_UNITS:
+        return None
+    search = np.cumsum(ordered.opens_search) - 1
+    terms = np.array([-np.log(ordered.rank), *_controls(search, ordered.score)])
+    picks, observed = np.bincount(search, ordered.picked), terms[:, ordered.picked].sum(axis=1)
+    weights, ridge = np.zeros(len(terms)), _RIDGE * np.eye(len(terms))
+    weights[0] = 0.7
+    for _ in range(_NEWTON_STEPS):
+        logits = weights @ terms
+        odds = np.exp(logits - np.maximum.reduceat(logits, starts)[search])
+        expected = terms * (odds * (picks / np.add.reduceat(odds, starts))[search])
+        totals = np.add.reduceat(expected, starts, axis=1)
+        covariance = np.linalg.inv(expected @ terms.T - (totals / picks) @ totals.T + ridge)
+        step = covariance @ (observed - totals.sum(axis=1) - ridge @ weights)
+        weights += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 0.01:
+            return float(weights[0]), float(np.sqrt(covariance[0, 0]))
+    return None
+
+
+def _controls(search: Ints, score: Floats) -> list[Floats]:
+    """The score as it is, and in units of its search's spread.
+
+    A score's level and scale may mean nothing from one search to the next. Rank would then stand
+    in for the second form, and eta would come out too high.
+    """
+    sizes = np.bincount(search)
+    centred = score - (np.bincount(search, score) / sizes)[search]
+    relative = centred / np.sqrt(np.bincount(search, centred**2) / sizes)[search]
+    return [
+        np.maximum(form, bend)
+        for form in (score, relative)
+        for bend in (-np.inf, *np.quantile(form, _BENDS))
+    ]

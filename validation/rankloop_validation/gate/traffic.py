@@ -1,0 +1,48 @@
+"""Tells a site which margin or holdout its traffic supports, so that it does not hold for ever."""
+
+import math
+
+from rankloop_core.verdict import Decision, Evidence, Support
+from rankloop_validation.gate.evidence import MIN_UNITS, Z_95
+
+# An equal candidate's estimate is less than 0.84 standard errors below 0 four times in five.
+_ROOM = (Z_95 + 0.84) / Z_95
+# Training ends where the holdout begins, so a longer one would make every candidate stale.
+_MAX_HOLDOUT_DAYS = 90
+
+
+def too_little_data(units: int, days: int) -> Decision:
+    """`units` had a click or a booking in so many days."""
+    needed = MIN_UNITS - units
+    enough = math.ceil(days * MIN_UNITS / units) if units else None
+    to = f" to {enough} or more" if enough and enough <= _MAX_HOLDOUT_DAYS else ""
+    reason = (
+        f"The holdout has {units} guests or searches with a click or a booking. A decision needs "
+        f"at least {needed} more searches: wait for more logs, or raise window.holdout_days{to}."
+    )
+    return Decision(verdict="hold", reasons=(reason,), searches_needed=needed)
+
+
+def supported(evidence: Evidence, margin: float, days: int) -> Support:
+    """What would let a candidate as good as its baseline pass four times in five."""
+    doubt = evidence.curve_doubt[0]
+    noise = _ROOM * (evidence.weighted.change - evidence.weighted.low - doubt)
+    needed = days * (noise / (margin - doubt)) ** 2 if margin > doubt else math.inf
+    return Support(
+        margin=math.ceil((doubt + noise) * 1000) / 1000,
+        holdout_days=max(1, math.ceil(needed)) if needed <= _MAX_HOLDOUT_DAYS else None,
+    )
+
+
+def advice(support: Support, margin: float) -> tuple[str, ...]:
+    if support.margin <= margin:
+        return ()
+    longer = (
+        f"window.holdout_days = {support.holdout_days} would support the present margin."
+        if support.holdout_days
+        else f"No holdout of up to {_MAX_HOLDOUT_DAYS} days would support the present margin."
+    )
+    return (
+        "With this traffic, even candidates that are no worse will often be held. It supports "
+        f"gate.margin = {support.margin}, at which four in five of them pass. {longer}",
+    )
