@@ -41,6 +41,11 @@ class Call:
             ),
         ]
 
+    def report(self, lines: Sequence[str]) -> str | None:
+        """The path, below the status page, of the report that the command named."""
+        key = (_last_object(lines) or {}).get("report_key")
+        return key and f"{self.loop.config.name}/{key}"
+
     def result(self, task_id: str, status: int, lines: Sequence[str]) -> Any:
         """The task's value, from the lines that the command printed. A failure is raised."""
         printed = _last_object(lines)

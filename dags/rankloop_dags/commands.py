@@ -8,6 +8,7 @@ from airflow.sdk.definitions.mappedoperator import MappedOperator
 
 from rankloop_dags.calls import Call, Options
 from rankloop_dags.conventions import Loop
+from rankloop_dags.links import ReportLink
 from rankloop_dags.process import ProcessOperator
 from rankloop_dags.run_facts import day_of
 
@@ -23,7 +24,10 @@ def command(
     loop: Loop, name: str, options: Callable[[Context], Options] = for_the_day, **task: Any
 ) -> BaseOperator:
     words = tuple(name.split())
-    return _operator(loop)(task_id=words[-1], call=Call(loop, words, options), **task)
+    operator = _operator(loop)(task_id=words[-1], call=Call(loop, words, options), **task)
+    if name in ("check", "gate", "push"):
+        operator.operator_extra_links = (ReportLink(),)
+    return operator
 
 
 def fan_out(loop: Loop, step: str, work_id: str) -> tuple[BaseOperator, MappedOperator]:

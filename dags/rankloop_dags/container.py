@@ -57,6 +57,7 @@ class ContainerOperator(DockerOperator):
         )
         self.call = call
         self.batch = batch
+        self.report: str | None = None
 
     def execute(self, context: Context) -> Any:
         loop, instance = self.call.loop, context["ti"]
@@ -82,6 +83,7 @@ class ContainerOperator(DockerOperator):
                 f"Docker could not run {self.image}: {error}\nCheck the engine at "
                 f"{self.docker_url} and [airflow.container], then clear this task."
             ) from None
+        self.report = self.call.report(lines)
         return self.call.result(self.task_id, status, lines)
 
 

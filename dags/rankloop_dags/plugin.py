@@ -2,12 +2,10 @@
 
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
-from airflow.configuration import conf
 from airflow.plugins_manager import AirflowPlugin
 
-_PREFIX = "/rankloop"
+from rankloop_dags.links import PREFIX, page_path
 
 
 class RankloopPlugin(AirflowPlugin):
@@ -18,15 +16,14 @@ class RankloopPlugin(AirflowPlugin):
         """Every task loads the plugins, but only the API server needs this slow import."""
         from rankloop_dags.page.app import app
 
-        return [{"name": "rankloop", "app": app, "url_prefix": _PREFIX}]
+        return [{"name": "rankloop", "app": app, "url_prefix": PREFIX}]
 
     @cached_property
     def external_views(self) -> list[dict[str, str]]:  # type: ignore[override]
-        root = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
         return [
             {
                 "name": "rankloop",
-                "href": f"{root}{_PREFIX}/",
+                "href": page_path(),
                 "url_route": "rankloop",
                 "destination": "nav",
                 "category": "browse",

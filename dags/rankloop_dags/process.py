@@ -27,6 +27,7 @@ class ProcessOperator(BaseOperator):
         super().__init__(**kwargs)
         self.call = call
         self.batch = batch
+        self.report: str | None = None
         self._process: subprocess.Popen[str] | None = None
 
     def execute(self, context: Context) -> Any:
@@ -54,6 +55,7 @@ class ProcessOperator(BaseOperator):
             status, progress = self._follow(self._process)
             output.seek(0)
             printed = output.read().split("\n")[:-1]
+        self.report = self.call.report(printed)
         return self.call.result(self.task_id, status, [*progress, *printed])
 
     def _follow(self, process: "subprocess.Popen[str]") -> tuple[int, deque[str]]:

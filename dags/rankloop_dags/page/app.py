@@ -1,6 +1,7 @@
-"""Serves the page, to users who are logged in and may read a config's daily DAG."""
+"""Serves the page and the reports, to users who are logged in and may read a config's daily DAG."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from airflow.models.asset import AssetModel
 from airflow.models.dag import DagModel
 from airflow.utils.session import create_session
 from fastapi import FastAPI
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, PlainTextResponse, Response
 from sqlalchemy import select
 
 from rankloop_core.errors import RankloopError
@@ -23,7 +24,10 @@ from rankloop_dags.page.render import Panel, render
 
 _READ_SECONDS = 20
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    # Whoever can write to the store must not get to run a script as Airflow's user.
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
+    ),
     "Cache-Control": "no-store",
 }
 
@@ -32,31 +36,49 @@ app = FastAPI(openapi_url=None)
 
 @app.get("/")
 def status_page(user: GetUserDep) -> HTMLResponse:
+    with ThreadPoolExecutor() as pool:
+        panels = sorted(pool.map(_panel, _loops(user)), key=lambda panel: panel.name)
+    return HTMLResponse(render(panels), headers=_HEADERS)
+
+
+@app.get("/{name}/reports/{path:path}")
+def report(name: str, path: str, user: GetUserDep) -> Response:
+    loop = next((loop for loop in _loops(user) if loop["name"] == name), None)
+    page = b""
+    if loop and re.fullmatch(r"([\w-]{1,100}/){1,4}[\w-]{1,100}\.html", path, re.ASCII):
+        try:
+            page = _read(loop, "page.stored", f"reports/{path}")
+        except RankloopError as error:
+            return PlainTextResponse(str(error), 502, _HEADERS)
+    if not page:
+        missing = 'There is no such report that you may read. "rankloop gate" writes a day\'s.'
+        return PlainTextResponse(missing, 404, _HEADERS)
+    return HTMLResponse(page, headers=_HEADERS)
+
+
+def _loops(user: GetUserDep) -> list[dict[str, Any]]:
     readable = get_auth_manager().get_authorized_dag_ids(user=user)
     with create_session() as session:
         loaded = set(session.scalars(select(DagModel.dag_id).where(~DagModel.is_stale)))
         extras = session.scalars(select(AssetModel.extra).where(AssetModel.group == ASSET_GROUP))
-        loops = [extra for extra in extras if extra.get("dag_id") in readable & loaded]
-    with ThreadPoolExecutor() as pool:
-        panels = sorted(pool.map(_panel, loops), key=lambda panel: panel.name)
-    return HTMLResponse(render(panels), headers=_HEADERS)
+        return [extra for extra in extras if extra.get("dag_id") in readable & loaded]
 
 
 def _panel(loop: dict[str, Any]) -> Panel:
     try:
-        return Panel(loop["name"], seen=_read(loop["store"], loop["connection"]))
+        return Panel(loop["name"], seen=Overview.model_validate_json(_read(loop, "overview")))
     except RankloopError as error:
         return Panel(loop["name"], error=str(error))
 
 
-def _read(store: str, connection: str | None) -> Overview:
+def _read(loop: dict[str, Any], module: str, *arguments: str) -> bytes:
     """In a process of its own: the credentials stay out of the server's, and it can time out."""
+    store = loop["store"]
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "rankloop_dags.overview", store],
-            env=os.environ | aws_environment(connection),
+            [sys.executable, "-P", "-m", f"rankloop_dags.{module}", store, *arguments],
+            env=os.environ | aws_environment(loop["connection"]),
             capture_output=True,
-            text=True,
             timeout=_READ_SECONDS,
         )
     except subprocess.TimeoutExpired:
@@ -64,5 +86,5 @@ def _read(store: str, connection: str | None) -> Overview:
             f"{store} did not answer in {_READ_SECONDS} s. Check that the API server can reach it."
         ) from None
     if done.returncode:
-        raise RankloopError(done.stderr.strip().rpartition("\n")[2])
-    return Overview.model_validate_json(done.stdout)
+        raise RankloopError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+    return done.stdout
