@@ -27,16 +27,20 @@ class LogFolder:
 
 
 def find_logs(config: Config) -> LogFolder:
+    return find_files(config.logs.path, config.store)
+
+
+def find_files(path: str, store: str) -> LogFolder:
     """The file that the path names, the tables below the folder, or what the glob matches.
 
     Names that start with "." or "_" are left out: exports use them for unfinished files and
     for markers. So is what the stages write, should the store lie among the logs.
     """
-    path = config.logs.path.rstrip("/")
+    path = path.rstrip("/")
     root, pattern = _split(path)
     files = open_store(root)
     entries = _on_s3(files, pattern) if path.startswith("s3://") else _on_disk(Path(root), pattern)
-    own = re.escape(open_store(config.store).address().rstrip("/")) + f"/({_OWN_FOLDERS})/"
+    own = re.escape(open_store(store).address().rstrip("/")) + f"/({_OWN_FOLDERS})/"
     return LogFolder(
         files,
         tuple(

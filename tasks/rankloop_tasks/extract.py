@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby
 
@@ -13,16 +13,17 @@ from rankloop_core.log_files import find_logs
 from rankloop_core.records import Value
 from rankloop_core.runs import Run, start_run
 from rankloop_core.store import Store
-from rankloop_core.window import Window
 from rankloop_tasks.logs import quarantine
 from rankloop_tasks.logs.actions import outcomes_by_day
 from rankloop_tasks.logs.catalog import Catalog, set_standing, update_catalog
+from rankloop_tasks.logs.listing_files import update_listings, versions_by
 from rankloop_tasks.logs.merge import Merge, merge_shard
 from rankloop_tasks.logs.orphans import count_actions
 from rankloop_tasks.logs.overlap import overlapped
 from rankloop_tasks.logs.shards import Shard, shards_of
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.run_record import run_record
+from rankloop_tasks.signals.plan import days_read
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +81,7 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
             f'No log file matches {config.logs.path}. Check logs.path, then clear "extract".'
         )
     recipe = config.recipe
-    days = Window.ending(day, recipe.window).days
+    days = days_read(day, recipe)
     excluded = sorted(excluded_days(store) & set(days))
     shards = window_shards(store, catalog, config, day)
     merged = overlapped(lambda shard: merge_shard(store, shard, recipe), shards)
@@ -106,7 +107,7 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
         late=catalog.late_rows(days),
     )
 
-    if spoilt := list(_spoilt_days(merges, events=recipe.logs.format == "events")):
+    if spoilt := list(spoilt_days(merges, events=recipe.logs.format == "events")):
         blamed = {fault.file for _, shards in spoilt for merge in shards for fault in merge.faults}
         set_standing(store, catalog, blamed, "refused", day)
         refusal = RefusedError(_explain(store, *spoilt[0], more=len(spoilt) - 1))
@@ -118,15 +119,17 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
 
 
 def window_shards(store: Store, catalog: Catalog, config: Config, day: date) -> list[Shard]:
-    days = Window.ending(day, config.window).days
+    days = days_read(day, config.recipe)
     outcomes = {}
     if config.logs.format == "events":
         outcomes = outcomes_by_day(store, catalog, days, config.window.label_wait_days)
     included = sorted(set(days) - excluded_days(store))
-    return shards_of(catalog, included, config.logs.shard_rows, outcomes)
+    shards = shards_of(catalog, included, config.logs.shard_rows, outcomes)
+    listings = update_listings(store, config)
+    return [replace(shard, listings=versions_by(listings, shard.day)) for shard in shards]
 
 
-def _spoilt_days(merges: Sequence[Merge], events: bool) -> Iterator[tuple[str, list[Merge]]]:
+def spoilt_days(merges: Sequence[Merge], events: bool) -> Iterator[tuple[str, list[Merge]]]:
     for day, group in groupby(merges, key=lambda merge: merge.partition.day):
         shards = list(group)
         faults = [fault for merge in shards for fault in merge.faults]

@@ -4,13 +4,18 @@ import gzip
 import json
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from rankloop_core.config.logs import Notation
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import literal, open_engine
 from rankloop_tasks.tables.reader import load_table
+from rankloop_tasks.tables.texts import numbers_of
 from rankloop_tasks.tables.values import Values
 
 CLEAN = "search id,price,room\n007,1234.5,Café\n7,,loft\n"
@@ -19,11 +24,14 @@ RECORDS = [{"Search ID": "007", "price": 1234.5, "room": "Café"}, {"search id":
 JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 
 
-def read(folder, name, content):
+def read(folder, name, content, **notation):
     path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     with open_engine() as engine:
-        values = Values(load_table(engine, path, name, ["search_id", "price"]))
+        values = Values(
+            load_table(engine, path, name, ["search_id", "price"], Notation(**notation))
+        )
         selected = values.text("search_id"), values.number("price"), values.text("room")
         return engine.rows(f"SELECT {', '.join(selected)} FROM source ORDER BY _rl_row")
 
@@ -44,6 +52,8 @@ SAME = {
     "tabs.tsv": CLEAN.replace(",", "\t"),
     "semicolons.csv": CLEAN.replace(",", ";"),
     "decimal-commas.csv": "sep=;\nsearch id;price;room\n007;1234,5;Café\n7;;loft\n",
+    "quoted-decimal-commas.csv": CLEAN.replace("1234.5", '"1234,5"'),
+    "euros.csv": "search id;price;room\n007;1.234,50 €;Café\n7;;loft\n",
     "titled.csv": "Searches, March\n\n" + CLEAN,
     "empty-rows.csv": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "padded.csv": " SEARCH ID , Price ,ROOM,\n 007 , 1234.5 , Café ,\n7, ,loft,",
@@ -130,3 +140,56 @@ def test_a_number_that_spells_missing_is_missing_however_it_is_written():
             (-998,),
             (1,),
         ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_another_encoding_is_read_once_it_is_named(tmp_path, encoding):
+    content = ("Searches\n" + CLEAN).encode(encoding)
+    assert read(tmp_path, "t.csv", content, encoding=encoding) == EXPECTED
+
+
+@pytest.mark.parametrize(("mark", "expected"), [(None, None), (",", 1234), (".", 1.234)])
+def test_a_point_with_two_meanings_is_read_only_with_its_setting(tmp_path, mark, expected):
+    assert (
+        read(tmp_path, "t.csv", "search_id;price\na;1.234\n", decimal_mark=mark)[0][1] == expected
+    )
+
+
+def test_a_folders_name_gives_the_column_that_its_files_lack(tmp_path):
+    name = "room=Caf%C3%A9/Price=1234.5/part-0.csv"
+    assert read(tmp_path, name, "search_id\n007\n") == EXPECTED[:1]
+
+
+LISTS = [
+    '["Wifi", "Kid\\u2019s cot", "Pool table"]',
+    '{Wifi,"Kid\u2019s cot","Pool table"}',
+    "['Wifi', 'Kid\u2019s cot', 'Pool table']",
+    "Wifi|Kid\u2019s cot | Pool table",
+]
+
+
+def test_each_spelling_of_a_list_has_the_same_items():
+    table = pa.table({"has": [*LISTS, "[]", "NULL", None], "_rl_comma": [False] * 7})
+    names = "has[Wifi]", "has[Kid\u2019s cot]", "has[Pool]"
+    found = np.transpose([numbers_of(Values(["has"], ["NULL"]), table, name) for name in names])
+    np.testing.assert_equal(found, [[1, 1, 0]] * 4 + [[0, 0, 0]] + [[np.nan] * 3] * 2)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.none() | st.from_regex(r"\A[ $]?-?\d{1,4}([.,]\d{1,4}){0,2}\Z|\A(t|NULL|-9)\Z"),
+            st.none() | st.booleans(),
+        ),
+        min_size=1,
+        max_size=20,
+    )
+)
+def test_arrow_and_sql_read_the_same_numbers(cells):
+    texts, marks = zip(*cells, strict=True)
+    table = pa.table({"x": pa.array(texts, pa.string()), "_rl_comma": pa.array(marks, pa.bool_())})
+    values = Values(["x"], ["NULL", "-9.0"])
+    with open_engine() as engine:
+        engine.db.register("cells", table)
+        expected = engine.table(f"SELECT {values.numbers(['x'])}[1] FROM cells")[0].to_numpy()
+    np.testing.assert_equal(numbers_of(values, table, "x"), expected)

@@ -7,7 +7,8 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from rankloop_core.config.airflow import AirflowSettings
-from rankloop_core.config.logs import LogLayout
+from rankloop_core.config.columns import ColumnName
+from rankloop_core.config.logs import LogLayout, Notation
 from rankloop_core.config.operations import (
     ExperimentSettings,
     RetentionSettings,
@@ -31,10 +32,28 @@ def _located(location: str, info: ValidationInfo) -> str:
     return str(folder / Path(location).expanduser())
 
 
-class Logs(LogLayout):
+class ListingTable(Notation):
+    """A table of listings' values, joined to the logs as of each search's time."""
+
     path: str = Field(min_length=1)
+    listing: ColumnName
+    time: ColumnName
+    """From when a row's values hold."""
 
     _locate = field_validator("path")(_located)
+
+
+class Logs(LogLayout):
+    path: str = Field(min_length=1)
+    listings: ListingTable | None = None
+
+    _locate = field_validator("path")(_located)
+
+    @model_validator(mode="after")
+    def _events_carry_their_values(self) -> Self:
+        if self.listings and self.format == "events":
+            raise ValueError('events hold their listings\' values: use "rankloop publish" instead')
+        return self
 
 
 class Config(Recipe):
@@ -68,7 +87,8 @@ class Config(Recipe):
     @property
     def recipe(self) -> Recipe:
         """The part that shapes outputs. It names no location, so a store can be moved."""
-        values = self.model_dump(include=set(Recipe.model_fields), exclude={"logs": {"path"}})
+        located = {"logs": {"path", "listings"}}
+        values = self.model_dump(include=set(Recipe.model_fields), exclude=located)
         return Recipe.model_validate(values)
 
 

@@ -9,6 +9,7 @@ A partition has every logged column as text, in order of time, search and positi
     _rl_randomised, _rl_comma            flags
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ from rankloop_tasks.logs.impressions import (
     read_impressions,
     without_copies,
 )
+from rankloop_tasks.logs.listing_join import listing_values
 from rankloop_tasks.logs.pieces import parquet_writer
 from rankloop_tasks.logs.quarantine import Fault, unusable_rows
 from rankloop_tasks.logs.shards import Shard
@@ -94,7 +96,17 @@ def _read(engine: Engine, store: Store, shard: Shard, recipe: Recipe) -> Impress
         engine.db.register("gathered", rows)
         rows = engine.table(f"FROM {label(engine, store, shard.outcomes, 'gathered')}")
         columns = sorted({*columns, *LABEL_COLUMNS})
-    return read_impressions(rows, Values(columns, recipe.logs.null), recipe.logs.columns)
+    roles = recipe.logs.columns
+    found = read_impressions(rows, Values(columns, recipe.logs.null), roles)
+    if not shard.listings:
+        return found
+    start = pa.array(found.start, mask=np.isnat(found.time))
+    asked = pa.table({"listing": found.listing, "time": start})
+    numeric = [*recipe.features.inputs.numeric, *filter(None, [roles.price])]
+    added = listing_values(engine, store, shard.listings, asked, columns, numeric)
+    for name, column in added.items():
+        rows = rows.append_column(name, column)
+    return replace(found, rows=rows, values=Values(sorted([*columns, *added]), recipe.logs.null))
 
 
 def _write_partition(engine: Engine, found: Impressions, kept: Places, recipe: Recipe) -> Path:

@@ -10,6 +10,7 @@ from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import name_of
 from rankloop_tasks.logs.actions import Outcomes
 from rankloop_tasks.logs.catalog import Catalog
+from rankloop_tasks.logs.listing_files import Versions
 from rankloop_tasks.logs.pieces import Piece
 
 # A merge holds its shard in memory, about three times over.
@@ -31,6 +32,7 @@ class Shard:
     """Oldest file first. The days on both sides are here for searches that cross midnight."""
     outcomes: Outcomes | None
     """For events. A table of impressions has its labels in its rows."""
+    listings: Versions | None = None
 
     @property
     def label(self) -> str:
@@ -44,7 +46,8 @@ class Shard:
             recipe.logs.drop,
             recipe.features.inputs.numeric,
         )
-        name = name_of(self.index, self.of, self.inputs, self.outcomes, settings)
+        listings = self.listings and self.listings.digest
+        name = name_of(self.index, self.of, self.inputs, self.outcomes, listings, settings)
         return f"impressions/day={self.day}/merges/{name}.json"
 
 

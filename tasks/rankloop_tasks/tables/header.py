@@ -3,6 +3,7 @@
 import csv
 import difflib
 import gzip
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -30,6 +31,8 @@ def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> 
     codec = "utf-16-le" if encoding == "utf-16" else encoding  # the only one that DuckDB reads
     with opener(path, "rt", encoding=codec, errors="replace") as file:
         lines = list(islice(iter(lambda: file.readline(_LINE_CHARACTERS), ""), _LINES_SEARCHED))
+    if not needed:
+        return _likeliest(list(_candidates(lines)), name)
     best: Header | None = None
     for header in _candidates(lines):
         if not _absent(needed, header.names):
@@ -46,6 +49,25 @@ def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> 
             ".parquet or .jsonl."
         )
     return best
+
+
+def _likeliest(candidates: Sequence[Header], name: str) -> Header | None:
+    """With no name to look for: the first full line of the shape that holds the most cells."""
+    cells = Counter[tuple[str, int]]()
+    for line in candidates:
+        cells[line.separator, len(line.names)] += len(line.names) - 1
+    for shape, _ in cells.most_common(1):
+        for line in candidates:
+            filled = [cell for cell in line.names if cell.strip()]
+            if (line.separator, len(line.names)) == shape and len(filled) > max(shape[1] / 2, 1):
+                if not any("\0" in cell or "\ufffd" in cell for cell in filled):
+                    return line
+                break
+        raise RefusedError(
+            f"{name} has no header. It must be text in UTF-8 (or see --encoding), separated by "
+            "commas, semicolons, tabs or bars, or else end in .parquet or .jsonl."
+        )
+    return None
 
 
 def _candidates(lines: Sequence[str]) -> Iterator[Header]:

@@ -27,6 +27,7 @@ class ObjectColumns:
         self.places: dict[str, list[int]] = {}
         for at, (key,) in enumerate(keys):
             self.places.setdefault(column_key(key), []).append(at)
+        self.names = {key: keys[places[0]][0] for key, places in self.places.items()}
 
     @property
     def texts(self) -> str:

@@ -11,6 +11,8 @@ The result is the view `source`, with each column under its `column_key`, and:
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow as pa
+
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import USUAL_NOTATION, Notation
 from rankloop_core.errors import RefusedError
@@ -54,6 +56,11 @@ def load_table(
     return _create_view(engine, name, names, comma)
 
 
+def headings(engine: Engine) -> list[str]:
+    """The columns of `source`, as the file spells them."""
+    return [name for (name,) in engine.rows("FROM headings")]
+
+
 def _load_parquet(engine: Engine, path: Path, name: str) -> list[str]:
     relation = parquet_files([path])
     types = {row[0]: row[1] for row in engine.rows(f"DESCRIBE FROM {relation}")}
@@ -77,11 +84,11 @@ def _load_json_lines(engine: Engine, path: Path, name: str, needed: Sequence[str
     values = [objects.text(key, "texts") for key in objects.places]
     _create_cells(engine, name, values, f"(SELECT {objects.texts} AS texts FROM lines)")
     engine.db.execute("DROP TABLE lines")
-    return list(objects.places)
+    return list(objects.names.values())
 
 
 def _no_rows(engine: Engine, name: str, needed: Sequence[str]) -> list[str]:
-    keys = list(dict.fromkeys(map(column_key, needed)))
+    keys = list(dict.fromkeys(map(column_key, needed))) or ["empty"]
     _create_cells(engine, name, ["NULL::VARCHAR"] * len(keys), "range(0)")
     return keys
 
@@ -124,4 +131,6 @@ def _create_view(engine: Engine, name: str, names: Sequence[str], comma: bool | 
         CREATE VIEW source AS SELECT *, {mark} AS _rl_comma FROM (
             SELECT rowid + 1 AS _rl_row, {renamed} FROM cells
             UNION ALL BY NAME FROM broken)""")
+    spelt = {column_key(each): each.strip() for each in names}
+    engine.db.register("headings", pa.table({"name": [spelt.get(key, key) for key in cells]}))
     return list(cells)

@@ -28,17 +28,22 @@ def require_file(path: Path) -> None:
         raise UsageError(f"There is no file {path}.")
 
 
-def refuse_broken_lines(engine: Engine, path: Path) -> None:
+def refuse_broken_lines(engine: Engine, path: Path | str) -> None:
     query = "SELECT _rl_row, _rl_problem FROM source WHERE _rl_problem IS NOT NULL ORDER BY 1"
     for row, problem in engine.rows(f"{query} LIMIT 1"):
-        raise RefusedError(f"Row {row} of {path.name} cannot be read: {problem}.")
+        raise RefusedError(f"Row {row} of {_name(path)} cannot be read: {problem}.")
 
 
 def refuse_rows(
-    engine: Engine, path: Path, values: Values, column: str, where: str, rule: str
+    engine: Engine, path: Path | str, values: Values, column: str, where: str, rule: str
 ) -> None:
     """Raise for the first row of `source` for which `where` holds."""
     query = f"SELECT _rl_row, {values.logged(column)} FROM source WHERE {where} ORDER BY 1 LIMIT 1"
     for row, text in engine.rows(query):
         found = repr(text[:60]) if text else "missing"
-        raise RefusedError(f"{column} is {found} in row {row} of {path.name}, but must be {rule}.")
+        place = f"row {row} of {_name(path)}"
+        raise RefusedError(f"{column} is {found} in {place}, but must be {rule}.")
+
+
+def _name(path: Path | str) -> str:
+    return path.name if isinstance(path, Path) else path

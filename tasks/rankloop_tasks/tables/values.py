@@ -9,7 +9,7 @@ from rankloop_tasks.tables.engine import identifier, literal
 # Spellings with one meaning. 03/04/2026 has two, so it needs `logs.time_format`.
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y",
           "%B %d, %Y")  # fmt: skip
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 _TWO_MEANINGS = r"[€ ]*-?[1-9]\d{0,2}[.,]\d{3}[€ \x{a0}]*"
 
@@ -73,7 +73,7 @@ class Values:
     def time(self, name: str, time_format: str | None) -> str:
         """In UTC, which a time without a zone is taken to be in. Numbers count from 1970."""
         text = "x"
-        spelt = ", ".join(literal(day + clock) for day in _DATES for clock in _CLOCKS)
+        spelt = ", ".join(literal(day + clock) for day in _DATES for clock in CLOCKS)
         since_1970 = f"TRY_CAST({text} AS DOUBLE)"
         # The ranges are apart: from 1990 to 2200, seconds never look like milliseconds.
         units = " ".join(
