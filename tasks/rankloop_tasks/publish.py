@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 import numpy as np
+from rankloop_core.proto.signals_pb2 import Pricing
 
 from rankloop_core import pointer
 from rankloop_core.config import Config
@@ -12,7 +13,6 @@ from rankloop_core.config.columns import column_key
 from rankloop_core.config.signals import affinity_columns, is_personal, uses_coview
 from rankloop_core.errors import RefusedError
 from rankloop_core.proto import snapshot_pb2 as pb
-from rankloop_core.proto.signals_pb2 import Pricing
 from rankloop_core.store import Store
 from rankloop_deploy.registry import serve_snapshot
 from rankloop_model.formula import formula_model

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from rankloop_core.errors import UsageError
+from rankloop_tasks.cli import onboarding
 
 app = typer.Typer()
+app.registered_commands += onboarding.app.registered_commands
 
 _PAGE_PORT = 8000
 

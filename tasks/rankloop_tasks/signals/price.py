@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 import numpy as np
+from rankloop_core.proto.signals_pb2 import PriceTable
 
 from rankloop_core.config.signals import PricingSettings
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.naming import name_of
 from rankloop_core.pointer import read_pointer
-from rankloop_core.proto.signals_pb2 import PriceTable
 from rankloop_core.records import Value, read_record, write_record
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store

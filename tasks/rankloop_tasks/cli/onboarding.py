@@ -1,0 +1,88 @@
+"""The commands that take a team from its own logs to a config that runs."""
+
+import json
+import sys
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from rankloop_core.config.logs import Notation
+from rankloop_core.config.schema import config_schema
+from rankloop_core.errors import UsageError
+from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, report
+
+app = typer.Typer()
+
+
+def _column(what: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=what, rich_help_panel="Where it cannot tell")
+
+
+def _notation(what: str) -> Any:
+    return typer.Option(help=what, rich_help_panel="Where it cannot tell")
+
+
+@app.command()
+def init(
+    logs: Annotated[
+        str, typer.Argument(metavar="LOGS", help="A file, a folder, a quoted glob, or s3://.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The config.")] = DEFAULT_CONFIG,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the config.")] = False,
+    listings: Annotated[
+        str | None, typer.Option(metavar="PATH", help="A separate table of listings.")
+    ] = None,
+    search: Annotated[str | None, _column("The search's id.")] = None,
+    time: Annotated[str | None, _column("The search's time.")] = None,
+    listing: Annotated[str | None, _column("The listing's id.")] = None,
+    booked: Annotated[str | None, _column("Whether it was booked.")] = None,
+    clicked: Annotated[str | None, _column('Whether it was clicked; "" for none.')] = None,
+    position: Annotated[str | None, _column("Its place on the page.")] = None,
+    guest: Annotated[str | None, _column("Who searched.")] = None,
+    randomised: Annotated[str | None, _column("Whether the order was random.")] = None,
+    market: Annotated[str | None, _column("The geography to slice by.")] = None,
+    price: Annotated[str | None, _column("The price shown.")] = None,
+    score: Annotated[str | None, _column("The score that ordered the page.")] = None,
+    listings_time: Annotated[str | None, _column("From when a row of --listings holds.")] = None,
+    time_format: Annotated[str | None, _notation("Such as %d/%m/%Y.")] = None,
+    encoding: Annotated[Literal["utf-8", "utf-16", "latin-1"], _notation("Of CSV.")] = "utf-8",
+    decimal_mark: Annotated[Literal[".", ","] | None, _notation("Of CSV.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read a sample of your logs, and write a commented config that runs."""
+    if out.exists() and not force:
+        raise UsageError(f"{out} exists. Name another with --out, or overwrite it with --force.")
+    from rankloop_tasks.onboarding.init import Request, init
+
+    roles = {"search": search, "time": time, "listing": listing, "booked": booked,
+             "clicked": clicked, "position": position, "guest": guest, "randomised": randomised,
+             "market": market, "price": price, "score": score}  # fmt: skip
+    given = {role: name for role, name in roles.items() if name is not None}
+    notation = Notation(encoding=encoding, decimal_mark=decimal_mark, time_format=time_format)
+    report(init(Request(logs, out, given, notation, listings, listings_time), _ask), as_json)
+
+
+def _ask(question: str, option: str, likely: Sequence[str]) -> str:
+    hint = f" It could be: {', '.join(likely[:12])}." if likely else ""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        raise UsageError(f"{question}{hint} Give it with {option}.")
+    return str(typer.prompt(f"{question}{hint}\n{option}", err=True))
+
+
+@app.command()
+def doctor(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Try the config, the logs, the store, Java and the GPU, and say what to mend."""
+    from rankloop_tasks.onboarding.doctor import doctor
+
+    diagnosis = doctor(config, datetime.now(UTC).date())
+    report(diagnosis, as_json)
+    raise typer.Exit(next((each.exit_status for each in diagnosis.findings if each.exit_status), 0))
+
+
+@app.command()
+def schema() -> None:
+    """Print the config's JSON Schema, for editors."""
+    print(json.dumps(config_schema(), indent=2))

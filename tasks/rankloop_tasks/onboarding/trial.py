@@ -1,0 +1,53 @@
+"""Runs the real `extract` and `check` on the sample, in a store that is then thrown away."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rankloop_core.config import Config
+from rankloop_core.config.columns import column_key
+from rankloop_core.errors import RefusedError
+from rankloop_core.scratch import scratch_folder
+from rankloop_core.store import open_store
+from rankloop_tasks.check import check
+from rankloop_tasks.extract import prepare
+from rankloop_tasks.onboarding.features import Chosen
+from rankloop_tasks.onboarding.sample import Sample
+
+
+def try_checks(
+    sample: Sample, chosen: Chosen, settings: Mapping[str, Any], day: date
+) -> tuple[dict[str, str], list[str]]:
+    """The features that fail, each with its first failure, and the other failures."""
+    roles = settings["logs"]["columns"]
+    features = {column.name: column for column in chosen.columns}
+    logged = sample.columns(settings["logs"]["null"])
+    columns = {column.name: column.texts for column in logged if column.name in roles.values()}
+    columns |= {column.name: column.texts for column in chosen.categorical}
+    # As numbers, since the sample's files need not agree on a decimal mark.
+    for column in (*chosen.numeric, *chosen.location.values()):
+        columns[column.name] = pa.array(column.numbers, mask=~np.isfinite(column.numbers))
+    columns[roles["time"]] = sample.rows["_rl_time"]
+    with scratch_folder() as scratch:
+        file = scratch / "sample.parquet"
+        pq.write_table(pa.table(columns), file, store_schema=False)
+        own = {"store": str(scratch / "store"), "logs": {"path": str(file), "columns": roles}}
+        config = Config.model_validate({**settings, **own})
+        store = open_store(config.store)
+        try:
+            failures = check(store, prepare(store, config, day).run).failures
+        except RefusedError as refusal:
+            return {}, [str(refusal).partition("\nThe rows are in")[0]]
+    by_key = {column_key(name): name for name in features}
+    failed: dict[str, str] = {}
+    others = []
+    for failure in failures:
+        if name := by_key.get(column_key(failure.feature or "")):
+            failed.setdefault(name, f"it would fail the checks: {failure.message}")
+        elif sample.share_of_files == 1:  # else the files that were not read look like lost days
+            others.append(failure.message)
+    return failed, others
