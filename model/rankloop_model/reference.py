@@ -68,9 +68,9 @@ def _machine(machine: pb.Machine, inputs: Singles) -> Any:
 
 def _leaves(tree: pb.Tree, inputs: Singles, ids: Indexes, flags: list[int | None]) -> Indexes:
     """A child comes after its parent, so one pass over the splits takes every row to its leaf."""
-    node = np.full(len(inputs), 0 if tree.splits else -1, np.int32)
+    reached = {0 if tree.splits else -1: np.arange(len(inputs))}
     for number, split in enumerate(tree.splits):
-        rows = np.flatnonzero(node == number)
+        rows = reached.pop(number)
         if split.HasField("membership"):
             left = np.isin(ids[rows, split.membership.feature], split.membership.rows)
         else:
@@ -78,5 +78,8 @@ def _leaves(tree: pb.Tree, inputs: Singles, ids: Indexes, flags: list[int | None
             left = inputs[rows, test.input] <= test.value
             if test.input < len(flags) and (flag := flags[test.input]) is not None:
                 left = np.where(inputs[rows, flag] > 0, test.missing_left, left)
-        node[rows] = np.where(left, split.left, split.right)
-    return -1 - node
+        reached |= {split.left: rows[left], split.right: rows[~left]}
+    leaves = np.empty(len(inputs), np.int32)
+    for child, rows in reached.items():
+        leaves[rows] = -1 - child
+    return leaves

@@ -29,11 +29,12 @@ Floats = NDArray[np.float64]
 def fit_numeric(name: str, sample: Numbers) -> pb.NumericFeature:
     """Standardise a bell or a flag, take the log of a long tail, and rank any other shape."""
     feature = pb.NumericFeature(name=name, limit=_LIMIT)
-    values = sample[np.isfinite(sample)].astype(np.float64)
-    if len(np.unique(values)) < 2:
+    values = np.sort(sample[np.isfinite(sample)]).astype(np.float64)
+    steps = np.count_nonzero(np.diff(values))
+    if steps == 0:
         # Nothing was learnt about other values, so none may move the score.
         feature.quantile.CopyFrom(pb.Quantile(knots=[0, 1], levels=[0, 0]))
-    elif len(np.unique(values)) == 2 or _distance_from_bell(values) < _BELL_TOLERANCE:
+    elif steps == 1 or _distance_from_bell(values) < _BELL_TOLERANCE:
         feature.standard.CopyFrom(pb.Standard(mean=values.mean(), scale=values.std()))
     elif _distance_from_bell(logs := signed_log(values)) < _BELL_TOLERANCE:
         feature.logarithmic.CopyFrom(pb.Logarithmic(median=np.median(values), scale=logs.std()))
@@ -97,15 +98,16 @@ def signed_log(values: Floats) -> Floats:
 
 
 def _distance_from_bell(values: Floats) -> float:
-    """The root mean square distance of the standardised quantiles from a normal's."""
+    """The root mean square distance of sorted values' standardised quantiles from a normal's."""
     shares = np.linspace(0.01, 0.99, 99)
-    standardised = (np.quantile(values, shares) - values.mean()) / (values.std() or 1)
+    standardised = (values[(shares * len(values)).astype(int)] - values.mean()) / (
+        values.std() or 1
+    )
     return float(np.sqrt(np.mean((standardised - ndtri(shares)) ** 2)))
 
 
 def _fit_quantiles(values: Floats) -> pb.Quantile:
-    """Maps each value to the normal score of its rank; equal values take their middle rank."""
-    values = np.sort(values)
+    """Maps each sorted value to the normal score of its rank; equal ones take their middle rank."""
     picks = values[(np.linspace(0.005, 0.995, 45) * len(values)).astype(int)]
     knots = np.unique(picks if picks[0] < picks[-1] else [*picks, values[0], values[-1]])
     middle = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / 2

@@ -19,6 +19,7 @@ from rankloop_tasks.profiles import profile_key
 from rankloop_tasks.signals.plan import signal_keys
 from rankloop_tasks.signals.price_files import price_keys
 from rankloop_tasks.train import Trained
+from rankloop_tasks.visits import visits_key
 
 _DERIVED = ("impressions/", "datasets/", "profiles/", "plans/", "actions/", "signals/")
 
@@ -65,7 +66,7 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
 def _protected(pointer: Pointer, settings: RetentionSettings) -> set[str]:
     targets = pointer.rollback_targets[: settings.rollback_targets]
     challenger = pointer.experiment.challenger if pointer.experiment else None
-    in_use = pointer.live, challenger, pointer.snapshot, *targets
+    in_use = pointer.live, pointer.reference, challenger, pointer.snapshot, *targets
     return {*settings.pinned, *(each.version for each in in_use if each)}
 
 
@@ -87,7 +88,7 @@ def _entries(store: Store, pattern: str, *prefixes: str) -> list[Entry]:
 
 def _keys_of(run: Run) -> Iterator[str]:
     for partition in run.partitions:
-        yield from (partition.key, partition.merge_key)
+        yield from (partition.key, partition.merge_key, visits_key(partition))
         yield from (profile_key(partition, run.recipe), dataset_key(partition, run.recipe))
 
 

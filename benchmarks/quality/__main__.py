@@ -1,0 +1,111 @@
+"""Prints the default model's NDCG beside LightGBM's and XGBoost's, and every kind's and option's.
+
+RANKLOOP_TEST_DATA names a folder with expedia/impressions.csv.gz and mq2008/S1.txt.gz to S5.txt.gz.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import sys
+from collections.abc import Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.quality import sandbox, splits
+from benchmarks.quality.choices import CHOICES, warm_start
+from benchmarks.quality.ours import Settings, ndcg_of, our_scores
+from benchmarks.quality.peers import peer_scores
+from rankloop_core.ndcg import Floats
+
+_PARTS = ("expedia", "mq2008", "sandbox", "kinds", "choices", "warm")
+_RANKERS: dict[str, Settings | str] = {"default": {}, "lightgbm": "lightgbm", "xgboost": "xgboost"}
+_SMALL_SEARCHES = 20_000
+_SEED = 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS[:4])
+    parser.add_argument("--searches", type=int, default=1_000_000, help='for "kinds"')
+    parser.add_argument("--variants", nargs="+", choices=sandbox.VARIANTS, default=sandbox.VARIANTS)
+    parser.add_argument("--processes", type=int, default=1)
+    arguments = parser.parse_args()
+    if {"expedia", "mq2008", "choices"} & {
+        *arguments.parts
+    } and "RANKLOOP_TEST_DATA" not in os.environ:
+        parser.error("set RANKLOOP_TEST_DATA, or leave the real data out: --parts sandbox kinds")
+    result = {}
+    with ProcessPoolExecutor(arguments.processes, multiprocessing.get_context("spawn")) as pool:
+        for part in arguments.parts:
+            result[part] = _part(part, arguments, pool)
+            print(json.dumps({part: result[part]}), file=sys.stderr)
+    print(json.dumps(result))
+
+
+def _part(name: str, arguments: argparse.Namespace, pool: Executor) -> dict[str, Any]:
+    data = Path(os.environ.get("RANKLOOP_TEST_DATA", ""))
+    if name == "expedia":
+        return _real(splits.expedia(data), _RANKERS | {"dnn": {"kind": "dnn"}}, pool)
+    if name == "mq2008":
+        return _real(splits.mq2008(data), _RANKERS, pool)
+    if name == "choices":
+        return _real(splits.expedia_before_march(data), CHOICES, pool)
+    if name == "warm":
+        return _simulated(pool.submit(warm_start, _SEED + 1).result())
+    if name == "sandbox":
+        split = sandbox.small_split(_SEED, _SMALL_SEARCHES)
+        jobs = {key: pool.submit(_scores, split, ranker) for key, ranker in _RANKERS.items()}
+        return _simulated({key: sandbox.worth(_SEED, job.result()) for key, job in jobs.items()})
+    given = _SEED, arguments.searches
+    variants = {key: pool.submit(sandbox.variant, key, *given) for key in arguments.variants}
+    return _simulated({key: job.result() for key, job in variants.items()})
+
+
+def _real(
+    parts: list[splits.Split], rankers: Mapping[str, Settings | str], pool: Executor
+) -> dict[str, Any]:
+    """Each ranker's NDCG, and its difference from the first one's."""
+    jobs = {key: [pool.submit(_scores, part, r) for part in parts] for key, r in rankers.items()}
+    each = {
+        key: np.concatenate(
+            [ndcg_of(part, job.result()) for part, job in zip(parts, own, strict=True)]
+        )
+        for key, own in jobs.items()
+    }
+    first = next(iter(each.values()))
+    table = {
+        key: {"ndcg": round(v.mean(), 4), "gap": _interval(v - first)} for key, v in each.items()
+    }
+    return {"searches": len(first), **table}
+
+
+def _simulated(results: Mapping[str, Mapping[str, Floats]]) -> dict[str, Any]:
+    """The same, and true bookings relative to the first one's."""
+    first = next(iter(results.values()))
+    return {
+        key: {name: round(float(values.mean()), 4) for name, values in own.items()}
+        | {
+            "ndcg_gap": _interval(own["ndcg"] - first["ndcg"]),
+            "bookings_gain": _interval(
+                (own["bookings"] - first["bookings"]) / first["bookings"].mean()
+            ),
+        }
+        for key, own in results.items()
+    }
+
+
+def _interval(gaps: Floats) -> list[float]:
+    """The mean, and the half width of its 95% interval over the test searches."""
+    return [round(float(gaps.mean()), 4), round(float(1.96 * gaps.std() / len(gaps) ** 0.5), 4)]
+
+
+def _scores(split: splits.Split, ranker: Settings | str) -> np.ndarray:
+    return peer_scores(split, ranker) if isinstance(ranker, str) else our_scores(split, ranker)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""LightGBM and XGBoost on the default model's own inputs, tuned anew for every split."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import lightgbm
+import numpy as np
+import xgboost
+
+from benchmarks.days import day_of, grades_of, rows_of
+from benchmarks.quality.ours import with_model
+from benchmarks.quality.splits import Split
+from rankloop_core.rows import Rows
+from rankloop_model.encoder import Encoder
+from rankloop_model.survey import survey
+
+_FOLDS, _MAX_TREES, _PATIENCE = 5, 1500, 100
+_MANY_SEARCHES = 5_000
+
+Folds = list[tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Problem:
+    train: np.ndarray
+    test: np.ndarray
+    categories: int
+    """So many of the last columns are categorical."""
+    grades: np.ndarray
+    search: np.ndarray
+    k: int
+
+    @classmethod
+    def of(cls, split: Split) -> "Problem":
+        recipe = with_model(split.recipe, {"relative": True})
+        encoder = Encoder(survey([day_of(split.train, recipe)], recipe).features)
+        train, test = rows_of(split.train, recipe), rows_of(split.test, recipe)
+        grades = grades_of(split.train, recipe)
+        useful = (np.bincount(train.search, grades) > 0)[train.search]
+        search = np.unique(train.search[useful], return_inverse=True)[1]
+        tables = _table(encoder, train)[useful], _table(encoder, test)
+        return cls(*tables, len(encoder.categories), grades[useful], search, int(train.sizes.max()))
+
+    @property
+    def large(self) -> bool:
+        return bool(self.search[-1] > _MANY_SEARCHES)
+
+    def folds(self) -> Folds:
+        """Five, or on many searches the last of them alone."""
+        fold = self.search * _FOLDS // (self.search[-1] + 1)
+        held = range(_FOLDS)[-1:] if self.large else range(_FOLDS)
+        return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in held]
+
+
+Trial = tuple[float, Callable[[], np.ndarray]]
+"""The cross-validated NDCG of some settings, and a way to train with them and score the test."""
+
+
+def peer_scores(split: Split, peer: str) -> np.ndarray:
+    trials = {"lightgbm": _lightgbm, "xgboost": _xgboost}[peer](Problem.of(split))
+    return max(trials, key=lambda trial: trial[0])[1]()
+
+
+def _lightgbm(problem: Problem) -> Iterator[Trial]:
+    width, sizes = problem.train.shape[1], np.bincount(problem.search)
+    for objective, leaves, extra in product(("lambdarank", "rank_xendcg"), (6, 24), (False, True)):
+        settings = {
+            "objective": objective,
+            "num_leaves": leaves,
+            "extra_trees": extra,
+            "learning_rate": 0.1 if problem.large else 0.04,
+            "min_data_in_leaf": 100,
+            "feature_fraction": 0.6,
+            "metric": "ndcg",
+            "eval_at": [problem.k],
+            "verbosity": -1,
+        }
+        categorical = list(range(width - problem.categories, width))
+        rows = lightgbm.Dataset(
+            problem.train, problem.grades, group=sizes, categorical_feature=categorical
+        )
+        stop = [lightgbm.early_stopping(_PATIENCE, verbose=False)]
+        curve = next(
+            iter(lightgbm.cv(settings, rows, _MAX_TREES, problem.folds(), callbacks=stop).values())
+        )
+
+        def final(given: Any = (settings, rows, len(curve))) -> np.ndarray:
+            return np.asarray(lightgbm.train(*given).predict(problem.test))
+
+        yield max(curve), final
+
+
+def _xgboost(problem: Problem) -> Iterator[Trial]:
+    kinds = ["q"] * (problem.train.shape[1] - problem.categories) + ["c"] * problem.categories
+
+    def matrix(table: np.ndarray, **labels: Any) -> Any:
+        return xgboost.DMatrix(table, feature_types=kinds, enable_categorical=True, **labels)
+
+    rows = matrix(problem.train, label=problem.grades, qid=problem.search)
+    for pairs, depth, child in product(("topk", "mean"), (3, 5), (0.3, 3)):
+        settings = {
+            "objective": "rank:ndcg",
+            "lambdarank_pair_method": pairs,
+            "lambdarank_num_pair_per_sample": 32 if pairs == "topk" else 4,
+            "max_depth": depth,
+            "min_child_weight": child,
+            "eta": 0.1 if problem.large else 0.04,
+            "colsample_bytree": 0.6,
+            "subsample": 0.8,
+            "eval_metric": "ndcg",
+        }
+        quality, trees = _xgboost_validated(problem, settings, matrix)
+
+        def final(given: Any = (settings, rows, trees)) -> np.ndarray:
+            return np.asarray(xgboost.train(*given).predict(matrix(problem.test)))
+
+        yield quality, final
+
+
+def _xgboost_validated(problem: Problem, settings: Any, matrix: Any) -> tuple[float, int]:
+    """The best mean NDCG over the folds, and after how many trees. xgboost.cv draws its own."""
+    pairs = [
+        [matrix(problem.train[at], label=problem.grades[at], qid=problem.search[at]) for at in fold]
+        for fold in problem.folds()
+    ]
+    boosters = [(xgboost.Booster(settings, pair), *pair) for pair in pairs]
+    curve: list[float] = []
+    while len(curve) < _MAX_TREES and len(curve) - np.argmax(curve or [0]) <= _PATIENCE:
+        for booster, learnt, _ in boosters:
+            booster.update(learnt, len(curve))
+        curve.append(
+            float(np.mean([float(b.eval(held).split(":")[-1]) for b, _, held in boosters]))
+        )
+    return max(curve), 1 + int(np.argmax(curve))
+
+
+def _table(encoder: Encoder, rows: Rows) -> np.ndarray:
+    inputs = [each for each in encoder.dense if each.role != "flag"]
+    dense, ids = encoder.encode(rows, inputs, encoder.categories)
+    columns = encoder.derived(rows.columns)
+    missing = np.column_stack([np.isnan(np.asarray(columns[each.name])) for each in inputs])
+    return np.hstack([np.where(missing, np.nan, dense), ids], dtype=np.float32)
