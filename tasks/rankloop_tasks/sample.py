@@ -44,6 +44,9 @@ def open_sample(
     plenty = sum(partition.searches for partition in partitions) // (10 * searches)
     partitions = partitions[:: max(1, min(plenty, len(partitions) // _LEAST_PARTITIONS))]
     with open_engine() as engine:
+        if not partitions:
+            yield Sample(engine, Values(()), np.empty(0, np.int32), np.empty(0, np.uint8))
+            return
         files = [store.fetch(partition.key, engine.scratch) for partition in partitions]
         engine.db.execute(f"""
             CREATE VIEW impressions AS FROM {parquet_files(files, ", filename = '_rl_path'")};

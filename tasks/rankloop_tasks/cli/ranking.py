@@ -9,8 +9,17 @@ from typing import Annotated, Literal
 import typer
 
 from rankloop_core.config import load_config
+from rankloop_core.config.model import KINDS
 from rankloop_deploy.jar import jar_command
-from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, opened, parse_day, report
+from rankloop_tasks.cli.options import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    Day,
+    opened,
+    parse_day,
+    report,
+)
 
 app = typer.Typer()
 
@@ -105,6 +114,25 @@ def evaluate(
     from rankloop_tasks.evaluate import evaluate
 
     report(evaluate(file, search, grade, score, k, gain), as_json)
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def compare(
+    context: typer.Context,
+    day: Day,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND...", help=", ".join(KINDS) + ".", show_default="all"),
+    ] = None,
+    out: Page = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Train several kinds of model on one split, and compare them. Promotes nothing."""
+    store, settings = opened(config)
+    from rankloop_tasks.compare import compare
+
+    report(compare(store, settings, day, [*(kinds or ()), *context.args], out), as_json)
 
 
 @app.command()

@@ -39,12 +39,6 @@ def findings(
     store: Store, run: Run, ours: bytes, theirs: bytes | None, title: str, city: str | None = None
 ) -> Findings:
     partitions = run.partitions_on(run.window.holdout)
-    nothing = RefusedError(
-        f"The holdout of the run of {run.day} has no search with two results. "
-        "Name a later run with --day."
-    )
-    if not partitions:
-        raise nothing
     files = [ours, theirs] if theirs else [ours]
     models = [Model.FromString(file) for file in files]
     with ExitStack() as stack:
@@ -52,7 +46,10 @@ def findings(
         scorers = [_finite(stack.enter_context(java_scorer(file))) for file in files]
         with open_sample(store, partitions, run.recipe, SEARCHES, "count(*) > 1") as sample:
             if not len(sample.sizes):
-                raise nothing
+                raise RefusedError(
+                    f"The holdout of the run of {run.day} has no search with two results. "
+                    "Name another run with --day."
+                )
             rows = [sample.rows(model) for model in models]
         after, *before = map(explain, rows, scorers, map(_asked_about, models, rows))
         against = [Against(title, old, change(rows[0].search, old, after)) for old in before]
