@@ -95,7 +95,7 @@ paths:
       summary: Score candidates that the caller retrieved; nothing is logged
       requestBody:
         required: true
-        description: Up to 16 MiB.
+        description: Up to 16 MiB, or 4 MiB while the live model has co-view vectors.
         content:
           application/json:
             schema: {$ref: "#/components/schemas/Rows"}
@@ -121,6 +121,35 @@ paths:
         "403": {$ref: "#/components/responses/CrossSite"}
         "408": {$ref: "#/components/responses/TooSlow"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /similar/{listing}:
+    get:
+      operationId: similar
+      summary: The listings of the same city that are closest by the live model's co-view vectors
+      parameters: [{name: listing, in: path, required: true, schema: {type: string}, example: a}]
+      responses:
+        "200":
+          description: The closest first. None if the listing has no vector and none is like it.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [listing, model, similar]
+                properties:
+                  listing: {type: string}
+                  model: {type: string}
+                  similar:
+                    type: array
+                    maxItems: 12
+                    items:
+                      type: object
+                      required: [listing, similarity]
+                      properties: {listing: {type: string}, similarity: {type: number}}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "404":
+          description: The snapshot has no such listing, or the live model has no vectors.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /health:
@@ -202,6 +231,13 @@ components:
       required: [rows]
       properties:
         rows: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Values"}}
+        history:
+          description: The guest's listings, from which a model with vectors takes its similarities.
+          type: object
+          additionalProperties: false
+          properties:
+            clicked: {type: array, maxItems: 100, items: {type: [string, integer]}}
+            skipped: {type: array, maxItems: 100, items: {type: [string, integer]}}
 
     Search:
       type: object
@@ -268,6 +304,7 @@ components:
               listing: {type: string}
               position: {type: integer, minimum: 1, description: It runs on from page to page.}
               score: {type: number}
+              price: {type: number, description: "A night of this stay, if Smart Pricing set it."}
               values: {$ref: "#/components/schemas/Values"}
 
     Events:

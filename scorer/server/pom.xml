@@ -100,6 +100,11 @@
       <artifactId>s2-geometry</artifactId>
       <version>${s2.version}</version>
     </dependency>
+    <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
+      <version>8.0.2</version>
+    </dependency>
     <!-- S2 asks for a Guava of 2018. -->
     <dependency>
       <groupId>com.google.guava</groupId>

@@ -13,6 +13,7 @@ class ServeSettings(Section):
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535)
     ship_seconds: PositiveFloat = 900
+    redis_timeout_seconds: float = Field(0.05, ge=0.001, le=60)
 
 
 class SnapshotColumns(Section):

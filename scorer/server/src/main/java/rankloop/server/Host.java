@@ -11,8 +11,10 @@ import java.util.concurrent.TimeUnit;
 import rankloop.server.errors.Failure;
 import rankloop.server.events.Shipper;
 import rankloop.server.events.Spool;
+import rankloop.server.history.Histories;
 import rankloop.server.http.Api;
 import rankloop.server.http.WebServer;
+import rankloop.server.prices.PriceFollower;
 import rankloop.server.registry.Follower;
 import rankloop.server.registry.OwnCopy;
 import rankloop.server.status.Metrics;
@@ -30,10 +32,12 @@ final class Host implements AutoCloseable {
   private final WebServer web;
   private final Shipper shipper;
   private final Reporter reporter;
+  private final Histories histories;
   // Two threads, because the one that polls may hang in the store.
   private final ScheduledExecutorService timers = Executors.newScheduledThreadPool(2);
 
-  private Host(WebServer web, Shipper shipper, Reporter reporter) {
+  private Host(WebServer web, Shipper shipper, Reporter reporter, Histories histories) {
+    this.histories = histories;
     this.web = web;
     this.shipper = shipper;
     this.reporter = reporter;
@@ -51,13 +55,20 @@ final class Host implements AutoCloseable {
     var spool = new Spool(settings.spool(), metrics, reporter);
     var shipper = new Shipper(spool, store, Shipper.PATIENCE, metrics, reporter);
 
-    var host = new Host(web, shipper, reporter);
+    var histories = new Histories(settings.redis(), settings.redisTimeout(),
+        Settings.site(settings.store()), metrics, reporter);
+    var prices = new PriceFollower(store, () -> follower.lineup().takesPrices(), reporter);
+
+    var host = new Host(web, shipper, reporter, histories);
     shipper.start(settings.ship());
-    var api = new Api(follower::lineup, spool, shipper, settings.clock(), metrics);
+    var api = new Api(
+        follower::lineup, prices::table, histories, spool, shipper, settings.clock(), metrics);
     web.start(api, settings.token(), metrics);
     reporter.start();
-    host.timers.scheduleWithFixedDelay(
-        follower::poll, 0, settings.poll().toNanos(), TimeUnit.NANOSECONDS);
+    host.timers.scheduleWithFixedDelay(() -> {
+      follower.poll();
+      prices.poll();
+    }, 0, settings.poll().toNanos(), TimeUnit.NANOSECONDS);
     host.timers.schedule(follower::stopWaiting, PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
     return host;
   }
@@ -71,6 +82,7 @@ final class Host implements AutoCloseable {
   public void close() {
     timers.shutdown();
     web.stop();
+    histories.close();
     shipper.stop();
     try {
       reporter.stop();

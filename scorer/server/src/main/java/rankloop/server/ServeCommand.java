@@ -42,6 +42,10 @@ final class ServeCommand {
       description = "How often events go to the store. Default 900.")
   Double shipSeconds;
 
+  @Option(names = "--redis-timeout-seconds", paramLabel = "SECONDS",
+      description = "How long to wait for the Redis that RANKLOOP_REDIS names. Default 0.05.")
+  Double redisTimeoutSeconds;
+
   @Option(names = "--simulated-clock",
       description = "Let callers set the time. For simulations only.")
   boolean simulatedClock;

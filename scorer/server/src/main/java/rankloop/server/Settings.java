@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.URI;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,7 +32,9 @@ record Settings(
     HostClock clock,
     Optional<String> id,
     Optional<BearerToken> token,
-    Optional<String> defaultRegion) {
+    Optional<String> defaultRegion,
+    Optional<URI> redis,
+    Duration redisTimeout) {
 
   private static final double MIN_SECONDS = 0.001;
 
@@ -60,7 +63,30 @@ record Settings(
         new HostClock(flags.simulatedClock),
         Optional.ofNullable(flags.id),
         token,
-        variable(environment, "AWS_DEFAULT_REGION"));
+        variable(environment, "AWS_DEFAULT_REGION"),
+        redis(variable(environment, "RANKLOOP_REDIS")),
+        interval("Redis timeout",
+            requireNonNullElse(flags.redisTimeoutSeconds, config.redisTimeoutSeconds())));
+  }
+
+  /** Returns a short name for the store, which is the same on all its hosts. */
+  static String site(String store) {
+    return Sha256.hex(store.getBytes(UTF_8)).substring(0, 16);
+  }
+
+  /** The address may hold a password, so no message repeats it. */
+  private static Optional<URI> redis(Optional<String> address) throws Failure {
+    String expected = "RANKLOOP_REDIS: expected redis://[[USER]:PASSWORD@]HOST:PORT[/DATABASE], or"
+        + " the same with rediss://";
+    try {
+      Optional<URI> uri = address.map(String::strip).map(URI::create);
+      check(uri.isEmpty() || uri.get().getPort() != -1
+          && uri.get().toString().matches("rediss?://([^:@/]*:[^@/]+@)?[^@/]+(/\\d{0,5})?"),
+          expected);
+      return uri;
+    } catch (IllegalArgumentException e) {
+      throw new Failure(Failure.WRONG_CALL, expected);
+    }
   }
 
   private static ConfigFile config(ServeCommand flags, Map<String, String> environment)
@@ -103,7 +129,7 @@ record Settings(
       String store, Map<String, String> environment, String variable, String inHome) {
     String home = variable(environment, "HOME").orElse(System.getProperty("user.home"));
     Path base = variable(environment, variable).map(Path::of).orElse(Path.of(home, inHome));
-    return base.resolve("rankloop").resolve(Sha256.hex(store.getBytes(UTF_8)).substring(0, 16));
+    return base.resolve("rankloop").resolve(site(store));
   }
 
   private static Optional<String> variable(Map<String, String> environment, String name) {

@@ -27,11 +27,14 @@ class OpenApiExamplesTest {
   @Test
   void eachExampleIsTakenAndEachReplyIsAsDescribed(@TempDir Path folder) throws Exception {
     try (var hosts = new Hosts(folder)) {
-      Client client = hosts.serve(new Registry(folder.resolve("store")), Snapshots.town("s1"));
+      var registry = new Registry(folder.resolve("store"));
+      HistoryTest.push(registry, "v1", HistoryTest.VECTORS);
+      Client client = hosts.serve(registry, Snapshots.town("s1"));
       for (var path : api.get("paths").properties()) {
         JsonNode operation = path.getValue().elements().next();
         JsonNode example = operation.at("/requestBody" + JSON + "/example");
-        var request = client.request(path.getKey());
+        var request = client.request(
+            path.getKey().replace("{listing}", operation.at("/parameters/0/example").asText()));
         if (path.getValue().has("post")) {
           request.POST(BodyPublishers.ofString(example.toString()));
         }

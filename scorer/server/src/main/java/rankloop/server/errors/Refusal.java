@@ -20,6 +20,10 @@ public final class Refusal extends IOException {
         HttpStatus.BAD_REQUEST_400, (place.isEmpty() ? "body" : place) + ": " + problem);
   }
 
+  public static Refusal notFound(String message) {
+    return new Refusal(HttpStatus.NOT_FOUND_404, message);
+  }
+
   public static Refusal tooLarge(String message) {
     return new Refusal(HttpStatus.PAYLOAD_TOO_LARGE_413, message);
   }

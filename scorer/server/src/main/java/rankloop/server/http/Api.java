@@ -12,14 +12,25 @@ import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.URIUtil;
+import rankloop.proto.Click;
+import rankloop.proto.Event;
+import rankloop.proto.HistoryBounds;
+import rankloop.proto.View;
 import rankloop.scorer.Batch;
 import rankloop.scorer.Scorer;
+import rankloop.server.coview.ModelSignals;
+import rankloop.server.coview.Vectors;
 import rankloop.server.errors.Refusal;
 import rankloop.server.events.Shipper;
 import rankloop.server.events.Spool;
+import rankloop.server.history.Histories;
+import rankloop.server.history.History;
+import rankloop.server.prices.PriceList;
 import rankloop.server.search.Lineup;
 import rankloop.server.search.Page;
 import rankloop.server.search.Query;
+import rankloop.server.search.Ranker;
 import rankloop.server.search.Search;
 import rankloop.server.status.HostState;
 import rankloop.server.status.Metrics;
@@ -34,17 +45,22 @@ public final class Api extends Handler.Abstract {
   static final String FLUSH = "/flush";
   static final String SIMILAR = "/similar";
   static final Map<String, String> METHODS = Map.of(HEALTH, "GET", METRICS, "GET",
-      SCORE, "POST", SEARCH, "POST", EVENTS, "POST", FLUSH, "POST");
+      SCORE, "POST", SEARCH, "POST", EVENTS, "POST", FLUSH, "POST", SIMILAR, "GET");
+  static final int NEIGHBOURS = 12;
 
   private final Supplier<Lineup> lineups;
+  private final Supplier<PriceList> prices;
+  private final Histories histories;
   private final Spool spool;
   private final Shipper shipper;
   private final HostClock clock;
   private final Metrics metrics;
 
-  public Api(
-      Supplier<Lineup> lineups, Spool spool, Shipper shipper, HostClock clock, Metrics metrics) {
+  public Api(Supplier<Lineup> lineups, Supplier<PriceList> prices, Histories histories,
+      Spool spool, Shipper shipper, HostClock clock, Metrics metrics) {
     this.lineups = lineups;
+    this.prices = prices;
+    this.histories = histories;
     this.spool = spool;
     this.shipper = shipper;
     this.clock = clock;
@@ -59,13 +75,14 @@ public final class Api extends Handler.Abstract {
   @Override
   public boolean handle(Request request, Response response, Callback callback) throws IOException {
     try {
-      switch (Request.getPathInContext(request)) {
+      switch (route(Request.getPathInContext(request))) {
         case HEALTH -> Replies.json(response, health(), callback);
         case METRICS -> Replies.bytes(response, Metrics.CONTENT_TYPE, metrics.scrape(), callback);
         case SCORE -> Replies.json(response, score(request), callback);
         case SEARCH -> Replies.bytes(response, Replies.JSON, search(request), callback);
         case EVENTS -> Replies.json(response, events(request), callback);
         case FLUSH -> Replies.json(response, flush(request), callback);
+        case SIMILAR -> Replies.json(response, similar(request), callback);
         default -> {
           return false;
         }
@@ -86,8 +103,10 @@ public final class Api extends Handler.Abstract {
   }
 
   private ObjectNode score(Request request) throws IOException {
-    try (InputStream body = new LimitedBody(request, LimitedBody.MAX_BYTES)) {
-      Scorer scorer = lineup().model();
+    Scorer scorer = lineup().model();
+    Vectors vectors = ModelSignals.of(scorer).vectors();
+    try (InputStream body = vectors == null ? new LimitedBody(request, LimitedBody.MAX_BYTES)
+        : ScoreHistory.withSimilarities(tree(request, ScoreHistory.MAX_BYTES), vectors)) {
       return answer(scorer, ScoreRequest.read(body, scorer));
     }
   }
@@ -109,17 +128,40 @@ public final class Api extends Handler.Abstract {
   private byte[] search(Request request) throws IOException {
     Instant now = clock.now(request);
     Field body = tree(request, SearchRequest.MAX_BYTES);
-    Lineup lineup = lineup();
-    if (lineup.listings() == null) {
-      throw Refusal.unavailable("this host has no snapshot yet; run \"rankloop publish\"");
-    }
-    Query query = SearchRequest.read(body, lineup.listings(), now);
-    Page page = Search.run(lineup, query);
+    Lineup lineup = withSnapshot();
+    Query query = SearchRequest.read(body, lineup.listings(), prices.get(), now);
+    HistoryBounds bounds = lineup.history();
+    Page page = Search.run(lineup, query, bounds == null ? History.NONE : recall(query, bounds));
     metrics.scored(page.found(), page.absent());
+    if (query.quote().fellBack()) {
+      metrics.pricesFellBack();
+    }
     if (query.preview() == null) {
       spool.offerSearch(page.logLine());
+      if (bounds != null) {
+        histories.showed(query.id(), query.guest(), page.shown());
+      }
     }
     return page.reply();
+  }
+
+  /** The history is logged with the search, so that training takes it as it was, gaps and all. */
+  private History recall(Query query, HistoryBounds bounds) {
+    History history = histories.before(query.id(), query.guest(), query.time(), bounds);
+    query.values().addList(History.CLICKED, history.clicked());
+    query.values().addList(History.SKIPPED, history.skipped());
+    return history;
+  }
+
+  private ObjectNode similar(Request request) throws Refusal {
+    String path = URIUtil.decodePath(Request.getPathInContext(request));
+    String listing = path.substring(Math.min(SIMILAR.length() + 1, path.length()));
+    Ranker live = withSnapshot().live();
+    ObjectNode answer = Replies.object().put("listing", listing).put("model", live.version());
+    ArrayNode similar = answer.putArray("similar");
+    live.personal().neighbours(listing, NEIGHBOURS).forEach(each ->
+        similar.addObject().put("listing", each.listing()).put("similarity", each.similarity()));
+    return answer;
   }
 
   private ObjectNode events(Request request) throws IOException {
@@ -130,8 +172,25 @@ public final class Api extends Handler.Abstract {
     } catch (IOException e) {
       throw Refusal.unavailable("this host cannot write events now; send them again");
     }
-    metrics.accepted(events.count());
-    return Replies.object().put("accepted", events.count());
+    HistoryBounds bounds = lineups.get().history();
+    if (bounds != null) {
+      events.events().forEach(event -> remember(event, now, bounds));
+    }
+    metrics.accepted(events.events().size());
+    return Replies.object().put("accepted", events.events().size());
+  }
+
+  private void remember(Event event, Instant now, HistoryBounds bounds) {
+    Instant sent = Instant.ofEpochSecond(event.getTime().getSeconds(), event.getTime().getNanos());
+    // A click that has arrived has happened, even if its sender's clock is ahead.
+    Instant time = clock.simulated() || sent.isBefore(now) ? sent : now;
+    if (event.hasClick()) {
+      Click click = event.getClick();
+      histories.clicked(click.getSearch(), click.getListing(), event.getGuest(), time, bounds);
+    } else if (event.hasView()) {
+      View view = event.getView();
+      histories.clicked(view.getSearch(), view.getListing(), event.getGuest(), time, bounds);
+    }
   }
 
   private ObjectNode flush(Request request) throws Refusal {
@@ -143,6 +202,14 @@ public final class Api extends Handler.Abstract {
       throw Refusal.unavailable("cannot ship events: " + e.getMessage());
     }
     return Replies.object().put("flushed", true);
+  }
+
+  private Lineup withSnapshot() throws Refusal {
+    Lineup lineup = lineup();
+    if (lineup.listings() == null) {
+      throw Refusal.unavailable("this host has no snapshot yet; run \"rankloop publish\"");
+    }
+    return lineup;
   }
 
   private Lineup lineup() throws Refusal {

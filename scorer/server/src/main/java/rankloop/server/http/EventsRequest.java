@@ -8,6 +8,7 @@ import com.google.protobuf.Timestamp;
 import com.google.protobuf.util.JsonFormat;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import rankloop.proto.Event;
 import rankloop.server.errors.Refusal;
@@ -18,7 +19,7 @@ import rankloop.server.errors.Refusal;
  * <p>It fills the message by its descriptor. Protobuf's own JSON parser is not used, because
  * its errors do not say where in the body the fault is.
  */
-record EventsRequest(int count, byte[] lines) {
+record EventsRequest(List<Event> events, byte[] lines) {
   static final int MAX_BYTES = 4 << 20;
   static final int MAX_EVENTS = 10_000;
 
@@ -30,6 +31,7 @@ record EventsRequest(int count, byte[] lines) {
     body.allow(List.of("events"));
     List<Field> events = body.get("events").items(MAX_EVENTS);
     var lines = new StringBuilder();
+    List<Event> checked = new ArrayList<>();
     for (Field json : events) {
       if (json.get("search").given()) {
         throw json.get("search").bad("the host logs searches itself; send the other kinds");
@@ -37,10 +39,11 @@ record EventsRequest(int count, byte[] lines) {
       Event.Builder event = Event.newBuilder().setFormat(FORMAT).setTime(timestamp(now));
       fill(event, json);
       check(event.build(), json, clock);
+      checked.add(event.build());
       PRINTER.appendTo(event, lines);
       lines.append('\n');
     }
-    return new EventsRequest(events.size(), lines.toString().getBytes(UTF_8));
+    return new EventsRequest(checked, lines.toString().getBytes(UTF_8));
   }
 
   private static void fill(Message.Builder message, Field json) throws Refusal {

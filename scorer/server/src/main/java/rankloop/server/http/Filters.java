@@ -6,9 +6,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.IntPredicate;
+import java.util.function.IntToDoubleFunction;
 import rankloop.server.errors.Refusal;
 import rankloop.server.listings.Column;
 import rankloop.server.listings.Listings;
+import rankloop.server.prices.Quote;
 import rankloop.server.search.RequestValues;
 
 /** Reads a search's filters. A listing whose value is missing passes none. */
@@ -19,15 +21,17 @@ final class Filters {
   private Filters() {}
 
   /** Returns a test of a listing's row for each filter, and notes it among the request's values. */
-  static List<IntPredicate> read(Field filters, Listings listings, RequestValues values)
-      throws Refusal {
+  static List<IntPredicate> read(
+      Field filters, Listings listings, Quote quote, RequestValues values) throws Refusal {
     List<IntPredicate> tests = new ArrayList<>();
     for (String name : filters.given() ? filters.keys(MAX_FILTERS) : List.<String>of()) {
       Field filter = filters.get(name);
       Column column = listings.column(name).orElseThrow(
           () -> filter.bad("snapshot " + listings.version() + " has no such column"));
       filter.expect(filter.node().isContainerNode(), "a list of values, or a min and a max");
-      tests.add(filter.node().isArray() ? anyOf(filter, column) : range(filter, column));
+      IntToDoubleFunction value = row -> quote.number(column, row);
+      tests.add(
+          filter.node().isArray() ? anyOf(filter, column, value) : range(filter, column, value));
       if (!values.add("filter." + column.name(), TextNode.valueOf(filter.node().toString()))) {
         throw filter.bad("another filter names the same column");
       }
@@ -35,16 +39,18 @@ final class Filters {
     return tests;
   }
 
-  private static IntPredicate range(Field filter, Column column) throws Refusal {
+  private static IntPredicate range(Field filter, Column column, IntToDoubleFunction value)
+      throws Refusal {
     filter.allow(List.of("min", "max"));
     filter.expect(column.holdsNumbers(), "a list of values, as the column is not numeric");
     double min = filter.get("min").given() ? filter.get("min").number() : -Double.MAX_VALUE;
     double max = filter.get("max").given() ? filter.get("max").number() : Double.MAX_VALUE;
     filter.expect(min <= max, "a min that is not above the max");
-    return row -> column.number(row) >= min && column.number(row) <= max;
+    return row -> value.applyAsDouble(row) >= min && value.applyAsDouble(row) <= max;
   }
 
-  private static IntPredicate anyOf(Field filter, Column column) throws Refusal {
+  private static IntPredicate anyOf(Field filter, Column column, IntToDoubleFunction value)
+      throws Refusal {
     List<Field> choices = filter.items(MAX_CHOICES);
     if (column.holdsText()) {
       Set<String> texts = new HashSet<>();
@@ -59,7 +65,7 @@ final class Filters {
     for (Field choice : choices) {
       numbers.add(number(choice) + 0.0);
     }
-    return row -> numbers.contains(column.number(row) + 0.0);
+    return row -> numbers.contains(value.applyAsDouble(row) + 0.0);
   }
 
   /** A column of flags or codes can turn numeric with a snapshot, and its filters must last. */

@@ -9,11 +9,14 @@ import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import rankloop.server.errors.Refusal;
+import rankloop.server.history.History;
 import rankloop.server.listings.Bounds;
 import rankloop.server.listings.Column;
 import rankloop.server.listings.Criteria;
 import rankloop.server.listings.Listings;
 import rankloop.server.listings.Point;
+import rankloop.server.prices.PriceList;
+import rankloop.server.prices.Quote;
 import rankloop.server.search.Query;
 import rankloop.server.search.RequestValues;
 
@@ -30,38 +33,42 @@ final class SearchRequest {
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
   private static final List<String> EDGES = List.of("north", "south", "east", "west");
   // The host's own request values that a search may lack. Context may not stand in for them.
-  private static final Set<String> RESERVED =
-      Set.of("city", "map_north", "map_south", "map_east", "map_west");
+  private static final Set<String> RESERVED = Set.of(
+      "city", "map_north", "map_south", "map_east", "map_west", History.CLICKED, History.SKIPPED);
 
   private final Field body;
   private final Listings listings;
   private final RequestValues values = new RequestValues();
+  private final PriceList prices;
+  private Quote quote;
 
-  private SearchRequest(Field body, Listings listings) {
+  private SearchRequest(Field body, Listings listings, PriceList prices) {
+    this.prices = prices;
     this.body = body;
     this.listings = listings;
   }
 
-  static Query read(Field body, Listings listings, Instant now) throws Refusal {
+  /** The prices may be null. */
+  static Query read(Field body, Listings listings, PriceList prices, Instant now) throws Refusal {
     body.allow(FIELDS);
-    return new SearchRequest(body, listings).query(now);
+    return new SearchRequest(body, listings, prices).query(now);
   }
 
   private Query query(Instant now) throws Refusal {
-    Criteria criteria = criteria();
-    int page = count("page", MAX_PAGE);
     LocalDate today = LocalDate.ofInstant(now, ZoneOffset.UTC);
+    Criteria criteria = criteria(today);
+    int page = count("page", MAX_PAGE);
     values.add("lead_days", NODES.numberNode(ChronoUnit.DAYS.between(today, criteria.checkIn())));
     addCentre(criteria);
     addContext(body.get("context"));
     return new Query(
         body.get("id").given() ? body.get("id").filledText() : UUID.randomUUID().toString(),
         body.get("guest").given() ? body.get("guest").text() : "",
-        now, criteria, values, page, preview(body.get("ranker")),
+        now, criteria, values, quote, page, preview(body.get("ranker")),
         !body.get("values").given() || body.get("values").flag());
   }
 
-  private Criteria criteria() throws Refusal {
+  private Criteria criteria(LocalDate today) throws Refusal {
     String city = body.get("city").given() ? body.get("city").filledText() : null;
     if (city != null) {
       values.add("city", NODES.textNode(city));
@@ -77,8 +84,9 @@ final class SearchRequest {
     values.add("check_in", NODES.textNode(checkIn.toString()));
     values.add("check_out", NODES.textNode(checkOut.toString()));
     values.add("nights", NODES.numberNode(nights));
+    quote = new Quote(listings, prices, today, checkIn, checkOut);
     return new Criteria(city, bounds, checkIn, checkOut, count("guests", MAX_GUESTS),
-        Filters.read(body.get("filters"), listings, values));
+        Filters.read(body.get("filters"), listings, quote, values));
   }
 
   private int count(String name, int most) throws Refusal {
@@ -117,12 +125,13 @@ final class SearchRequest {
     for (String name : context.given() ? context.keys(MAX_CONTEXT) : List.<String>of()) {
       Field value = context.get(name);
       value.expect(value.node().isValueNode(), "a number, text, true, false or null");
+      String key = Column.key(name);
       if (value.node().isNumber()) {
         value.number();
       } else if (value.node().isTextual()) {
-        value.text();
+        value.expect(listings.requestNumbers().allows(key, value.text()),
+            "a number, as the config's features.numeric says");
       }
-      String key = Column.key(name);
       if (RESERVED.contains(key) || key.startsWith("filter.") || !values.add(name, value.node())) {
         throw value.bad("another value of the request has this name; choose a different one");
       }

@@ -3,17 +3,25 @@ package rankloop.server.listings;
 import static rankloop.server.listings.Packing.require;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.collect.Lists;
+import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import rankloop.proto.HistoryBounds;
 import rankloop.proto.ListingColumn;
+import rankloop.proto.Pricing;
+import rankloop.proto.Signals;
 import rankloop.proto.Snapshot;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.Scorer;
@@ -30,7 +38,7 @@ public final class Listings {
   private final int[] rowsInOrderOfId;
   private final int[] orderOfRow;
   private final Map<String, Column> columns = new LinkedHashMap<>();
-  private final ValuesJson values = new ValuesJson(columns.values());
+  private final ValuesJson values = new ValuesJson(columns);
   private final Column capacity;
   private final Availability availability;
   private final CellIndex cells;
@@ -38,6 +46,10 @@ public final class Listings {
   private final Scorer formula;
   private final int pageSize;
   private final double randomisedShare;
+  private final Column cityNames;
+  private final Signals signals;
+  private final PricingColumns pricing;
+  private final RequestNumbers requestNumbers;
 
   private Listings(Snapshot snapshot) throws IOException {
     require(snapshot.getFormat() == FORMAT, "expected snapshot format " + FORMAT + ", found "
@@ -63,11 +75,14 @@ public final class Listings {
     double[] latitudes = degrees(snapshot.getLatitude(), 90);
     double[] longitudes = degrees(snapshot.getLongitude(), 180);
     cells = new CellIndex(latitudes, longitudes);
-    cities = snapshot.getCity().isEmpty()
-        ? Map.of() : City.index(required(snapshot.getCity()), latitudes, longitudes);
-    capacity = snapshot.getCapacity().isEmpty() ? null : numeric(snapshot.getCapacity());
+    cityNames = snapshot.getCity().isEmpty() ? null : required(snapshot.getCity());
+    cities = cityNames == null ? Map.of() : City.index(cityNames, latitudes, longitudes);
+    capacity = numericOrNull(snapshot.getCapacity());
     availability = new Availability(snapshot.getUnavailable(), ids.length);
     formula = snapshot.getFormula().isEmpty() ? null : readFormula(snapshot.getFormula());
+    signals = snapshot.hasSignals() ? Packing.checked(snapshot.getSignals()) : null;
+    pricing = snapshot.hasPricing() ? readPricing(snapshot.getPricing()) : null;
+    requestNumbers = new RequestNumbers(snapshot);
   }
 
   /** Reads a snapshot file, and checks every part of it. */
@@ -98,6 +113,38 @@ public final class Listings {
 
   public int rowInOrder(int order) {
     return rowsInOrderOfId[order];
+  }
+
+  /** Returns -1 if there is no such listing. */
+  public int rowOf(String id) {
+    int order = Collections.binarySearch(
+        Lists.transform(Ints.asList(rowsInOrderOfId), row -> ids[row]), id);
+    return order < 0 ? -1 : rowsInOrderOfId[order];
+  }
+
+  /** Returns the rows of this one's city, or all if it is in none. */
+  public IntStream inCityOf(int row) {
+    String city = cityNames == null ? null : cityNames.text(row);
+    return city == null
+        ? IntStream.range(0, ids.length) : Arrays.stream(cities.get(City.key(city)).rows());
+  }
+
+  /** Returns null unless guests' history is to be kept and logged. */
+  public HistoryBounds history() {
+    return signals == null ? null : signals.getHistory();
+  }
+
+  public List<String> affinities() {
+    return signals == null ? List.of() : signals.getAffinitiesList();
+  }
+
+  /** Returns null unless listings may opt in to Smart Pricing. */
+  public PricingColumns pricing() {
+    return pricing;
+  }
+
+  public RequestNumbers requestNumbers() {
+    return requestNumbers;
   }
 
   public int pageSize() {
@@ -140,9 +187,14 @@ public final class Listings {
         : cells.find(criteria.bounds(), fits.and(city::has), limit);
   }
 
-  /** Writes all of a listing's values as an object, the missing ones too. */
-  public void writeValues(JsonGenerator json, int row) throws IOException {
-    values.write(json, row);
+  /**
+   * Writes all of a listing's values as an object, the missing ones too.
+   *
+   * @param live by key, the values of this search that join or replace the listing's own
+   */
+  public void writeValues(JsonGenerator json, int row, Map<String, JsonNode> live)
+      throws IOException {
+    values.write(json, row, live);
   }
 
   private boolean sleeps(int row, int guests) {
@@ -158,6 +210,16 @@ public final class Listings {
     Column column = required(name);
     require(column.holdsNumbers(), "column " + name + " is not numeric");
     return column;
+  }
+
+  private Column numericOrNull(String name) throws IOException {
+    return name.isEmpty() ? null : numeric(name);
+  }
+
+  private PricingColumns readPricing(Pricing names) throws IOException {
+    return new PricingColumns(numeric(names.getPrice()), numeric(names.getOptIn()),
+        numericOrNull(names.getMinPrice()), numericOrNull(names.getMaxPrice()),
+        names.getMaxAgeDays());
   }
 
   private double[] degrees(String name, int limit) throws IOException {

@@ -5,9 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.io.SerializedString;
+import com.fasterxml.jackson.databind.JsonNode;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.util.Collection;
+import java.util.Map;
 
 /**
  * Each listing's values as a JSON object. Searches show the same listings again and again, in the
@@ -17,17 +18,21 @@ final class ValuesJson {
   private static final int SLOTS = 1 << 14;
   private static final JsonFactory JSON = new JsonFactory();
 
-  private final Collection<Column> columns;
+  private final Map<String, Column> columns;
   // No lock: an entry is immutable, and a lost write only means writing the object again.
   private final Entry[] entries = new Entry[SLOTS];
 
   private record Entry(int row, SerializedString object) {}
 
-  ValuesJson(Collection<Column> columns) {
+  ValuesJson(Map<String, Column> columns) {
     this.columns = columns;
   }
 
-  void write(JsonGenerator json, int row) throws IOException {
+  void write(JsonGenerator json, int row, Map<String, JsonNode> live) throws IOException {
+    if (!live.isEmpty()) {
+      writeAfresh(json, row, live);
+      return;
+    }
     Entry entry = entries[row % SLOTS];
     if (entry == null || entry.row() != row) {
       entry = new Entry(row, render(row));
@@ -36,14 +41,30 @@ final class ValuesJson {
     json.writeRawValue(entry.object());
   }
 
+  private void writeAfresh(JsonGenerator json, int row, Map<String, JsonNode> live)
+      throws IOException {
+    json.writeStartObject();
+    for (Map.Entry<String, Column> column : columns.entrySet()) {
+      if (!live.containsKey(column.getKey())) {
+        column.getValue().write(json, row);
+      }
+    }
+    for (Map.Entry<String, JsonNode> value : live.entrySet()) {
+      json.writeFieldName(value.getKey());
+      // Plain values write themselves, and need no provider.
+      if (value.getValue().isNull()) {
+        json.writeNull();
+      } else {
+        value.getValue().serialize(json, null);
+      }
+    }
+    json.writeEndObject();
+  }
+
   private SerializedString render(int row) throws IOException {
     var bytes = new ByteArrayOutputStream();
     try (JsonGenerator json = JSON.createGenerator(bytes)) {
-      json.writeStartObject();
-      for (Column column : columns) {
-        column.write(json, row);
-      }
-      json.writeEndObject();
+      writeAfresh(json, row, Map.of());
     }
     var object = new SerializedString(bytes.toString(UTF_8));
     // It encodes itself on first use, which must be before another thread can see it.

@@ -1,10 +1,12 @@
 package rankloop.server.registry;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.function.Function;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.Scorer;
 import rankloop.scorer.Sha256;
+import rankloop.server.coview.ModelSignals;
 import rankloop.server.listings.Listings;
 import rankloop.server.store.Store;
 
@@ -49,10 +51,13 @@ public record Kind<T>(
   private static Scorer warmed(byte[] file) throws IOException {
     try {
       Scorer scorer = Scorer.load(file);
+      ModelSignals.of(scorer);
       scorer.warm();
       return scorer;
     } catch (InvalidModelException e) {
       throw new IOException(e.getMessage(), e);
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
     }
   }
 }

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import rankloop.proto.HistoryBounds;
 import rankloop.scorer.Scorer;
 import rankloop.server.listings.Listings;
 import rankloop.server.status.HostState;
@@ -31,6 +32,18 @@ public record Lineup(Scorer model, Listings listings, Ranker live, Ranker formul
     Ranker nextChallenger = nextLive == null ? null : ranker(rival, snapshot, known);
     return new Lineup(nextModel, snapshot, nextLive, nextFormula,
         nextChallenger == null ? null : trial, nextChallenger);
+  }
+
+  /** Returns how much of guests' history to keep, or null if nothing asks for any. */
+  public HistoryBounds history() {
+    // A model that was trained with it gets it even before the snapshot is published again.
+    return Stream.concat(rankers().map(Ranker::history),
+        Stream.ofNullable(listings).map(Listings::history))
+        .filter(Objects::nonNull).findFirst().orElse(null);
+  }
+
+  public boolean takesPrices() {
+    return listings != null && listings.pricing() != null;
   }
 
   public HostState state() {

@@ -3,11 +3,14 @@ package rankloop.server.search;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.StreamWriteFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import rankloop.server.listings.Listings;
+import rankloop.server.prices.Quote;
 
 /** A search's outcome, which it writes as the reply and as the line in the log. */
 public final class Page {
@@ -22,6 +25,7 @@ public final class Page {
   private final int found;
   private final int firstPosition;
   private final List<Result> results;
+  private final List<Map<String, JsonNode>> liveValues;
   private final Set<String> absent;
 
   private interface Fields {
@@ -29,13 +33,14 @@ public final class Page {
   }
 
   Page(Query query, Listings listings, Treatment treatment, int found, int firstPosition,
-      List<Result> results, Set<String> absent) {
+      List<Result> results, List<Map<String, JsonNode>> liveValues, Set<String> absent) {
     this.query = query;
     this.listings = listings;
     this.treatment = treatment;
     this.found = found;
     this.firstPosition = firstPosition;
     this.results = results;
+    this.liveValues = liveValues;
     this.absent = absent;
   }
 
@@ -47,6 +52,11 @@ public final class Page {
   /** Returns the features that neither the snapshot nor the request had. */
   public Set<String> absent() {
     return absent;
+  }
+
+  /** Returns the listings' ids, in the order shown. */
+  public List<String> shown() {
+    return results.stream().map(result -> listings.id(result.row())).toList();
   }
 
   public byte[] reply() throws IOException {
@@ -87,12 +97,15 @@ public final class Page {
 
   private void writeResults(JsonGenerator json, boolean forLog) throws IOException {
     json.writeArrayFieldStart("results");
-    int position = firstPosition;
-    for (Result result : results) {
+    for (int place = 0; place < results.size(); place++) {
+      Result result = results.get(place);
       json.writeStartObject();
       json.writeStringField("listing", listings.id(result.row()));
-      json.writeNumberField("position", position++);
+      json.writeNumberField("position", firstPosition + place);
       json.writeNumberField("score", result.score());
+      if (!forLog && liveValues.get(place).containsKey(Quote.TABLE)) {
+        json.writeNumberField("price", query.quote().suggested(result.row()));
+      }
       if (forLog) {
         json.writeStringField("model", result.model());
       }
@@ -101,7 +114,7 @@ public final class Page {
       }
       if (forLog || query.withValues()) {
         json.writeFieldName("values");
-        listings.writeValues(json, result.row());
+        listings.writeValues(json, result.row(), liveValues.get(place));
       }
       json.writeEndObject();
     }

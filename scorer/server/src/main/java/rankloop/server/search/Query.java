@@ -2,6 +2,7 @@ package rankloop.server.search;
 
 import java.time.Instant;
 import rankloop.server.listings.Criteria;
+import rankloop.server.prices.Quote;
 
 /**
  * One search, checked against a snapshot.
@@ -13,7 +14,7 @@ import rankloop.server.listings.Criteria;
  * @param withValues whether the reply holds the listings' values
  */
 public record Query(String id, String guest, Instant time, Criteria criteria, RequestValues values,
-    int page, Preview preview, boolean withValues) {
+    Quote quote, int page, Preview preview, boolean withValues) {
 
   /** A ranker that can be asked for by name. */
   public enum Preview { FORMULA, LIVE }

@@ -1,16 +1,21 @@
 package rankloop.server.search;
 
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.IntToDoubleFunction;
+import rankloop.proto.HistoryBounds;
 import rankloop.scorer.Batch;
 import rankloop.scorer.Catalog;
 import rankloop.scorer.InvalidRowsException;
 import rankloop.scorer.Scorer;
+import rankloop.server.coview.ModelSignals;
 import rankloop.server.errors.Refusal;
+import rankloop.server.history.History;
 import rankloop.server.listings.Column;
 import rankloop.server.listings.Listings;
 
@@ -21,16 +26,31 @@ public final class Ranker {
   private final Catalog catalog;
   // The key of each feature that the snapshot lacks, by the feature's index.
   private final Map<Integer, String> fromRequest = new TreeMap<>();
+  // The same for the features that are worked out for each search and candidate.
+  private final Map<Integer, String> live = new TreeMap<>();
+  private final Personal personal;
+  private final HistoryBounds history;
   private final Set<String> unreadable = new TreeSet<>();
 
   public Ranker(Scorer scorer, Listings listings) {
     this.scorer = scorer;
     this.listings = listings;
+    ModelSignals signals = ModelSignals.of(scorer);
+    personal = new Personal(signals, listings);
+    history = signals.history();
+    String priceKey =
+        listings.pricing() == null ? null : Column.key(listings.pricing().price().name());
+    Set<String> personalKeys = personal.of(History.NONE).keySet();
     Map<Integer, Column> fromListing = new TreeMap<>();
     for (String name : scorer.features()) {
       int feature = scorer.indexOf(name);
-      listings.column(name).ifPresentOrElse(column -> fromListing.put(feature, column),
-          () -> fromRequest.put(feature, Column.key(name)));
+      String key = Column.key(name);
+      if (scorer.isNumeric(feature) && (personalKeys.contains(key) || key.equals(priceKey))) {
+        live.put(feature, key);
+      } else {
+        listings.column(name).ifPresentOrElse(
+            column -> fromListing.put(feature, column), () -> fromRequest.put(feature, key));
+      }
     }
     Batch batch = scorer.newBatch();
     for (int row = 0; row < listings.size(); row++) {
@@ -39,7 +59,7 @@ public final class Ranker {
         set(batch, source.getKey(), source.getValue(), row);
       }
     }
-    catalog = batch.toCatalog();
+    catalog = batch.toCatalog(live.keySet().stream().map(scorer.features()::get).toList());
   }
 
   /** Tells whether this is the pair, so that it need not be prepared again. */
@@ -47,8 +67,17 @@ public final class Ranker {
     return scorer == model && listings == snapshot;
   }
 
-  String version() {
+  public String version() {
     return scorer.version();
+  }
+
+  public Personal personal() {
+    return personal;
+  }
+
+  /** Returns null if the model does not use guests' history. */
+  HistoryBounds history() {
+    return history;
   }
 
   /** Says which columns hold text where the model wants a number, if any do. */
@@ -61,9 +90,12 @@ public final class Ranker {
   /**
    * Scores and sorts the candidates.
    *
+   * @param ofGuest what {@link #personal} gave for this search
    * @param absent is told each feature that neither the snapshot nor the request has
    */
-  Ranking rank(int[] rows, RequestValues values, Consumer<String> absent) throws Refusal {
+  Ranking rank(int[] rows, Query query, Map<String, IntToDoubleFunction> ofGuest,
+      Consumer<String> absent) throws Refusal {
+    RequestValues values = query.values();
     Batch search = scorer.newBatch().addRow();
     for (Map.Entry<Integer, String> source : fromRequest.entrySet()) {
       String key = source.getValue();
@@ -77,7 +109,23 @@ public final class Ranker {
         throw Refusal.bad(key, "model " + version() + " expects a number, found other text");
       }
     }
-    return new Ranking(version(), listings, rows, catalog.score(rows, search));
+    return new Ranking(version(), listings, rows, live.isEmpty() ? catalog.score(rows, search)
+        : catalog.score(rows, search, liveValues(rows, query, ofGuest)));
+  }
+
+  private Batch liveValues(int[] rows, Query query, Map<String, IntToDoubleFunction> ofGuest) {
+    IntToDoubleFunction price = row -> query.quote().number(listings.pricing().price(), row);
+    int[] features = live.keySet().stream().mapToInt(feature -> feature).toArray();
+    List<IntToDoubleFunction> sources =
+        live.values().stream().map(key -> ofGuest.getOrDefault(key, price)).toList();
+    Batch batch = scorer.newBatch();
+    for (int row : rows) {
+      batch.addRow();
+      for (int i = 0; i < features.length; i++) {
+        batch.set(features[i], sources.get(i).applyAsDouble(row));
+      }
+    }
+    return batch;
   }
 
   /** One bad cell must not keep a host from a new snapshot or from a rollback. */

@@ -2,8 +2,12 @@ package rankloop.server.search;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.IOException;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import rankloop.server.listings.Column;
 
@@ -16,6 +20,13 @@ public final class RequestValues {
   /** Adds a number, a text, a flag or null, unless another name has the same key. */
   public boolean add(String name, JsonNode value) {
     return byKey.putIfAbsent(Column.key(name), new Named(name, value)) == null;
+  }
+
+  /** Adds a list as the text of its JSON. */
+  public void addList(String name, List<String> items) {
+    ArrayNode list = JsonNodeFactory.instance.arrayNode();
+    items.forEach(list::add);
+    add(name, TextNode.valueOf(list.toString()));
   }
 
   boolean has(String key) {

@@ -1,13 +1,25 @@
 package rankloop.server.search;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.DoubleNode;
+import com.fasterxml.jackson.databind.node.FloatNode;
+import com.fasterxml.jackson.databind.node.NullNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.IntToDoubleFunction;
 import rankloop.scorer.Sha256;
 import rankloop.server.errors.Refusal;
+import rankloop.server.history.History;
+import rankloop.server.listings.Column;
+import rankloop.server.prices.Quote;
 
 /** One search: it retrieves, picks the guest's ranker, scores, and cuts the page. No I/O. */
 public final class Search {
@@ -18,8 +30,12 @@ public final class Search {
   private final int[] candidates;
   private final Random chance;
   private final Set<String> absent = new TreeSet<>();
+  private final History history;
+  // By the version of each model that has ranked: the features that it took from the history.
+  private final Map<String, Map<String, IntToDoubleFunction>> personal = new HashMap<>();
 
-  private Search(Lineup lineup, Query query) throws Refusal {
+  private Search(Lineup lineup, Query query, History history) throws Refusal {
+    this.history = history;
     this.lineup = lineup;
     this.query = query;
     candidates = lineup.listings().find(query.criteria(), MAX_CANDIDATES + 1);
@@ -32,8 +48,8 @@ public final class Search {
   }
 
   /** Answers a query from a lineup that has a snapshot and a live ranker. */
-  public static Page run(Lineup lineup, Query query) throws Refusal {
-    var search = new Search(lineup, query);
+  public static Page run(Lineup lineup, Query query, History history) throws Refusal {
+    var search = new Search(lineup, query, history);
     return query.preview() == null ? search.forGuest() : search.preview();
   }
 
@@ -64,7 +80,9 @@ public final class Search {
 
   /** Returns a ranker's results up to the end of the page that was asked for. */
   private List<Result> top(Ranker ranker) throws Refusal {
-    return ranker.rank(candidates, query.values(), absent::add).top(resultsOn(query.page()));
+    Map<String, IntToDoubleFunction> ofGuest = ranker.personal().of(history);
+    personal.put(ranker.version(), ofGuest);
+    return ranker.rank(candidates, query, ofGuest, absent::add).top(resultsOn(query.page()));
   }
 
   private Page page(List<Result> top, Treatment treatment) {
@@ -73,8 +91,25 @@ public final class Search {
     if (treatment.randomised()) {
       Collections.shuffle(results, chance);
     }
-    return new Page(
-        query, lineup.listings(), treatment, candidates.length, skipped + 1, results, absent);
+    return new Page(query, lineup.listings(), treatment, candidates.length, skipped + 1, results,
+        results.stream().map(this::liveValues).toList(), absent);
+  }
+
+  /** Returns what a result's model was given in place of, or beside, the snapshot's values. */
+  private Map<String, JsonNode> liveValues(Result result) {
+    Map<String, JsonNode> values = new LinkedHashMap<>();
+    personal.get(result.model()).forEach((key, feature) -> {
+      float value = (float) feature.applyAsDouble(result.row());
+      values.put(key, Float.isNaN(value) ? NullNode.getInstance() : FloatNode.valueOf(value));
+    });
+    double suggested = query.quote().suggested(result.row());
+    if (!Double.isNaN(suggested)) {
+      Column price = lineup.listings().pricing().price();
+      values.put(Column.key(price.name()), DoubleNode.valueOf(suggested));
+      values.put(Quote.OWN_PRICE, DoubleNode.valueOf(price.number(result.row())));
+      values.put(Quote.TABLE, TextNode.valueOf(query.quote().version()));
+    }
+    return values;
   }
 
   private int resultsOn(int pages) {

@@ -38,6 +38,10 @@ public final class Metrics {
       "rankloop_shipping_failures_total", "Rounds of shipping that failed or were too slow.");
   private final Counter reportFailures =
       counter("rankloop_report_failures_total", "Reports that could not be written.");
+  private final Counter historyFailures = counter(
+      "rankloop_history_failures_total", "Reads and writes of a guest's history that were lost.");
+  private final Counter priceFallbacks = counter(
+      "rankloop_price_fallbacks_total", "Searches for which the price table was missing or stale.");
   private final Histogram latency = Histogram.builder()
       .name("rankloop_request_duration_seconds")
       .help("Time from a request's first byte to its answer's last.")
@@ -117,6 +121,14 @@ public final class Metrics {
 
   public void reportFailed() {
     reportFailures.inc();
+  }
+
+  public void historyFailed() {
+    historyFailures.inc();
+  }
+
+  public void pricesFellBack() {
+    priceFallbacks.inc();
   }
 
   public void serving(HostState state) {

@@ -28,7 +28,8 @@ class OpenApiTest {
   void itHasEveryPathWithItsMethod() {
     Map<String, String> methods = new HashMap<>();
     api.get("paths").properties().forEach(path -> methods.put(
-        path.getKey(), String.join(" ", keys(path.getValue())).toUpperCase(Locale.ROOT)));
+        Api.route(path.getKey()),
+        String.join(" ", keys(path.getValue())).toUpperCase(Locale.ROOT)));
     assertEquals(Api.METHODS, methods);
   }
 
@@ -48,6 +49,7 @@ class OpenApiTest {
     Map.of(
         "Text/maxLength", Field.MAX_TEXT,
         "Rows/properties/rows/maxItems", ScoreRequest.MAX_ROWS,
+        "Rows/properties/history/properties/clicked/maxItems", ScoreHistory.MAX_LISTINGS,
         "Events/properties/events/maxItems", EventsRequest.MAX_EVENTS,
         "Search/properties/guests/maximum", SearchRequest.MAX_GUESTS,
         "Search/properties/page/maximum", SearchRequest.MAX_PAGE,

@@ -1,0 +1,63 @@
+package rankloop.server.coview;
+
+import static rankloop.server.listings.Packing.require;
+
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/** A model's listing vectors, as signals.proto defines them. Null is no vector. Immutable. */
+public final class Vectors {
+  private static final int MAX_DIMENSIONS = 256;
+
+  private final String version;
+  private final String listingColumn;
+  private final int dimensions;
+  private final Map<String, byte[]> byId = new HashMap<>();
+  private final Starts starts;
+
+  Vectors(rankloop.proto.Vectors file) throws IOException {
+    version = file.getVersion();
+    listingColumn = file.getListing();
+    dimensions = file.getDimensions();
+    byte[][] values = new byte[file.getListingsCount()][];
+    require(dimensions > 0 && dimensions <= MAX_DIMENSIONS
+        && file.getValues().size() == (long) values.length * dimensions,
+        "its vectors do not have the size that they state");
+    for (int i = 0; i < values.length; i++) {
+      values[i] = file.getValues().substring(i * dimensions, (i + 1) * dimensions).toByteArray();
+      byId.put(file.getListings(i), values[i]);
+    }
+    starts = new Starts(file, values);
+  }
+
+  public String version() {
+    return version;
+  }
+
+  /** Returns the name of the column that holds a listing's id in the logs. */
+  public String listingColumn() {
+    return listingColumn;
+  }
+
+  /**
+   * Returns a listing's own vector, or else its start.
+   *
+   * @param values gives the listing's text for a column's key, or null
+   */
+  public byte[] of(String listing, UnaryOperator<String> values) {
+    byte[] own = byId.get(listing);
+    return own != null ? own : starts.of(values);
+  }
+
+  /** Returns the direction of these listings together. Those without their own do not count. */
+  public Direction toward(List<String> listings) {
+    int[] sum = new int[dimensions];
+    for (String listing : listings) {
+      Direction.add(sum, byId.get(listing));
+    }
+    return new Direction(sum);
+  }
+}

@@ -1,0 +1,71 @@
+package rankloop.server.history;
+
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import rankloop.proto.HistoryBounds;
+
+/** A lone host's memory. When it is full, the guests and pages that were used longest ago go. */
+final class OwnMemory implements Memory {
+  private static final long BYTES_EACH = 64 << 20;
+  private static final int BYTES_AN_OBJECT = 64;
+
+  private final Cache<String, List<Click>> clicks = CacheBuilder.newBuilder()
+      .maximumWeight(BYTES_EACH)
+      .<String, List<Click>>weigher((guest, own) -> bytes(guest) + own.stream()
+          .mapToInt(c -> bytes(c.search()) + bytes(c.listing()) + bytes(c.above())).sum())
+      .build();
+  private final Cache<String, Shown> pages = CacheBuilder.newBuilder()
+      .maximumWeight(BYTES_EACH)
+      .<String, Shown>weigher(
+          (search, page) -> bytes(search) + bytes(page.guest()) + bytes(page.listings()))
+      .expireAfterWrite(PAGE_LIFE)
+      .build();
+
+  @Override
+  public List<Click> clicks(String guest) {
+    return clicks.asMap().getOrDefault(guest, List.of());
+  }
+
+  @Override
+  public void add(String guest, Click click, HistoryBounds bounds) {
+    clicks.asMap().merge(guest, List.of(click), (old, one) -> {
+      Set<List<String>> results = new HashSet<>();
+      List<Click> all = Stream.concat(old.stream(), one.stream())
+          .sorted(Comparator.comparingLong(Click::time))
+          .filter(each -> results.add(List.of(each.search(), each.listing())))
+          .toList();
+      return List.copyOf(all.subList(Math.max(all.size() - bounds.getClicks(), 0), all.size()));
+    });
+  }
+
+  @Override
+  public Optional<Shown> page(String search) {
+    return Optional.ofNullable(pages.getIfPresent(search));
+  }
+
+  @Override
+  public void keep(String search, Shown page) {
+    pages.put(search, page);
+  }
+
+  @Override
+  public void close() {
+    clicks.invalidateAll();
+    pages.invalidateAll();
+  }
+
+  private static int bytes(String text) {
+    return BYTES_AN_OBJECT + 2 * text.length();
+  }
+
+  /** These ids are a snapshot's own strings, so only the references count. */
+  private static int bytes(List<String> listings) {
+    return BYTES_AN_OBJECT + Long.BYTES * listings.size();
+  }
+}

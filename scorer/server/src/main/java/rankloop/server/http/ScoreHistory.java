@@ -1,0 +1,63 @@
+package rankloop.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.ByteArrayInputStream;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import rankloop.server.coview.Direction;
+import rankloop.server.coview.ModelSignals;
+import rankloop.server.coview.Vectors;
+import rankloop.server.errors.Refusal;
+import rankloop.server.listings.Column;
+
+/** Adds the similarities to a body of {@code POST /score} that has a guest's history. */
+final class ScoreHistory {
+  // Such a body is held as a tree, which takes several times its size.
+  static final int MAX_BYTES = 4 << 20;
+  static final int MAX_LISTINGS = 100;
+
+  private ScoreHistory() {}
+
+  static InputStream withSimilarities(Field body, Vectors vectors) throws Refusal {
+    Field history = body.get("history");
+    if (history.given()) {
+      history.allow(List.of("clicked", "skipped"));
+      Direction clicked = vectors.toward(ids(history.get("clicked")));
+      Direction skipped = vectors.toward(ids(history.get("skipped")));
+      for (Field row : body.get("rows").items(ScoreRequest.MAX_ROWS)) {
+        byte[] vector = vectorOf(row, vectors);
+        ((ObjectNode) row.node())
+            .put(ModelSignals.CLICKED, orNull(clicked.cosine(vector)))
+            .put(ModelSignals.SKIPPED, orNull(skipped.cosine(vector)));
+      }
+    }
+    return new ByteArrayInputStream(body.node().toString().getBytes(UTF_8));
+  }
+
+  private static byte[] vectorOf(Field row, Vectors vectors) throws Refusal {
+    row.expect(row.node().isObject(), "an object");
+    Map<String, String> texts = new HashMap<>();
+    row.node().properties().stream().filter(value -> !value.getValue().isNull()).forEach(
+        value -> texts.put(Column.key(value.getKey()), value.getValue().asText().strip()));
+    String listing = texts.get(vectors.listingColumn());
+    row.expect(listing != null, "the listing's id as \"" + vectors.listingColumn() + "\"");
+    return vectors.of(listing, texts::get);
+  }
+
+  private static List<String> ids(Field list) throws Refusal {
+    List<String> ids = new ArrayList<>();
+    for (Field id : list.given() ? list.items(MAX_LISTINGS) : List.<Field>of()) {
+      ids.add(id.node().isIntegralNumber() ? id.node().asText() : id.text().strip());
+    }
+    return ids;
+  }
+
+  private static Float orNull(float value) {
+    return Float.isNaN(value) ? null : value;
+  }
+}
