@@ -3,6 +3,7 @@
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Context, CronDataIntervalTimetable, Param, TriggerRule, chain
 
+from rankloop_core.config.signals import personal_features, uses_coview
 from rankloop_dags.approval import approve
 from rankloop_dags.calls import Options
 from rankloop_dags.commands import AFTER_FAN_OUT, command, fan_out, for_the_day
@@ -13,7 +14,7 @@ from rankloop_dags.sensors import wait_for_hosts, wait_for_logs
 
 
 def daily_dag(loop: Loop) -> DAG:
-    settings = loop.settings
+    settings, features = loop.settings, loop.config.features
 
     def push_options(context: Context) -> Options:
         who = result_of("approve", context) if settings.approval else {"by": actor_of(context)}
@@ -39,10 +40,12 @@ def daily_dag(loop: Loop) -> DAG:
             *fan_out(loop, "files", "read_files"),
             *fan_out(loop, "days", "merge_days"),
             command(loop, "extract", trigger_rule=AFTER_FAN_OUT),
+            *([command(loop, "coview")] if uses_coview(features) else []),
+            *([command(loop, "history")] if personal_features(features) else []),
             *fan_out(loop, "datasets", "build_datasets"),
             command(loop, "build", trigger_rule=AFTER_FAN_OUT),
             needs_model(loop),
-            command(loop, "check"),
+            checked := command(loop, "check"),
             command(loop, "train", **settings.train.model_dump(exclude_none=True)),
             command(loop, "gate"),
             verdict(),
@@ -58,4 +61,6 @@ def daily_dag(loop: Loop) -> DAG:
         # The only last task. Its rule hands any failure on, so that the run fails too.
         prune = command(loop, "prune", lambda _: {}, trigger_rule=TriggerRule.NONE_FAILED)
         chain([served, rejected, held], prune)
+        if loop.config.signals.pricing:
+            chain(checked, command(loop, "price"), prune)
     return dag
