@@ -97,6 +97,7 @@ x-host: &host
     AWS_SECRET_ACCESS_KEY: ${S3_HOST_SECRET:?run examples/cluster/write_env.py}
     RANKLOOP_CONFIG: /etc/rankloop/rankloop.toml
     RANKLOOP_TOKEN: ${RANKLOOP_TOKEN:?run examples/cluster/write_env.py}
+    RANKLOOP_REDIS: redis://:${HISTORY_PASSWORD:?run examples/cluster/write_env.py}@history:6379
     XDG_CACHE_HOME: /var/lib/rankloop/cache
     XDG_STATE_HOME: /var/lib/rankloop/state
   stop_grace_period: 30s
@@ -132,6 +133,24 @@ services:
     configs: [{source: redis, target: /etc/redis.conf}]
     expose: [6379]
     volumes: ["redis:/data"]
+    healthcheck:
+      <<: *health
+      test: redis-cli -p 6379 ping | grep PONG
+
+  # Guests' recent clicks, for the hosts. It is not Celery's Redis, where a host could queue tasks
+  # and a full memory must never cost a key. Hosts start, and search, without it.
+  history:
+    <<: *container
+    image: redis:8.8.0-trixie
+    user: redis
+    command: >-
+      redis-server /etc/redis.conf --bind 0.0.0.0 --port 6379 --dir /data
+      --maxmemory 512mb --maxmemory-policy allkeys-lru
+    environment:
+      REDISCLI_AUTH: ${HISTORY_PASSWORD:?run examples/cluster/write_env.py}
+    configs: [{source: history, target: /etc/redis.conf}]
+    expose: [6379]
+    volumes: ["history:/data"]
     healthcheck:
       <<: *health
       test: redis-cli -p 6379 ping | grep PONG
@@ -262,6 +281,8 @@ services:
 configs:
   redis:
     content: requirepass ${REDIS_PASSWORD:?run examples/cluster/write_env.py}
+  history:
+    content: requirepass ${HISTORY_PASSWORD:?run examples/cluster/write_env.py}
   s3:
     content: |
       {"identities": [
@@ -274,12 +295,13 @@ configs:
         {"name": "host",
          "credentials": [{"accessKey": "host", "secretKey": "${S3_HOST_SECRET:?}"}],
          "actions": ["Read:rankloop/registry/*", "Read:rankloop/models/*", "Read:rankloop/snapshots/*",
-                     "Write:rankloop/hosts/*", "Write:rankloop/events/*"]}
+                     "Read:rankloop/signals/prices/*", "Write:rankloop/hosts/*", "Write:rankloop/events/*"]}
       ]}
 
 volumes:
   postgres:
   redis:
+  history:
   s3:
   worker-1:
   worker-2:

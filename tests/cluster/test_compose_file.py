@@ -99,9 +99,9 @@ def test_every_secret_comes_from_the_env_file(env_file, services):
         assert not any(secret in str(service["command"]) for secret in secrets)
 
 
-def test_a_host_holds_only_its_own_two_secrets(env_file, services):
+def test_a_host_holds_only_its_own_secrets(env_file, services):
     held = {n for n, secret in read_env(env_file).items() if secret in str(services["host-1"])}
-    assert held == {"RANKLOOP_TOKEN", "S3_HOST_SECRET"}
+    assert held == {"HISTORY_PASSWORD", "RANKLOOP_TOKEN", "S3_HOST_SECRET"}
 
 
 def test_secrets_are_fresh_private_and_never_overwritten(env_file, tmp_path):
