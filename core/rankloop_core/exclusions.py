@@ -1,4 +1,4 @@
-"""Days that on-call has taken out of the loop. Runs that start afterwards leave them out."""
+"""Days that on-call has taken out of the loop. Every stage leaves them out from then on."""
 
 from datetime import date, datetime
 
@@ -19,8 +19,8 @@ class Exclusion(Value):
     """A second exclusion with the same one is not recorded."""
 
     def __str__(self) -> str:
-        state = "excluded" if self.excluded else "included again"
-        return f'{self.day} is {state}. Clear "extract" for a run that has already started.'
+        state, stage = ("excluded", "check") if self.excluded else ("included again", "extract")
+        return f'{self.day} is {state}. Clear "{stage}" for a run that has already started.'
 
 
 class Exclusions(Record):

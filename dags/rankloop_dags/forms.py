@@ -50,6 +50,32 @@ def exclude_dag(loop: Loop) -> DAG:
     return dag
 
 
+def accept_dag(loop: Loop) -> DAG:
+    def options(context: Context) -> Options:
+        answers = _answers(context)
+        asked = {name: answers.get(name) for name in ("feature", "since", "undo")}
+        return {**_once(context), **asked, "market": answers.get("market") or None}
+
+    fields = {
+        "feature": Param(
+            type="string",
+            minLength=1,
+            title="Feature",
+            description="As the failure names it: a feature, or traffic, bookings or scores.",
+        ),
+        "market": Param(
+            None, type=["null", "string"], title="Market", description="Empty means every market."
+        ),
+        "since": Param(
+            type="string", format="date", title="Since", description="The change's first UTC day."
+        ),
+        "undo": Param(False, type="boolean", title="Undo", description="Take it back."),
+    }
+    with loop.dag("accept", **_form(**fields)) as dag:
+        command(loop, "accept", options)
+    return dag
+
+
 def _form(**fields: Param) -> dict[str, Any]:
     reason = Param(
         type="string",

@@ -14,12 +14,12 @@ from rankloop_dags.broken import broken_dag
 from rankloop_dags.conventions import Loop, Notifier
 from rankloop_dags.daily import daily_dag
 from rankloop_dags.experiment import experiment_dag
-from rankloop_dags.forms import exclude_dag, resume_dag, rollback_dag
+from rankloop_dags.forms import accept_dag, exclude_dag, resume_dag, rollback_dag
 from rankloop_dags.watch import watch_dag
 
 log = logging.getLogger(__name__)
 
-_BUILDERS = (daily_dag, watch_dag, rollback_dag, resume_dag, exclude_dag)
+_BUILDERS = (daily_dag, watch_dag, rollback_dag, resume_dag, exclude_dag, accept_dag)
 
 
 def airflow_dags(*config_files: str | Path, notifiers: Sequence[Notifier] = ()) -> dict[str, DAG]:

@@ -1,17 +1,19 @@
 """Stage 3: check every row of the window. A failure stops the loop before training."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 
 from markupsafe import Markup
 
+from rankloop_core.acceptances import Acceptances, read_acceptances
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import Record, read_record, write_record
 from rankloop_core.runs import Run
 from rankloop_core.store import Store
-from rankloop_tasks.frozen_run import result_of
-from rankloop_tasks.profiles import profile_of
-from rankloop_tasks.progress import tracked
+from rankloop_core.verdict import report_key
+from rankloop_tasks.check_memory import remember
+from rankloop_tasks.profiles import profile_key
 from rankloop_validation.checks.findings import Failure
 
 _FAILURES_SHOWN = 8
@@ -22,10 +24,15 @@ class Checked(Record):
     passed: bool
     expectations: int
     failures: tuple[Failure, ...]
+    notes: tuple[str, ...] = ()
+    """What is worth a look, and fails nothing."""
+    data_docs: str | None = None
+    """Its key in the store."""
 
     def __str__(self) -> str:
         if self.passed:
-            return f"All {self.expectations} expectations are met."
+            notes = (f"\n  Note: {note}" for note in self.notes)
+            return f"All {self.expectations} expectations are met.{''.join(notes)}"
         return describe(self.day, self.failures)
 
 
@@ -34,36 +41,82 @@ def describe(day: date, failures: Sequence[Failure]) -> str:
     if more := len(failures[_FAILURES_SHOWN:]):
         lines.append(f"  And {more} more, which --json lists.")
     next_step = (
-        'Mend the logs or the config, or leave a day out with "rankloop exclude --day DAY '
-        '--reason ...". Then clear "extract".'
+        'Mend the logs or the config and clear "extract". Or accept a real change, or leave a day '
+        'out with "rankloop exclude --day DAY --reason ...", and clear "check".'
     )
     return "\n".join([f"The checks failed for the run of {day}:", *lines, next_step])
 
 
 def check(store: Store, run: Run) -> Checked:
-    if stored := read_record(store, run.key("check"), Checked):
+    acceptances = read_acceptances(store)
+    name = _result_name(store, run, acceptances)
+    if stored := read_record(store, run.key(name), Checked):
         return stored
-    from rankloop_validation.checks.suite import validate  # Great Expectations is slow to import
+    # Great Expectations is slow to import.
+    from rankloop_tasks.check_history import history_of
+    from rankloop_validation.checks.report import data_docs, section
+    from rankloop_validation.checks.suite import validate
 
-    partitions = tracked(run.partitions_on(run.window.days), "Profiling days")
-    tried, failures = validate(run, [profile_of(store, part, run.recipe) for part in partitions])
+    history, unscored = history_of(store, run, acceptances.standing)
+    found = validate(history)
+    notes = (*found.notes, *unscored)
+    summary = section(history, found.failures, notes)
+    docs_key = report_key(run.day, run.id, _docs_name(name))
+    store.create(_section_key(run, name), summary.encode())
+    store.create(docs_key, data_docs(run.day, summary, found.outcome).encode())
+    keys = defaultdict(list)
+    for partition in run.partitions_on(run.window.days):
+        keys[partition.day].append(profile_key(partition, run.recipe))
+    remember(store, run, keys, found.failures, history.first_bookings)
     checked = Checked(
-        day=run.day, passed=not failures, expectations=tried, failures=tuple(failures)
+        day=run.day,
+        passed=not found.failures,
+        expectations=len(found.outcome.results),
+        failures=tuple(failure.model_copy(update={"plot": None}) for failure in found.failures),
+        notes=notes,
+        data_docs=docs_key,
     )
-    return write_record(store, run.key("check"), checked)
+    return write_record(store, run.key(name), checked)
 
 
 def require_passed(store: Store, run: Run) -> None:
-    checked = result_of("check", store, run, Checked)
+    checked = stored_check(store, run)
+    if checked is None:  # marking its task a success stores no result
+        raise RefusedError(
+            f'"check" has not finished for the run of {run.day}. Run or clear "check" first.'
+        )
     if not checked.passed:
         raise RefusedError(str(checked))
 
 
 def stored_check(store: Store, run: Run) -> Checked | None:
-    return read_record(store, run.key("check"), Checked)
+    return read_record(store, run.key(_result_name(store, run, read_acceptances(store))), Checked)
 
 
 def checks_section(store: Store, run: Run) -> Markup:
     """The checks' part of the run's report."""
-    checked = stored_check(store, run) or "The checks have not run."
-    return Markup("<h2>Data checks</h2><pre>{}</pre>").format(str(checked))
+    name = _result_name(store, run, read_acceptances(store))
+    if stored := store.read(_section_key(run, name)):
+        link = Markup('<p><a href="{}.html">Data Docs</a> list every expectation.</p>')
+        return Markup(stored.data.decode()) + link.format(_docs_name(name))
+    checked = read_record(store, run.key(name), Checked)
+    return Markup("<p>{}</p>").format(str(checked or "The checks have not run."))
+
+
+def _result_name(store: Store, run: Run, acceptances: Acceptances) -> str:
+    """Each decision of on-call gives a new result. A pass stands until one is taken back."""
+    entries = [entry for entry in acceptances.entries if entry.since <= run.day]
+    names = ["check", *(f"check-{count + 1}" for count in range(len(entries)))]
+    undone = max((at + 1 for at, entry in enumerate(entries) if not entry.accepted), default=0)
+    for name in names[undone:-1]:
+        if (earlier := read_record(store, run.key(name), Checked)) and earlier.passed:
+            return name
+    return names[-1]
+
+
+def _docs_name(name: str) -> str:
+    return name.replace("check", "data-docs")
+
+
+def _section_key(run: Run, name: str) -> str:
+    return f"checks/{run.day}/{run.id}/{name}.html"

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 from rankloop_core.config import Config
 from rankloop_core.errors import RefusedError
+from rankloop_core.exclusions import excluded_days
 from rankloop_core.pointer import Pointer
 from rankloop_core.records import Record, read_record
-from rankloop_core.runs import Run, current_run
+from rankloop_core.runs import Run, current_run, start_run
 from rankloop_core.store import Store
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,23 @@ def frozen_run(store: Store, config: Config, day: date) -> Run:
             'Clear "extract" to use the new one.',
             day,
         )
-    return run
+    return _less_excluded_days(store, run)
+
+
+def _less_excluded_days(store: Store, run: Run) -> Run:
+    """A day that was excluded after `extract` gives a new run, so no stage goes on with it."""
+    logged = run.logged or run.partitions
+    used = {*run.window.days, *(partition.day for partition in logged)}
+    new = sorted(excluded_days(store) & used - set(run.excluded))
+    if not new:
+        return run
+    from rankloop_tasks.run_record import run_record  # it may have to derive signals
+
+    days = ", ".join(map(str, new))
+    log.warning('This run starts again from "check", without the excluded %s.', days)
+    kept = [partition for partition in logged if partition.day not in new]
+    excluded = sorted([*run.excluded, *new])
+    return start_run(store, run_record(store, run.recipe, run.day, kept, excluded, run.sources))
 
 
 def result_of(stage: str, store: Store, run: Run, kind: type[R]) -> R:

@@ -1,91 +1,92 @@
 """Counts every row of a partition into its profile, once for all the runs that use it."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterator
+from pathlib import Path
+from zipfile import BadZipFile
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from rankloop_core.config.recipe import Recipe
+from rankloop_core.errors import RefusedError
 from rankloop_core.naming import name_of
-from rankloop_core.records import read_record, write_record
+from rankloop_core.rows import Categories, Columns
 from rankloop_core.runs import Partition
+from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Store
-from rankloop_tasks.partitions import open_partition
-from rankloop_tasks.tables.engine import Engine
-from rankloop_tasks.tables.feature_rows import search_numbers
+from rankloop_tasks.tables.feature_rows import stored_features
+from rankloop_tasks.tables.texts import coded
 from rankloop_tasks.tables.values import Values
-from rankloop_validation.checks.profile import QUANTILES, ColumnProfile, Profile, profiled_columns
+from rankloop_validation.checks.profile import (
+    PROFILE_FORMAT,
+    Profile,
+    checked_features,
+    checked_price,
+    profiled_columns,
+)
 
 # So that no more values than this are in memory, a large partition is read in several passes.
 _VALUES_A_PASS = 20_000_000
 
 
 def profile_key(partition: Partition, recipe: Recipe) -> str:
-    settings = profiled_columns(recipe), recipe.features.inputs.numeric, recipe.logs.null
-    return f"profiles/day={partition.day}/{name_of(partition.digest, settings)}.json"
+    settings = checked_features(recipe), recipe.logs.columns, recipe.logs.null
+    name = name_of(PROFILE_FORMAT, partition.digest, settings)
+    return f"profiles/day={partition.day}/{name}.npz"
+
+
+def read_profile(store: Store, key: str) -> Profile | None:
+    stored = store.read(key)
+    try:
+        return Profile.from_bytes(stored.data) if stored else None
+    except (BadZipFile, EOFError, KeyError, ValueError):
+        raise RefusedError(
+            f'{store.address(key)} is damaged. Delete it, then clear "check".'
+        ) from None
 
 
 def profile_of(store: Store, partition: Partition, recipe: Recipe) -> Profile:
     key = profile_key(partition, recipe)
-    if stored := read_record(store, key, Profile):
+    if stored := read_profile(store, key):
         return stored
-    with open_partition(store, partition, recipe) as (engine, values):
-        labels = engine.db.sql("SELECT _rl_search, _rl_grade FROM impressions").to_arrow_table()
-        search = search_numbers(labels["_rl_search"])
-        booked = labels["_rl_grade"].to_numpy() == 5
-        numeric = list(recipe.features.inputs.numeric)
-        others = [name for name in profiled_columns(recipe) if name not in numeric]
-        step = max(1, _VALUES_A_PASS // partition.rows)
-        columns = _text_profiles(engine, values, others, search)
-        for first in range(0, len(numeric), step):
-            columns += _number_profiles(engine, values, numeric[first : first + step], search)
-    profile = Profile(
+    with scratch_folder() as scratch:
+        profile = _profile(store.fetch(partition.key, scratch), partition, recipe)
+    store.create(key, profile.to_bytes())
+    return profile
+
+
+def _profile(file: Path, partition: Partition, recipe: Recipe) -> Profile:
+    # pandas and SciPy are slow to import, and most users of this module only read.
+    from rankloop_validation.checks.profiling import Impressions, profile_rows
+
+    values = Values(partition.columns, recipe.logs.null)
+    ids = ["_rl_search", "_rl_listing"]
+    table = pq.ParquetFile(file, read_dictionary=ids).read([*ids, "_rl_time", "_rl_grade"])
+    price, market = checked_price(recipe), recipe.logs.columns.market
+    roles = stored_features(file, values, [price] if price else [], [market] if market else [])
+    prices, markets = roles.get(price or ""), roles.get(market or "")
+    shown = Impressions(
         day=partition.day,
-        rows=partition.rows,
-        searches=partition.searches,
-        booked_rows=int(booked.sum()),
-        booked_searches=_searches_with(booked, search),
-        columns=tuple(columns),
+        logged=[name for name in profiled_columns(recipe) if values.has(name)],
+        search=_categories(table["_rl_search"]).codes,
+        hour=pc.hour(table["_rl_time"]).to_numpy(),
+        listing=_categories(table["_rl_listing"]),
+        booked=table["_rl_grade"].to_numpy() == 5,
+        market=markets if isinstance(markets, Categories) else None,
+        price=None if isinstance(prices, Categories) else prices,
     )
-    return write_record(store, key, profile)
+    return profile_rows(shown, _batches(file, values, recipe, partition.rows))
 
 
-def _text_profiles(
-    engine: Engine, values: Values, names: list[str], search: NDArray[np.int32]
-) -> list[ColumnProfile]:
-    selected = ", ".join(f"{values.text(name)} IS NOT NULL" for name in names)
-    table = engine.db.sql(f"SELECT {selected} FROM impressions").to_arrow_table()
-    return [
-        _counted(values, name, column.to_numpy(), search)
-        for name, column in zip(names, table.columns, strict=True)
-    ]
+def _categories(column: pa.ChunkedArray) -> Categories:
+    own = coded(column)
+    return Categories(own.dictionary.to_numpy(zero_copy_only=False), own.indices.to_numpy())
 
 
-def _number_profiles(
-    engine: Engine, values: Values, names: list[str], search: NDArray[np.int32]
-) -> list[ColumnProfile]:
-    table = engine.db.sql(f"SELECT {values.numbers(names)} FROM impressions").to_arrow_table()
-    flat = table[0].combine_chunks().flatten().to_numpy(zero_copy_only=False)
-    profiles = []
-    for name, column in zip(names, flat.reshape(-1, len(names)).T, strict=True):
-        present = ~np.isnan(column)
-        profile = _counted(values, name, present, search)
-        if present.any():
-            shares = {"lowest": 0, **QUANTILES, "highest": 1}
-            found = np.quantile(column[present], list(shares.values()), method="nearest")
-            profile = profile.model_copy(update=dict(zip(shares, found.tolist(), strict=True)))
-        profiles.append(profile)
-    return profiles
-
-
-def _counted(
-    values: Values, name: str, present: NDArray[np.bool_], search: NDArray[np.int32]
-) -> ColumnProfile:
-    return ColumnProfile(
-        column=name,
-        logged=values.has(name),
-        present_rows=int(present.sum()),
-        present_searches=_searches_with(present, search),
-    )
-
-
-def _searches_with(rows: NDArray[np.bool_], search: NDArray[np.int32]) -> int:
-    return int(np.count_nonzero(np.bincount(search[rows])))
+def _batches(file: Path, values: Values, recipe: Recipe, rows: int) -> Iterator[Columns]:
+    features, step = checked_features(recipe), max(1, _VALUES_A_PASS // rows)
+    for first in range(0, len(features.names), step):
+        names = features.names[first : first + step]
+        numeric = [name for name in names if name in features.numeric]
+        yield stored_features(file, values, numeric, names[len(numeric) :])

@@ -14,7 +14,7 @@ from rankloop_core.errors import UsageError
 from tests.support.airflow import Airflow
 from tests.support.site import Site
 
-KINDS = ("", "_watch", "_rollback", "_resume", "_exclude")
+KINDS = ("", "_watch", "_rollback", "_resume", "_exclude", "_accept")
 SMTP = "airflow.providers.smtp.notifications.smtp.SmtpNotifier"
 
 
@@ -58,7 +58,7 @@ def found(configs, tmp_path_factory):
 
 def test_every_dag_keeps_the_conventions(found):
     assert found["errors"] == {}
-    assert len(found["dags"]) == 15
+    assert len(found["dags"]) == 17
     for dag_id, dag in found["dags"].items():
         assert dag["doc"], dag_id
         assert not dag["catchup"], dag_id
@@ -104,7 +104,7 @@ def test_a_two_line_file_gives_the_same_stored_dags_on_another_parse(configs, fo
             key: value for key, value in stored.items() if "loc" not in key and "folder" not in key
         }
 
-    assert len(again) == 11
+    assert len(again) == 13
     for dag_id, dag in again.items():
         assert content(dag) == content(found["dags"][dag_id])
 
@@ -119,7 +119,7 @@ def test_only_training_gets_the_queue_and_pool_and_only_if_they_are_set(found):
 
 
 def test_the_forms_work_without_being_unpaused(found):
-    for kind in ("rollback", "resume", "exclude"):
+    for kind in ("rollback", "resume", "exclude", "accept"):
         assert found["dags"][f"rankloop_homes_{kind}"]["paused_at_first"] is False
 
 

@@ -15,6 +15,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from rankloop_core.acceptances import read_acceptances
 from rankloop_core.store import open_store
 from tests.support.airflow import local_airflow
 from tests.support.host import host_of
@@ -67,11 +68,12 @@ def page(local):
         browser.close()
 
 
-def submit(page, dag_id, reason):
+def submit(page, dag_id, reason, **fields):
     page.goto(f"/dags/{dag_id}")
     page.get_by_role("button", name="Trigger").first.click()
     form = page.get_by_role("dialog")
-    form.locator("[name=element_reason]").fill(reason)
+    for name, value in {"reason": reason, **fields}.items():
+        form.locator(f"[name=element_{name}]").fill(value)
     with page.expect_response(lambda reply: reply.request.method == "POST") as triggered:
         form.get_by_role("button", name="Trigger").click()
     return triggered.value.json()["dag_run_id"]
@@ -86,7 +88,7 @@ def test_it_listens_on_loopback_only_and_has_only_our_dags_and_a_private_passwor
     ]
     assert {f"http://{ip}:{port}" for ip, port in listening} == {local.url}
     assert local.url.startswith("http://127.0.0.1:")
-    assert len(local.call("GET", "dags")["dags"]) == 10
+    assert len(local.call("GET", "dags")["dags"]) == 12
     file = homes.folder / ".airflow/passwords.json"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert local.password in file.read_text()
@@ -137,6 +139,15 @@ def test_on_call_mends_bad_logs_approves_rolls_back_and_resumes(local, homes, pa
     eventually(lambda: re.search(heard, scheduler_log.read_text()))
     assert homes.pointer.live_version == old
 
+    page.goto(f"/dags/{DAG}/runs/night/tasks/gate/details")
+    report = page.get_by_role("link", name="Report").get_attribute("href")
+    assert httpx.get(local.url + report, trust_env=False).status_code in (401, 403)
+    assert page.goto(report.replace("/homes/", "/boats/")).status == 404
+    page.goto(report)
+    expect(page.get_by_role("heading", level=1)).to_have_text("The run of 2026-03-05: promote")
+    page.get_by_role("link", name="Data Docs").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Data Docs of 2026-03-05")
+
     with host_of(homes) as host:
         host.await_model(old)
         page.goto(f"/dags/{DAG}/runs/night/tasks/approve/required_actions")
@@ -166,6 +177,12 @@ def test_on_call_mends_bad_logs_approves_rolls_back_and_resumes(local, homes, pa
 
     assert local.await_run(f"{DAG}_resume", submit(page, f"{DAG}_resume", "mended")) == "success"
     assert homes.pointer.paused is None
+
+    change = {"feature": "price", "market": "Cape Town", "since": "2026-03-05"}
+    run_id = submit(page, f"{DAG}_accept", "a festival", **change)
+    assert local.await_run(f"{DAG}_accept", run_id) == "success"
+    (accepted,) = read_acceptances(homes.store).standing
+    assert (accepted.change, accepted.by) == (("price", "Cape Town", march(5)), "admin")
 
 
 def test_a_backfill_only_mends_data(local, boats, s3_endpoint, monkeypatch):

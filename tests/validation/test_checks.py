@@ -47,8 +47,8 @@ FAULTS = {
     "cents": (with_prices_in_cents, "range", "price"),
     "bookings lost": (booked(False), "labels", "booked"),
     "all booked": (booked(True), "labels", "booked"),
-    "day lost": (lambda table: table.slice(0, 0), "volume", None),
-    "day cut short": (lambda table: table.slice(0, 48), "volume", None),
+    "day lost": (lambda table: table.slice(0, 0), "volume", "traffic"),
+    "day cut short": (lambda table: table.slice(0, 48), "volume", "traffic"),
 }
 
 
@@ -75,7 +75,7 @@ def test_a_stated_range_replaces_the_usual_one(site):
 
 def test_an_empty_window_fails(site):
     site.log(1)
-    assert failures(site, day=20) == [("volume", None, None)]
+    assert failures(site, day=20) == [("volume", "traffic", None)]
 
 
 def test_a_feature_that_is_always_missing_or_misspelt_fails_however_thin_the_logs(site):

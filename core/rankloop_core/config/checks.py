@@ -8,3 +8,4 @@ from rankloop_core.config.section import Section
 
 class CheckSettings(Section):
     ranges: dict[ColumnName, tuple[float, float]] = Field(default_factory=dict)
+    volatile: tuple[ColumnName, ...] = ()

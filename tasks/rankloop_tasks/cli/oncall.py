@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from rankloop_core.acceptances import Acceptance, checked_name, record_acceptance
+from rankloop_core.errors import UsageError
 from rankloop_core.exclusions import Exclusion, record_exclusion
 from rankloop_deploy import registry
 from rankloop_tasks import status as statuses
@@ -73,12 +75,47 @@ def exclude(
     by: By = "",
     as_json: AsJson = False,
 ) -> None:
-    """Leave a bad day out of every run that starts from now on."""
+    """Leave a bad day out of every stage from now on."""
     exclusion = Exclusion(
         day=day, excluded=not undo, reason=reason, by=by, at=datetime.now(UTC), request=request
     )
     record_exclusion(opened(config)[0], exclusion)
     report(exclusion, as_json)
+
+
+@app.command()
+def accept(
+    feature: Annotated[
+        str, typer.Option(metavar="NAME", help="A feature, or traffic, bookings or scores.")
+    ],
+    since: AnyDay,
+    reason: Reason,
+    market: Annotated[
+        str | None, typer.Option(metavar="NAME", help="If only one market has changed.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take that acceptance back.")] = False,
+    request: Request = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    by: By = "",
+    as_json: AsJson = False,
+) -> None:
+    """Accept a real change in the data: the checks learn what is usual anew from that day."""
+    store, settings = opened(config)
+    market = (market or "").strip() or None
+    if market and not settings.logs.columns.market:
+        raise UsageError("The config has no logs.columns.market. Leave --market out.")
+    acceptance = Acceptance(
+        feature=checked_name(settings, feature),
+        market=market,
+        since=since,
+        accepted=not undo,
+        reason=reason,
+        by=by,
+        at=datetime.now(UTC),
+        request=request,
+    )
+    record_acceptance(store, acceptance)
+    report(acceptance, as_json)
 
 
 @app.command()

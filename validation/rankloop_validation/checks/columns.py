@@ -1,101 +1,121 @@
-"""Rules on one column. Each takes its row for each day that has logs, in order.
-
-They count searches, not rows: a search's rows share their guest, dates and place.
-"""
+"""Rules on one column: that it is logged, within its stated range, and as it usually is."""
 
 from collections.abc import Iterator
-from datetime import date
 
-import pandas as pd
-from scipy import stats
+import numpy as np
 
-from rankloop_validation.checks.findings import CHANCE, Failure, span, streaks
+from rankloop_validation.checks.findings import Check, Failure, Plot, span
+from rankloop_validation.checks.history import History
+from rankloop_validation.checks.profile import Flags, profiled_columns
+from rankloop_validation.checks.same_listings import SameListings
+from rankloop_validation.checks.smoothness import standing_bump
+from rankloop_validation.checks.track import Track
+from rankloop_validation.checks.values import faults_of
+from rankloop_validation.checks.wording import failure_of
 
-_MISSING_ALLOWANCE = 0.25
-_RANGE_SEARCHES = 30
-_DAY_TO_DAY_SLACK = 5
-
-
-def logged(days: pd.DataFrame, column: str) -> Iterator[Failure]:
-    """The column is in the logs. It may begin late, but it may not go away."""
-    if len(days) and not days.logged.any():
-        message = f"{column} is not a column of the logs. Check its name in the config."
-        yield Failure(check="schema", feature=column, day=days.day.iloc[0], message=message)
-    for streak in _unlikely_gaps(days):
-        if not streak.logged.any():
-            message = (
-                f"{column} is not a column of the logs {span(streak)}. Was it renamed upstream?"
-            )
-            yield Failure(check="schema", feature=column, day=streak.day.iloc[0], message=message)
+# In fewer, a column that JSON leaves out where it has no value may be absent by chance.
+_SEARCHES_WITH_A_COLUMN = 50
 
 
-def present(days: pd.DataFrame, column: str, last_training_day: date) -> Iterator[Failure]:
-    """The column has values, and is not missing far more often than usual. It may begin late."""
-
-    def failure(streak: pd.DataFrame, finding: str) -> Failure:
-        message = f"{column} is missing in {finding} {span(streak)}. Check its source upstream."
-        return Failure(check="missing", feature=column, day=streak.day.iloc[0], message=message)
-
-    began_late = len(days) > 0 and days.present_rows.iloc[0] == 0
-    days = days[days.logged.cumsum() > 0]
-    if len(days) and not days.present_rows.any():
-        yield failure(days, f"all {days.rows.sum():,} rows")
-    for streak in _unlikely_gaps(days):
-        is_late_start = streak.index[0] == days.index[0] and streak.day.iloc[-1] < last_training_day
-        if streak.logged.any() and not is_late_start:
-            yield failure(streak, f"all {streak.rows.sum():,} rows")
-
-    # A column that begins within the window can begin in the middle of a day.
-    days = days[days.present_rows > 0].iloc[int(began_late) :]
-    share = 1 - days.present_rows / days.rows
-    allowed = min(share.median() + _MISSING_ALLOWANCE, 1)
-    chance = stats.binom.sf((share * days.searches).round() - 1, days.searches, allowed)
-    for streak in streaks(days, pd.Series(chance < CHANCE, days.index)):
-        found = 1 - streak.present_rows.sum() / streak.rows.sum()
-        yield failure(streak, f"{found:.0%} of rows, against {share.median():.0%} usually,")
+def schema(history: History) -> Iterator[Failure]:
+    """Every configured column is in the logs. It may begin late, but it may not go away."""
+    for name in profiled_columns(history.recipe):
+        yield from _logged(history, name)
 
 
-def usual_range(days: pd.DataFrame, column: str) -> Iterator[Failure]:
-    """No day has three quarters of its values beyond what nearly all values usually stay within."""
-    days = days[days.present_searches >= _RANGE_SEARCHES]
-    low, high = days.p1.median(), days.p99.median()
-    if not low < high:  # one value a day, such as the month: each day may differ
+def feature(history: History, name: str) -> Iterator[Failure | str]:
+    """One failure for each fault of a feature, and notes on its shape."""
+    track = Track(history, name)
+    told = list(_logged(history, name))  # by `schema`
+    if never := list(_has_values(track)):
+        yield from (one for one in never if not any(map(one.overlaps, told)))
         return
-    # A feature such as the local weekday also differs from day to day, more than within one.
-    middles = (days.p25 + days.p75) / 2
-    slack = _DAY_TO_DAY_SLACK * (middles - middles.median()).abs().median() if len(days) > 2 else 0
-    for streak in streaks(days, (days.p25 > high + slack) | (days.p75 < low - slack)):
-        yield Failure(
-            check="range",
-            feature=column,
-            day=streak.day.iloc[0],
-            message=f"{column} is mostly {streak.p25.min():g} to {streak.p75.max():g} "
-            f"{span(streak)}, but usually within {low:g} to {high:g}. Check its unit upstream; "
-            "if the change is real, state its range in [checks.ranges].",
-        )
+    learned = [failure_of(track, one) for one in faults_of(track, SameListings(history))]
+    yield from (one for one in learned if not any(map(one.overlaps, told)))
+    told += learned
+    yield from (one for one in _stated_range(track) if not any(map(one.overlaps, told)))
+    if not told and (bump := standing_bump(track)):
+        yield bump
 
 
-def stated_range(days: pd.DataFrame, column: str, low: float, high: float) -> Iterator[Failure]:
-    for streak in streaks(days, (days.lowest < low) | (days.highest > high)):
-        value = streak.lowest.min() if streak.lowest.min() < low else streak.highest.max()
-        yield Failure(
-            check="range",
-            feature=column,
-            day=streak.day.iloc[0],
-            message=f"{column} reaches {value:g} {span(streak)}, outside {low:g} to {high:g}. "
-            "Check its source upstream, or [checks.ranges].",
-        )
+def _days_with(history: History, name: str) -> Flags:
+    return history.by_day(lambda profile: np.asarray(name in profile.logged, float)) > 0
 
 
-def _unlikely_gaps(days: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Days without a value, where the share of searches that usually has one rules out chance."""
-    days = days[days.logged.cumsum() > 0]
-    others = days[days.present_rows > 0]
-    if others.empty:
+def _logged(history: History, name: str) -> Iterator[Failure]:
+    logged, searches = _days_with(history, name), history.searches[:, 0]
+    absent = history.in_window & (searches > 0) & ~logged
+    gone = absent & (np.cumsum(logged) > 0) & history.unaccepted(name)
+    present = Track(history, name).present[logged, 0]
+    # A feature that is mostly missing takes more searches to be sure of.
+    share = present.mean() if name in history.recipe.features.inputs.names and len(present) else 1
+    if absent.any() and not logged.any():
+        bad, step = absent, "Check its name in the config"
+    elif searches[gone].sum() * share >= _SEARCHES_WITH_A_COLUMN:
+        bad, step = gone, "Was it renamed upstream? Log it again, or take it out of the config"
+    else:
         return
-    for streak in streaks(days, days.present_rows == 0):
-        searches = streak.searches.sum()
-        lacking = 1 - others.present_searches.sum() / (days.searches.sum() - searches + 1)
-        # Half the searches, because one guest often makes several.
-        if lacking ** (searches / 2) < CHANCE:
-            yield streak
+    plot = history.plot("Searches with the column", searches * logged, bad)
+    rows = history.rows[bad, 0].sum()
+    finding = f"is not a column of the logs {span(history.dates(bad))} ({rows:,.0f} rows)"
+    yield _firm("schema", name, history, bad, plot, rows, f"{finding}. {step}.")
+
+
+def _has_values(track: Track) -> Iterator[Failure]:
+    """A model can learn nothing of a feature that has no value on any training day."""
+    history = track.history
+    present, logs = track.present[:, 0] > 0, history.in_window & (history.rows[:, 0] > 0)
+    logs &= np.cumsum(_days_with(history, track.name)) > 0
+    training = logs & ~history.since(history.window.holdout[0])
+    expected = history.searches[training, 0].sum() * track.present[logs & ~training, 0].sum()
+    expected /= max(np.count_nonzero(logs & ~training), 1)
+    if (
+        present[training].any()
+        or not logs.any()
+        or (present[logs].any() and expected < _SEARCHES_WITH_A_COLUMN)
+    ):
+        return
+    bad = logs & (np.cumsum(present & logs) == 0)
+    finding = f"is missing in all {history.rows[bad, 0].sum():,.0f} rows {span(history.dates(bad))}"
+    plot = history.plot("Share of rows", np.where(logs, 1 - track.present[:, 0], np.nan), bad)
+    step = "Check its source upstream, or take it out of the config until training days have it"
+    yield _firm("missing", track.name, history, bad, plot, 1, f"{finding}. {step}.")
+
+
+def _stated_range(track: Track) -> Iterator[Failure]:
+    history = track.history
+    stated = history.recipe.checks.ranges.get(track.name)
+    if not (stated or track.is_price):
+        return
+    low, high = stated or (0, np.inf)
+    limits = np.full((len(history.days), 2), np.nan)
+    own = track.own(lambda profile, at: profile.limits[at])
+    for profile, (row, _) in zip(history.profiles, history.places, strict=True):
+        if (ends := own(profile)) is not None:
+            limits[row] = np.fmin(limits[row, 0], ends[0]), np.fmax(limits[row, 1], ends[1])
+    # Features are read as float32, in which a value on the edge must stay on it.
+    edges = np.clip([low, high], -1e38, 1e38).astype(np.float32)
+    below, above = limits[:, 0] < edges[0], limits[:, 1] > edges[1]
+    if (bad := history.in_window & (below | above)).any():
+        values = limits[:, 0] if below[bad].any() else limits[:, 1]
+        value = values[bad].min() if below[bad].any() else values[bad].max()
+        plot = history.plot("Lowest value" if below[bad].any() else "Highest value", values, bad)
+        finding = f"reaches {value:g} {span(history.dates(bad))}, outside {low:g} to {high:g}"
+        step = "Check its source upstream, or [checks.ranges]"
+        yield _firm("range", track.name, history, bad, plot, value, f"{finding}. {step}.")
+
+
+def _firm(
+    check: Check, name: str, history: History, bad: Flags, plot: Plot, size: float, words: str
+) -> Failure:
+    """A failure that is mended in the logs or the config, and not by accepting it."""
+    days = history.dates(bad)
+    return Failure(
+        check=check,
+        feature=name,
+        day=days[0],
+        last_day=days[-1],
+        size=size,
+        message=f"{name} {words}",
+        plot=plot,
+    )

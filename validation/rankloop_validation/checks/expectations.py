@@ -1,78 +1,89 @@
-"""The rules as Great Expectations expectations on the profile table."""
+"""The rules as Great Expectations expectations. Their batch holds the run's history."""
 
+import html
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
 from great_expectations.execution_engine import PandasExecutionEngine
 from great_expectations.expectations.expectation import BatchExpectation
 from great_expectations.expectations.metrics.metric_provider import metric_value
 from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
 
-from rankloop_validation.checks import columns, traffic
+from rankloop_validation.checks import columns, labels, scores, traffic
 from rankloop_validation.checks.findings import Failure
+from rankloop_validation.checks.history import History
 
 
-class WholeProfile(TableMetricProvider):  # type: ignore[misc]
-    metric_name = "table.profile"
+class ProfileHistory(TableMetricProvider):  # type: ignore[misc]
+    metric_name = "table.history"
 
     @metric_value(engine=PandasExecutionEngine)  # type: ignore[untyped-decorator]
-    def _pandas(cls, execution_engine: Any, metric_domain_kwargs: Any, **_: Any) -> pd.DataFrame:  # noqa: N805
-        return execution_engine.get_domain_records(metric_domain_kwargs)
+    def _pandas(cls, execution_engine: Any, metric_domain_kwargs: Any, **_: Any) -> Any:  # noqa: N805
+        return execution_engine.get_domain_records(metric_domain_kwargs)["history"].item()
 
 
-class ProfileExpectation(BatchExpectation, ABC):  # type: ignore[misc]
-    feature: str
-
-    metric_dependencies = ("table.profile",)
-    success_keys: tuple[str, ...] = ("feature",)
+class HistoryExpectation(BatchExpectation, ABC):  # type: ignore[misc]
+    metric_dependencies = ("table.history",)
 
     @abstractmethod
-    def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        """`days` has the feature's row for each day of the window."""
+    def findings(self, history: History) -> Iterable[Failure | str]:
+        """Failures, and notes that fail nothing."""
 
     def _validate(self, metrics: dict[str, Any], **_: Any) -> dict[str, Any]:
-        table = metrics["table.profile"]
-        found = [
-            f.model_dump(mode="json") for f in self.failures(table[table.column == self.feature])
-        ]
-        return {"success": not found, "result": {"observed_value": found}}
+        found = list(self.findings(metrics["table.history"]))
+        failures = [one for one in found if isinstance(one, Failure)]
+        notes = [one for one in found if isinstance(one, str)]
+        details = {
+            "failures": [one.model_dump(mode="json") for one in failures],
+            "plots": [one.plot and one.plot.model_dump(mode="json") for one in failures],
+            "notes": notes,
+        }
+        observed = " ".join([*(one.message for one in failures), *notes]) or "As expected."
+        observed = html.escape(observed)  # Data Docs write it into their page as it is
+        return {"success": not failures, "result": {"observed_value": observed, "details": details}}
 
 
-class ExpectUsualVolume(ProfileExpectation):
-    def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        return traffic.volume(days)
+class ExpectColumnsToBeLogged(HistoryExpectation):
+    description: str = "Every configured column is in the logs."
+
+    def findings(self, history: History) -> Iterable[Failure]:
+        return columns.schema(history)
 
 
-class ExpectPlausibleBookings(ProfileExpectation):
-    last_labelled_day: date
+class ExpectUsualTraffic(HistoryExpectation):
+    description: str = "No day, part of a day or market lacks its usual searches."
 
-    def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        return traffic.bookings(days[days.day <= self.last_labelled_day], self.feature)
-
-
-class ExpectColumnToBeLogged(ProfileExpectation):
-    def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        return columns.logged(days[days.rows > 0], self.feature)
+    def findings(self, history: History) -> Iterable[Failure]:
+        return traffic.traffic(history)
 
 
-class ExpectUsualShareOfValues(ProfileExpectation):
-    last_training_day: date
+class ExpectUsualBookings(HistoryExpectation):
+    description: str = "Bookings are neither lost nor doubled."
 
-    def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        return columns.present(days[days.rows > 0], self.feature, self.last_training_day)
-
-
-class ExpectValuesInUsualRange(ProfileExpectation):
-    def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        return columns.usual_range(days, self.feature)
+    def findings(self, history: History) -> Iterable[Failure]:
+        return labels.bookings(history)
 
 
-class ExpectValuesInStatedRange(ProfileExpectation):
-    low: float
-    high: float
+class ExpectNoFeatureToGiveTheLabelAway(HistoryExpectation):
+    description: str = "No feature singles out the booked listing."
 
-    def failures(self, days: pd.DataFrame) -> Iterator[Failure]:
-        return columns.stated_range(days[days.rows > 0], self.feature, self.low, self.high)
+    def findings(self, history: History) -> Iterable[Failure]:
+        return labels.leaks(history)
+
+
+class ExpectServedScoresToBeReproducible(HistoryExpectation):
+    description: str = "Served scores are those that their models give for the logged values."
+
+    def findings(self, history: History) -> Iterable[Failure]:
+        return scores.scores(history)
+
+
+class ExpectFeatureToBeAsUsual(HistoryExpectation):
+    column: str
+    description: str = "Its values are there, smooth and as usual, on the site and in each market."
+
+    success_keys: tuple[str, ...] = ("column",)
+
+    def findings(self, history: History) -> Iterable[Failure | str]:
+        return columns.feature(history, self.column)

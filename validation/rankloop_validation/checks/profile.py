@@ -1,65 +1,131 @@
-"""What the checks know of a partition. Every row is counted into it, once."""
+"""What the checks know of a partition. Every row is counted into it, once.
 
-from collections.abc import Sequence
+A *segment* is the whole site (always the first) or one market. A *sketch* is a distribution told
+as evenly spaced quantiles, so the share of it beyond any value is the share of its points there.
+A category is stood in for by a number, a hash of its name, and is then sketched like any other.
+"""
+
+import io
+import json
+from dataclasses import dataclass, fields
 from datetime import date
 
-import pandas as pd
+import numpy as np
+from numpy.typing import NDArray
 
+from rankloop_core.config.columns import Features, column_key
 from rankloop_core.config.recipe import Recipe
-from rankloop_core.records import Record, Value
+from rankloop_core.config.signals import is_personal
 
-QUANTILES = {"p1": 0.01, "p25": 0.25, "p75": 0.75, "p99": 0.99}
+PROFILE_FORMAT = 2
+POINTS = 128
+EXTREME_POINTS = 32
+LEAKS = ("the highest of its search", "the lowest of its search", "there alone", "missing alone")
 
-
-class ColumnProfile(Value):
-    column: str
-    logged: bool
-    """Whether the day's files have the column at all."""
-    present_rows: int
-    present_searches: int
-    lowest: float | None = None
-    highest: float | None = None
-    p1: float | None = None
-    p25: float | None = None
-    p75: float | None = None
-    p99: float | None = None
+Floats = NDArray[np.floating]
+Flags = NDArray[np.bool_]
+Places = NDArray[np.intp]
 
 
-class Profile(Record):
+@dataclass(frozen=True, eq=False, repr=False)
+class Profile:
+    """Shapes are in S segments, F features and P sampled listings."""
+
     day: date
-    rows: int
-    searches: int
-    booked_rows: int
-    booked_searches: int
-    columns: tuple[ColumnProfile, ...]
+    logged: list[str]
+    """The configured columns that the day's files have."""
+    features: list[str]
+    markets: list[str]
+    names: dict[str, dict[str, float]]
+    """For each categorical feature, the numbers of its commonest categories."""
+
+    rows: Floats
+    searches: Floats
+    listings: Floats
+    """Each (S,)."""
+    hours: Floats
+    """(24,) searches by UTC hour."""
+    bookings: Floats
+    """(S, 3) booked rows, searches with one or more, searches with two or more."""
+    prices: Floats
+    """(S, POINTS) a sketch of searches' geometric mean prices."""
+    strays: Floats
+    """(S, 3) rows whose listing has another that day, those of them priced far above those
+    others, and in how many independent cases."""
+
+    present: Floats
+    """(S, F) rows with a value."""
+    sketches: Floats
+    """(S, F, POINTS) of the rows with a value."""
+    listed: Floats
+    """(S, F, POINTS) of one row of each listing, so that a much shown one counts once."""
+    extremes: Floats
+    """(S, F, 2, EXTREME_POINTS) sketches of searches' lowest and highest values."""
+    limits: Floats
+    """(F, 2) the lowest and the highest value."""
+    steps: Floats
+    """(F,) how often the value differs from the row before, in order of time."""
+    leaks: Floats
+    """(F, 5) bookings in long enough searches, and how many of them stood out in each of LEAKS."""
+
+    sample_ids: NDArray[np.uint64]
+    sample_segments: Places
+    sample_values: Floats
+    """(P,), (P,) and (F, P): a row of each listing with a low hash, so the same ones each day."""
+
+    def to_bytes(self) -> bytes:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        rest = {name: value for name, value in values.items() if name not in arrays}
+        head = json.dumps(rest | {"day": str(self.day), "format": PROFILE_FORMAT})
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, head=np.frombuffer(head.encode(), np.uint8), **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Profile":
+        arrays = dict(np.load(io.BytesIO(data)))
+        head = json.loads(arrays.pop("head").tobytes())
+        if head.pop("format") != PROFILE_FORMAT:
+            raise ValueError("it has another format")
+        return cls(**head | {"day": date.fromisoformat(head["day"])}, **arrays)
+
+
+def checked_features(recipe: Recipe) -> Features:
+    """Those that are logged. What is worked out from a guest's history has checks of its own."""
+    inputs = recipe.features.inputs
+    numeric = tuple(name for name in inputs.numeric if not is_personal(name))
+    return Features.model_construct(numeric=numeric, categorical=inputs.categorical)
+
+
+def checked_price(recipe: Recipe) -> str | None:
+    """The feature that is the price, if one is."""
+    price = column_key(recipe.logs.columns.price or "")
+    return next((n for n in checked_features(recipe).numeric if column_key(n) == price), None)
 
 
 def profiled_columns(recipe: Recipe) -> list[str]:
-    return list(dict.fromkeys([*recipe.features.inputs.names, *recipe.logs.columns.named]))
+    """The columns that must be in the logs."""
+    return list(dict.fromkeys([*checked_features(recipe).names, *recipe.logs.columns.named]))
 
 
-_COUNTS = ["rows", "searches", "booked_rows", "booked_searches", "present_rows", "present_searches"]
+def sketch(values: Floats, points: int = POINTS) -> Floats:
+    """Along the last axis, leaving NaN out. All NaN where there is nothing else.
+
+    >>> sketch(np.array([4, np.nan, 1, 2, 3]), 2)
+    array([2., 4.])
+    """
+    ordered = np.sort(values, axis=-1)
+    count = np.count_nonzero(ordered == ordered, axis=-1)  # NaN sorts last
+    places = np.asarray(count)[..., None] * (np.arange(points) + 0.5) / points
+    return np.take_along_axis(ordered, places.astype(np.intp), axis=-1)
 
 
-def profile_table(
-    profiles: Sequence[Profile], days: Sequence[date], columns: Sequence[str]
-) -> pd.DataFrame:
-    """A row for each column and day, with zeros for a day without logs."""
-    records = [
-        profile.model_dump(exclude={"columns"}) | column.model_dump()
-        for profile in profiles
-        for column in profile.columns
-    ]
-    # A day's shards are random samples of it, so the mean of their quantiles is the day's.
-    how = (
-        dict.fromkeys(_COUNTS, "sum")
-        | dict.fromkeys(QUANTILES, "mean")
-        | {"logged": "max", "lowest": "min", "highest": "max"}
-    )
-    shards = pd.DataFrame(records, columns=["column", "day", *how]).astype(
-        dict.fromkeys(how, float)
-    )
-    everything = pd.MultiIndex.from_product([columns, days], names=["column", "day"])
-    table = shards.groupby(["column", "day"]).agg(how).reindex(everything)
-    filled = dict.fromkeys([*_COUNTS, "logged"], 0)
-    return table.fillna(filled).astype(dict.fromkeys(filled, int)).reset_index()
+def median(values: Floats) -> Floats:
+    """Along the first axis, leaving NaN out. Of two in the middle, the higher."""
+    return sketch(np.moveaxis(values, 0, -1), 1)[..., 0]
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """0 where `bottom` is 0."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))

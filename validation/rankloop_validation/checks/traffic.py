@@ -1,80 +1,120 @@
-"""Rules on searches and bookings. Each takes one row a day, in order."""
+"""Rules on the number of searches: by day, by hour and by market. More than usual is no fault."""
 
 from collections.abc import Iterator
 
-import pandas as pd
-from scipy import stats
+import numpy as np
 
-from rankloop_validation.checks.findings import CHANCE, Failure, span, streaks
+from rankloop_core.acceptances import TRAFFIC
+from rankloop_validation.checks.findings import Failure, percent, span
+from rankloop_validation.checks.history import History, independent
+from rankloop_validation.checks.profile import Flags, Floats, median, ratio
+from rankloop_validation.checks.usual import Series, running_median, weekly
 
-_USUAL_DAYS = 28
-_THIN_SHARE = 0.1
-# Even at one booking in a hundred searches, so many without one is no accident.
-_SEARCHES_WITH_A_BOOKING = 1_000
-_MAD_TO_SD = 1.4826
+_DAY_FALL = 1.45
+_UNSEEN_WEEKDAY_FALL = 10
+_PART_FALL = 8
+_HOURS = 6
+_RARE = 1e-5
+_STEP = "Look for logs that have not arrived"
 
 
-def volume(days: pd.DataFrame) -> Iterator[Failure]:
-    """The window has rows, and no days are all but empty where earlier ones rule out chance."""
-    if not days.rows.any():
-        dates = f" {span(days)}" if len(days) else ""
+def traffic(history: History) -> Iterator[Failure]:
+    if not history.rows[history.in_window].any():
+        days = history.dates(history.in_window)
+        dates = f" {span(days)}" if days else ": all its days are excluded"
+        step = "Check the day and logs.path, and that the logs have arrived"
         yield Failure(
-            check="volume",
-            message=f"The window has no rows{dates}. Check the day and logs.path, and that the "
-            "logs have arrived.",
+            check="volume", feature=TRAFFIC, message=f"The window has no rows{dates}. {step}."
         )
         return
-    days = days[days.rows.cumsum() > 0]  # days before the first log are simply absent
-    usual: list[int] = []
-    thin = []
-    for searches in days.searches:
-        thin.append(
-            bool(usual) and searches < _THIN_SHARE * pd.Series(usual[-_USUAL_DAYS:]).median()
-        )
-        if not thin[-1]:
-            usual.append(searches)
-    is_thin = pd.Series(thin, days.index)
-    for streak in streaks(days, is_thin):
-        before = days.searches[~is_thin & (days.day < streak.day.iloc[0])].tail(_USUAL_DAYS)
-        if _chance_of_so_few(streak.searches, before) < CHANCE:
-            yield Failure(
-                check="volume",
-                day=streak.day.iloc[0],
-                message=f"There are {streak.searches.sum():,} searches {span(streak)}, where "
-                f"{before.median():,.0f} a day are usual. Look for logs that have not arrived.",
-            )
+    told: list[Failure] = []
+    for failure in (*_hours(history), *_markets(history), *_days(history)):
+        if failure.segment or not any(map(failure.overlaps, told)):
+            told.append(failure)
+    yield from told
 
 
-def bookings(days: pd.DataFrame, column: str) -> Iterator[Failure]:
-    """There are bookings, but not on every row, and none are lost for days on end."""
-    days = days[days.rows > 0]
+def _days(history: History) -> Iterator[Failure]:
+    searches = history.searches[:, :1]
+    begun = _begun(history)[:, :1] & history.usable(TRAFFIC)[:, None]
+    logs = np.where(begun & (searches > 0), np.log(searches + 5), np.nan)
+    rhythm = weekly(logs, history.days)
+    weekday = np.array([day.weekday() for day in history.days])
+    weeks = np.bincount(weekday, ~np.isnan(logs[:, 0]), 7)[weekday, None]
+    # Of fewer than three others, one busy day would pass for the weekday's habit.
+    factor = np.exp(np.nan_to_num(np.where(weeks > 3, rhythm, np.minimum(rhythm, 0))))
+    middle = max(float(np.median(searches[begun])), 1)
+    # A rush must not raise what is usual, or the days after it would look short.
+    level = np.where(begun, searches / factor, np.nan)
+    learned = np.nan_to_num(np.fmin(level, 1.15 * _lasting(level) + 2 * np.sqrt(middle)))
+    unit = _RARE / middle
+    series = Series(
+        share=np.maximum(1 - unit * searches / factor, 0),
+        cases=begun * factor * independent(np.asarray(middle)) / _RARE,
+        odds=np.where(np.isnan(rhythm), _UNSEEN_WEEKDAY_FALL, _DAY_FALL),
+        learned=np.maximum(1 - unit * learned, 0),
+        resets=history.resets(TRAFFIC)[:, :1],
+    )
+    bad, usual = history.judge(TRAFFIC, series)
+    if bad.any():
+        found, expected = searches[bad].sum(), ((1 - usual) / unit * factor)[bad].sum()
+        plot = history.plot("Searches", searches[:, 0], bad[:, 0], expected / bad.sum())
+        words = f"is {found:,.0f} searches", f", where {expected:,.0f} are usual", _STEP
+        yield history.failure("volume", TRAFFIC, 0, plot, found / expected, *words)
 
-    def failure(streak: pd.DataFrame, finding: str) -> Failure:
-        message = (
-            f"{column} is {finding} {span(streak)}. Check how bookings are joined to the logs."
-        )
-        return Failure(check="labels", feature=column, day=streak.day.iloc[0], message=message)
 
-    for streak in streaks(days, days.booked_rows == days.rows):
-        if streak.rows.sum() - streak.searches.sum() >= 30:
-            yield failure(streak, f"true in all {streak.rows.sum():,} rows")
-    booked = days[days.booked_rows > 0]
-    for streak in streaks(days, days.booked_rows == 0):
-        searches = streak.searches.sum()
-        if booked.empty:
-            unlikely = searches >= _SEARCHES_WITH_A_BOOKING
-        else:
-            # Half the usual rate, because some days are slow.
-            rate = booked.booked_searches.sum() / (days.searches.sum() - searches) / 2
-            unlikely = (1 - rate) ** searches < CHANCE
-        if unlikely:
-            yield failure(streak, f"never true in {searches:,} searches")
+def _hours(history: History) -> Iterator[Failure]:
+    """Hours without searches tell a lost part of the day from a quiet day."""
+    hours, searches = history.by_day(lambda profile: profile.hours, 24), history.searches[:, :1]
+    starts = np.arange(0, 24 - _HOURS + 1, 2)
+    shares = ratio(np.stack([hours[:, at : at + _HOURS].sum(axis=1) for at in starts], 1), searches)
+    later = (np.cumsum(searches[:, 0] > 0) > 1)[:, None]  # logs may begin at any hour
+    cases, resets = independent(searches) * later, history.resets(TRAFFIC)[:, :1]
+    bad, _ = history.judge(TRAFFIC, Series(1 - shares, cases, _PART_FALL, resets=resets))
+    if bad.any():
+        first = bad.any(axis=1).argmax()
+        lost = starts[bad[first]]
+        stretch = f"between {lost[0]:02}:00 and {lost[-1] + _HOURS:02}:00 UTC"
+        share = ratio(hours[:, lost[0] : lost[-1] + _HOURS].sum(axis=1), searches[:, 0])
+        days = np.asarray(bad.any(axis=1))
+        before = float(np.median(share[~days & (searches[:, 0] > 0)]))
+        plot = history.plot(f"Share of searches {stretch}", share, days, before)
+        finding = f"has {percent(share[first])} of its searches {stretch}"
+        words = finding, f", against {percent(before)} usually", _STEP
+        yield history.failure("volume", TRAFFIC, 0, plot, float(share[first]), *words)
 
 
-def _chance_of_so_few(searches: pd.Series, usual: pd.Series) -> float:
-    """Under a negative binomial: a count's own noise, plus the spread between days."""
-    mean = usual.median()
-    variance = max((_MAD_TO_SD * (usual - mean).abs().median()) ** 2, 1.01 * mean)
-    variance = min(variance, mean + (0.25 * mean) ** 2)  # no weekly rhythm explains a lost day
-    size = len(searches) * mean**2 / (variance - mean)
-    return float(stats.nbinom.cdf(searches.sum(), size, mean / variance))
+def _markets(history: History) -> Iterator[Failure]:
+    searches = history.searches
+    shares = ratio(searches, searches[:, :1])
+    typical = np.nan_to_num(median(np.where(searches > 0, searches, np.nan)))
+    cases = searches[:, :1] * ratio(independent(typical), typical) * _begun(history)
+    lasting = np.nan_to_num(_lasting(np.where(cases > 0, shares, np.nan)))
+    learned = np.minimum(shares, 2 * lasting + ratio(np.asarray(2.0), searches[:, :1]))
+    series = Series(1 - shares, cases, _PART_FALL, 0, 1 - learned, history.resets(TRAFFIC))
+    bad, usual = history.judge(TRAFFIC, series)
+    # A rush elsewhere lowers a market's share too.
+    own = np.nan_to_num(_lasting(np.where(~bad & (cases > 0), searches, np.nan)), nan=np.inf)
+    bad &= searches < own / 3
+    for segment in np.flatnonzero(bad[:, 1:].any(axis=0)) + 1:
+        days = bad[:, segment]
+        found = searches[days, segment].sum()
+        expected = ((1 - usual[:, segment]) * searches[:, 0])[days].sum()
+        plot = history.plot("Searches", searches[:, segment], days, expected / days.sum())
+        step = f"{_STEP}, or for a new name of the market"
+        words = f"is {found:,.0f} searches", f", where {expected:,.0f} are usual", step
+        yield history.failure("volume", TRAFFIC, int(segment), plot, found / expected, *words)
+
+
+def _begun(history: History) -> Flags:
+    """A site or a market has begun once it reaches half the traffic of its first week."""
+    searches = history.searches
+    age = np.cumsum(np.cumsum(searches, axis=0) > 0, axis=0)
+    first_week = median(np.where((age > 0) & (age <= 7), searches, np.nan))
+    return np.asarray(np.cumsum((searches > 0) & (searches >= first_week / 2), axis=0) > 0)
+
+
+def _lasting(values: Floats) -> Floats:
+    """The level that has held for most of the last two weeks."""
+    weeks = running_median(values)
+    return np.asarray(np.fmin(weeks, weeks[np.maximum(np.arange(len(weeks)) - 7, 0)]))

@@ -1,0 +1,137 @@
+"""The check stage with a store: on-call's decisions, its memory, its pages and served scores."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from rankloop_core.acceptances import read_acceptances
+from rankloop_core.errors import RefusedError
+from rankloop_core.models import read_model
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_deploy.batch import java_scorer
+from rankloop_sandbox.site import with_prices_in_cents
+from rankloop_tasks.check import check, checks_section, require_passed
+from rankloop_tasks.check_memory import remembered_profiles
+from rankloop_tasks.extract import extract
+from rankloop_tasks.frozen_run import frozen_run
+from rankloop_tasks.partitions import open_partition
+from rankloop_tasks.scoring import score_relation
+from tests.support.decisions import accept, exclude
+from tests.support.site import march
+
+
+def checked(site, day, extracting=True):
+    if extracting:
+        extract(site.store, site.config, march(day))
+    return check(site.store, frozen_run(site.store, site.config, march(day)))
+
+
+def named(result):
+    return [(one.feature, one.segment, one.day.day) for one in result.failures]
+
+
+def with_column(table, name, values):
+    return table.drop_columns(name).append_column(name, values)
+
+
+def dearer_in(*cities):
+    def change(table):
+        there = pc.is_in(table["city"], pa.array(cities))
+        return with_column(table, "price", pc.multiply(table["price"], pc.if_else(there, 3.0, 1.0)))
+
+    return change
+
+
+def test_a_change_is_accepted_for_its_market_alone_until_that_is_taken_back(site):
+    site.log_days(1, 2)
+    site.log(3, dearer_in("Kyoto", "Cape Town"))
+    failed = checked(site, 3)
+    assert named(failed) == [("price", "Cape Town", 3), ("price", "Kyoto", 3)]
+    assert "--feature price --market 'Cape Town' --since 2026-03-03" in failed.failures[0].message
+
+    change = "--feature", "Price", "--market", "Cape Town", "--since", march(3)
+    assert site.json("accept", *change, "--reason", "a festival")["feature"] == "price"
+    assert read_acceptances(site.store).standing[0].reason == "a festival"
+    assert named(checked(site, 3, extracting=False)) == [("price", "Kyoto", 3)]
+    accept(site, "--feature", "price", "--market", "Kyoto", "--since", march(3))
+    assert checked(site, 3, extracting=False).passed
+
+    run = frozen_run(site.store, site.config, march(3))
+    accept(site, "--feature", "bookings", "--since", march(2))
+    require_passed(site.store, run)
+    accept(site, *change, "--undo")
+    with pytest.raises(RefusedError, match="has not finished"):
+        require_passed(site.store, run)
+    assert named(checked(site, 3, extracting=False)) == [("price", "Cape Town", 3)]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--feature", "prise"), "one of: price"),
+        (("--feature", "price", "--undo"), "No such change"),
+    ],
+)
+def test_an_acceptance_of_something_unknown_is_refused(site, options, cause):
+    assert cause in str(accept(site, *options, "--since", march(1)).exception)
+    assert read_acceptances(site.store).entries == ()
+
+
+def test_a_day_excluded_after_extract_is_left_out_by_the_later_stages(site):
+    site.log_days(1, 3)
+    site.log(2, with_prices_in_cents)
+    assert named(checked(site, 3)) == [("price", None, 2)]
+    exclude(site, march(2))
+    assert checked(site, 3, extracting=False).passed
+    run = frozen_run(site.store, site.config, march(3))
+    assert [partition.day.day for partition in run.partitions] == [1, 3]
+
+
+def test_a_fault_that_fills_the_whole_window_has_not_become_the_usual(site):
+    site.log(1, searches=100)
+    site.log_days(2, 5, change=with_prices_in_cents, searches=100)
+    assert checked(site, 1).passed
+    assert named(checked(site, 3)) == [("price", None, 2)]
+    assert named(checked(site, 5)) == [("price", None, 3)]
+    assert any("day=2026-03-01" in key for key in remembered_profiles(site.store))
+
+
+def test_the_pages_plot_each_failure_load_nothing_and_keep_a_markets_name_as_text(site):
+    def renamed(table):
+        return with_column(table, "city", pc.replace_substring(table["city"], "Kyoto", "<b>$K</b>"))
+
+    site.log_days(1, 2, change=renamed)
+    site.log(3, lambda table: renamed(dearer_in("Kyoto")(table)))
+    docs = site.store.read(checked(site, 3).data_docs).data.decode()
+    section = checks_section(site.store, frozen_run(site.store, site.config, march(3)))
+    assert section.count("<svg") == docs.count("<svg") == 2
+    assert 'href="data-docs.html"' in section
+    assert "Bookings are neither lost nor doubled." in docs
+    assert docs.count("in market &lt;b&gt;$K&lt;/b&gt;") == 2
+    assert not re.search(r"<b>|<script|<link|(src|href)=\"http", docs)
+
+
+def test_served_scores_are_compared_with_those_of_the_model_that_is_named(released_site):
+    site, version = released_site, released_site.pointer.live_version
+    file, run = read_model(site.store, version)[1], frozen_run(site.store, site.config, march(4))
+    with (
+        open_partition(site.store, run.partitions[-1], run.recipe) as opened,
+        java_scorer(file) as java,
+    ):
+        scores = score_relation(*opened, "impressions", Model.FromString(file), java)
+        served = opened[0].table("SELECT COLUMNS(lambda c: c NOT LIKE '_rl_%') FROM impressions")
+
+    def logged(model, scores):
+        table = served.append_column("event.model", pa.repeat(model, len(served)))
+        site.log(4, lambda _: table.append_column("score", pa.array(scores)))
+        return checked(site, 4)
+
+    site.configure(logs={"columns": {"score": "score"}})
+    assert logged(version, scores).passed
+    scores = scores.copy()
+    scores[::100] += 0.1
+    (failure,) = logged(version, scores).failures
+    assert (failure.feature, failure.size) == ("scores", pytest.approx(0.01))
+    assert "their model is not in the store" in logged("../mine", scores).notes[-1]

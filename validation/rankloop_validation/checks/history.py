@@ -1,0 +1,181 @@
+"""The profiles of a run's days and of earlier ones, side by side: the table that is checked."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from rankloop_core.acceptances import Acceptance
+from rankloop_core.config.recipe import Recipe
+from rankloop_core.window import Window
+from rankloop_validation.checks.findings import (
+    EARLIER_DAYS,
+    Check,
+    Failure,
+    Plot,
+    how_to_accept,
+    span,
+)
+from rankloop_validation.checks.profile import Flags, Floats, Places, Profile, sketch
+from rankloop_validation.checks.usual import Series, departures
+
+_MAX_MARKETS = 48
+_MIN_MARKET_SEARCHES = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    """Arrays have a row for each of `days`, and a column for the site and each of `markets`."""
+
+    recipe: Recipe
+    day: date
+    profiles: Sequence[Profile]
+    """Of the window's days and of earlier ones. A large day has several."""
+    excluded: Sequence[date] = ()
+    acceptances: Sequence[Acceptance] = ()
+    verdicts: Mapping[date, Sequence[str]] = field(default_factory=dict)
+    """For each day that an earlier run checked as it is now, the features that failed."""
+    first_bookings: Mapping[date, tuple[float, float]] = field(default_factory=dict)
+    """Bookings and searches of days, as they stood when the day had just ended."""
+    scores: Mapping[date, tuple[int, int, float]] = field(default_factory=dict)
+    """Rows that were scored again, those that differed, and the largest difference."""
+
+    @cached_property
+    def window(self) -> Window:
+        return Window.ending(self.day, self.recipe.window)
+
+    @cached_property
+    def days(self) -> list[date]:
+        days = {*self.window.days, *(profile.day for profile in self.profiles)}
+        return sorted(days - set(self.excluded))
+
+    @cached_property
+    def in_window(self) -> Flags:
+        return self.since(self.window.days[0])
+
+    @cached_property
+    def markets(self) -> list[str]:
+        searches: Counter[str] = Counter()
+        for profile in self.profiles:
+            searches.update(dict(zip(profile.markets, profile.searches[1:].tolist(), strict=True)))
+        largest = searches.most_common(_MAX_MARKETS) if len(searches) > 1 else []
+        return [market for market, count in largest if count >= _MIN_MARKET_SEARCHES]
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.by_segment(lambda profile: profile.rows)
+
+    @cached_property
+    def searches(self) -> Floats:
+        return self.by_segment(lambda profile: profile.searches)
+
+    @cached_property
+    def listings(self) -> Floats:
+        return self.by_segment(lambda profile: profile.listings)
+
+    @cached_property
+    def places(self) -> list[tuple[int, Places]]:
+        """For each profile its day's row, and the column of each of its segments, or -1."""
+        row = {day: at for at, day in enumerate(self.days)}
+        column = {market: at for at, market in enumerate(self.markets, 1)}
+        return [
+            (row[p.day], np.array([0, *(column.get(market, -1) for market in p.markets)]))
+            for p in self.profiles
+        ]
+
+    def since(self, first: date) -> Flags:
+        return np.array([day >= first for day in self.days], bool)
+
+    def dates(self, where: Flags) -> list[date]:
+        return [self.days[at] for at in np.flatnonzero(where)]
+
+    def by_day(self, part: Callable[[Profile], Floats | None], *shape: int) -> Floats:
+        """Counts that are kept for the whole site alone."""
+        total = np.zeros((len(self.days), *shape))
+        for profile, (row, _) in zip(self.profiles, self.places, strict=True):
+            if (counts := part(profile)) is not None:
+                total[row] += counts
+        return total
+
+    def by_segment(self, part: Callable[[Profile], Floats | None], *shape: int) -> Floats:
+        return np.asarray(np.nansum(self._shards(part, shape), axis=-1, dtype=float))
+
+    def sketched(self, part: Callable[[Profile], Floats | None], *shape: int) -> Floats:
+        """A day's shards are random samples of it, so their points together are a sketch of it."""
+        shards = self._shards(part, shape)
+        if shards.shape[-1] == 1:
+            return shards[..., 0]
+        return sketch(shards.reshape(*shards.shape[:-2], -1), shape[-1])
+
+    def passed(self, feature: str) -> Flags:
+        return np.array([feature not in self.verdicts.get(d, [feature]) for d in self.days], bool)
+
+    def usable(self, feature: str) -> Flags:
+        """The window's days, and the last before it on which the feature was sound."""
+        earlier = self.passed(feature) & ~self.in_window
+        return self.in_window | earlier & (np.cumsum(earlier[::-1])[::-1] <= EARLIER_DAYS)
+
+    def resets(self, feature: str) -> Flags:
+        """Where an accepted change begins. One in a market changes the whole site too."""
+        begins = np.zeros(self.rows.shape, bool)
+        for accepted in self.acceptances:
+            if accepted.feature == feature:
+                columns = [accepted.market in (None, market) for market in self.markets]
+                begins[np.flatnonzero(self.since(accepted.since))[:1]] |= [True, *columns]
+        return begins
+
+    def unaccepted(self, feature: str) -> Flags:
+        """The window's days before any accepted change. Rules that learn nothing judge these."""
+        return np.asarray(self.in_window & (np.cumsum(self.resets(feature)[:, 0]) == 0))
+
+    def judge(self, feature: str, series: Series) -> tuple[Flags, Floats]:
+        """The window's bad days in each of a feature's series, and what was usual."""
+        cases = series.cases * self.usable(feature)[:, None]
+        bad, usual = departures(replace(series, cases=cases), self.days, self.passed(feature))
+        return bad & self.in_window[:, None], usual
+
+    def market(self, segment: int) -> str | None:
+        return self.markets[segment - 1] if segment else None
+
+    def plot(self, label: str, values: Floats, bad: Flags, usual: float | None = None) -> Plot:
+        known = [float(value) if np.isfinite(value) else None for value in values]
+        return Plot(label=label, days=self.days, values=known, bad=bad.tolist(), usual=usual)
+
+    def failure(
+        self, check: Check, feature: str, segment: int, plot: Plot, size: float, *words: str
+    ) -> Failure:
+        """`words` are what is so on the bad days, what is usual, and the next step."""
+        days, market = self.dates(np.array(plot.bad)), self.market(segment)
+        finding, contrast, step = words
+        where = f" in market {market}" if market else ""
+        accept = how_to_accept(feature, market, days[0])
+        return Failure(
+            check=check,
+            feature=feature,
+            segment=market,
+            day=days[0],
+            last_day=days[-1],
+            size=size,
+            message=f"{feature}{where} {finding} {span(days)}{contrast}. {step}. {accept}",
+            plot=plot,
+        )
+
+    def _shards(self, part: Callable[[Profile], Floats | None], shape: Sequence[int]) -> Floats:
+        """With a last axis for a day's profiles, and NaN where there is none."""
+        most = max(Counter(profile.day for profile in self.profiles).values(), default=1)
+        # The spare column takes the markets that are not judged.
+        table = np.full((len(self.days), len(self.markets) + 2, *shape, most), np.nan, np.float32)
+        filled: Counter[int] = Counter()
+        for profile, (row, columns) in zip(self.profiles, self.places, strict=True):
+            if (values := part(profile)) is not None:
+                table[row, columns, ..., filled[row]] = values
+                filled[row] += 1
+        return table[:, :-1]
+
+
+def independent(searches: Floats) -> Floats:
+    """Searches as independent cases. Of a few, many may be one guest's."""
+    return np.asarray(searches * (searches + 30) / (searches + 90))

@@ -1,0 +1,43 @@
+"""Counts the bookings that a feature singles out from the rest of their search."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankloop_validation.checks.profile import LEAKS, Flags, Floats
+from rankloop_validation.checks.usual import ALARM, evidence
+
+# Among fewer, an honest feature often puts the booked listing first.
+_MIN_OTHERS = 4
+_HONEST_SHARE = 0.85
+
+
+def count_leaks(
+    values: Floats, categorical: Flags, search: NDArray[np.integer], booked: Flags
+) -> Floats:
+    """A profile's `leaks`. `values` has a row a feature. A search's rows lie together."""
+    sizes, bookings = np.bincount(search), np.bincount(search, booked)
+    judged = ((bookings > 0) & (sizes - bookings >= _MIN_OTHERS))[search]
+    if not judged.any():
+        return np.zeros((len(values), 1 + len(LEAKS)))
+    chosen, others = values[:, judged & booked], values[:, judged & ~booked]
+    for at in np.flatnonzero(categorical):  # it has no order, but may be what bookings mostly have
+        kinds, counts = np.unique(chosen[at], return_counts=True)
+        for side in (chosen[at], others[at]):
+            side[:] = np.where(np.isnan(side), np.nan, side == kinds[counts.argmax()])
+    searches, starts = np.unique(search[judged & ~booked], return_index=True)
+    own = np.searchsorted(searches, search[judged & booked])
+    highest = np.fmax.reduceat(others, starts, axis=1)[:, own]
+    lowest = np.fmin.reduceat(others, starts, axis=1)[:, own]
+    gaps = np.logical_or.reduceat(np.isnan(others), starts, axis=1)[:, own]
+    missing = np.isnan(chosen)
+    ways = chosen > highest, chosen < lowest, ~missing & np.isnan(highest), missing & ~gaps
+    return np.asarray(np.stack([np.ones_like(missing), *ways], axis=1).sum(axis=2), float)
+
+
+def blatant_leak(leaks: Floats) -> str | None:
+    """How a feature with these counts gives nearly every booking away, if it does."""
+    bookings, way = leaks[0], int(leaks[1:].argmax())
+    share = leaks[1 + way] / max(bookings, 1)
+    if evidence(share, bookings, _HONEST_SHARE) < ALARM / 2:
+        return None
+    return f"in {share:.0%} of {bookings:,.0f} bookings, the booked row's value is {LEAKS[way]}"

@@ -1,0 +1,48 @@
+"""The checks as HTML: a section for the run's report, and Great Expectations' Data Docs."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from great_expectations.render.renderer import ValidationResultsPageRenderer
+from great_expectations.render.view import DefaultJinjaSectionView
+from markupsafe import Markup
+
+from rankloop_validation.checks.findings import Failure
+from rankloop_validation.checks.history import History
+from rankloop_validation.reports.pages import render
+
+_PLOTTED = 12
+
+
+def section(history: History, failures: Sequence[Failure], notes: Sequence[str]) -> Markup:
+    plots: list[list[Markup]] = [[] for _ in failures]
+    for at, failure in enumerate(failures[:_PLOTTED]):
+        if failure.plot:
+            from rankloop_validation.checks.plots import draw  # most runs need no matplotlib
+
+            plots[at] = draw(failure.plot, failure.feature or "")
+    return render(
+        "checks.html",
+        failures=list(zip(failures, plots, strict=True)),
+        notes=notes,
+        rows=history.rows[history.in_window, 0].sum(),
+        days=history.in_window.sum(),
+        earlier=(~history.in_window).sum(),
+        markets=len(history.markets),
+        rescored=sum(rows for rows, _, _ in history.scores.values()),
+        excluded=history.excluded,
+        acceptances=[one for one in history.acceptances if history.days[:1] <= [one.since]],
+    )
+
+
+def data_docs(day: date, summary: Markup, outcome: Any) -> Markup:
+    """Great Expectations renders the sections. Its own frame loads scripts from the web."""
+    document = ValidationResultsPageRenderer(run_info_at_end=True).render(outcome)
+    view = DefaultJinjaSectionView()
+    # The first section and the last are about Great Expectations' own store and batch.
+    parts = [
+        view.render({"section": part.to_json_dict(), "section_loop": {"index": at}})
+        for at, part in enumerate(document.sections[1:-1], 1)
+    ]
+    return render("data_docs.html", day=day, summary=summary, sections=map(Markup, parts))

@@ -1,0 +1,107 @@
+"""Spikes and second humps that have been there all along, so that no day is unusual for them.
+
+Real data has many: zero for "none", dear and cheap markets. So they are noted, and fail only where
+no honest reading is left.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankloop_validation.checks.findings import Failure, percent
+from rankloop_validation.checks.profile import POINTS, Flags, Floats
+from rankloop_validation.checks.track import Track, is_continuous, pooled, within
+
+_GAP_IN_IQRS = 1.2
+_SPIKE_POINTS = 7
+_MIN_CASES = 10
+_PRICE_FACTOR = 15
+"""Markets' prices differ by up to ten times. A month has 30 nights, and a dollar 100 cents."""
+
+
+@dataclass(frozen=True)
+class Bump:
+    low: float
+    high: float
+    share: float
+    middle: float
+    rest: float
+    """The medians of the bump and of the other values."""
+
+    @property
+    def is_sentinel(self) -> bool:
+        return self.low == self.high and bool(re.fullmatch(r"-?9{3,}", f"{self.low:.0f}"))
+
+    def __str__(self) -> str:
+        shape = "a spike at" if self.low == self.high else "a second hump at about"
+        return f"{shape} {self.middle:.5g} in {percent(self.share)} of rows"
+
+
+def bump_of(points: Floats) -> Bump | None:
+    """In a sketch: values set apart from the rest by a gap, or else one that is far too common.
+
+    >>> from rankloop_validation.checks.profile import sketch
+    >>> prices = np.exp(np.random.default_rng(0).normal(4.6, 0.5, 10_000))
+    >>> bump_of(sketch(prices)), bump_of(sketch(prices.round(-1))), bump_of(sketch(prices // 50))
+    (None, None, None)
+    >>> print(bump_of(sketch(np.append(prices, [9999] * 300))))
+    a spike at 9999 in 3.1% of rows
+    """
+    if np.isnan(points).any() or not points.any():
+        return None
+    scaled = np.arcsinh(points / (0.1 * np.median(np.abs(points[points != 0]))))  # like a logarithm
+    split = 2 + int(np.diff(scaled)[1:-1].argmax())
+    apart = np.arange(POINTS) < split if split < POINTS / 2 else np.arange(POINTS) >= split
+    spread = np.subtract(*np.quantile(scaled[~apart], [0.75, 0.25]))
+    if scaled[split] - scaled[split - 1] > _GAP_IN_IQRS * spread:
+        bump = _bump(points, apart)
+        if bump.is_sentinel or len(np.unique(points[~apart])) > np.count_nonzero(~apart) / 3:
+            return bump
+    values, counts = np.unique(points, return_counts=True)
+    value = values[counts.argmax()]
+    is_round = value > 0 and (value % 5 == 0 or value % 10 == 9)
+    if is_continuous(points) and counts.max() >= _SPIKE_POINTS and not is_round:
+        return _bump(points, points == value)
+    return None
+
+
+def standing_bump(track: Track) -> Failure | str | None:
+    """A failure, a note or nothing."""
+    history, location = track.history, track.history.recipe.features.location
+    days = history.unaccepted(track.name) & (track.present[:, 0] > 0)
+    if not track.numeric or track.name in history.recipe.checks.ranges or not days.any():
+        return None
+    points = pooled(track.sketches[:, :1], days)[0]
+    bump = bump_of(points)
+    if bump is None or (location and track.name in location.coordinates and not bump.is_sentinel):
+        return None
+    column = np.ones((len(history.markets) + 1, 1))
+    shares = within(track.sketches, bump.low * column, bump.high * column)[..., 0]
+    weights = track.present * days[:, None]
+    if (shares * track.cases * weights)[:, 0].sum() < _MIN_CASES:
+        return None
+    rows = (shares * history.rows * weights).sum(axis=0)
+    sources = np.flatnonzero(rows[1:] > 0.8 * rows[0]) + 1
+    is_local = (
+        len(sources) and history.rows[days, sources[0]].sum() < 0.8 * history.rows[days, 0].sum()
+    )
+    segment = int(sources[0]) if is_local else 0
+    factor = abs(bump.middle / bump.rest) if bump.middle and bump.rest else 1
+    if bump.is_sentinel:
+        step = "If it stands for missing, list it in logs.null"
+    elif track.is_price and not 1 / _PRICE_FACTOR < factor < _PRICE_FACTOR:
+        step = "Check its currency and unit upstream"
+    else:
+        source = f", from market {history.market(segment)}" if segment else ""
+        return f"{track.name} has {bump}{source}. The rest is about {bump.rest:.5g}."
+    plot = history.plot("Share of rows", shares[:, 0], days & (shares[:, 0] > 0))
+    plot = plot.model_copy(update={"shapes": {"All days": tuple(points.tolist())}})
+    words = f"has {bump}", f", where the rest is about {bump.rest:.5g}", step
+    return history.failure("smoothness", track.name, segment, plot, bump.share, *words)
+
+
+def _bump(points: Floats, where: Flags) -> Bump:
+    own, rest = points[where], points[~where]
+    middles = float(np.median(own)), float(np.median(rest))
+    return Bump(float(own[0]), float(own[-1]), len(own) / POINTS, *middles)

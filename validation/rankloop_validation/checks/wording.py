@@ -1,0 +1,71 @@
+"""Says what a departure of a feature's values is, how large, and what to do."""
+
+import numpy as np
+
+from rankloop_validation.checks.findings import Check, Failure, percent
+from rankloop_validation.checks.profile import POINTS, Flags, Floats, sketch
+from rankloop_validation.checks.profiling import STRAY_FACTOR
+from rankloop_validation.checks.track import Track
+from rankloop_validation.checks.values import Departure, predecessor
+
+_SOURCE = "Check its source upstream"
+_UNIT = "Check its currency and unit upstream"
+
+
+def failure_of(track: Track, one: Departure) -> Failure:
+    history, kind, (low, high) = track.history, one.probe.kind, one.bounds
+    sound = one.sound(track)
+    found, usual = _points(track, one.segment, one.bad), _points(track, one.segment, sound)
+    share, before = one.usual + one.excess, one.usual
+    rows = f"{history.rows[one.bad, one.segment].sum():,.0f} rows"
+    in_rows, against = f"in {percent(share)} of {rows}", f", against {percent(before)} usually"
+    values, label, size = one.share, "Share of rows", share
+    check: Check
+    if kind == "missing":
+        check, words = "missing", (f"is missing {in_rows}", against, _SOURCE)
+    elif kind == "spike":
+        check = "smoothness" if track.numeric else "category"
+        step = f"{_SOURCE}; a value that stands for missing belongs in logs.null"
+        words = f"is {track.spelt(low)} {in_rows}", against, step
+    elif kind == "renamed":
+        names = f"{track.spelt(low)} in place of {track.spelt(predecessor(track, one) or 0)}"
+        check, words = "category", (f"is {names} {in_rows}", "", "Undo its renaming upstream")
+    elif kind == "stray":
+        finding = f"is over {STRAY_FACTOR} times the same listing's other prices {in_rows}"
+        check, words = "smoothness", (finding, against, "Look for totals logged as nightly prices")
+    elif kind == "far" and share < 0.5:
+        there = found[(found >= low) & (found <= high)]
+        about = f"about {np.median(there):.4g}" if len(there) else "far out"
+        contrast = f", but usually within {usual[1]:.4g} to {usual[-2]:.4g}"
+        step = _UNIT if track.is_price else _SOURCE
+        check, words = "smoothness", (f"has a second hump at {about} {in_rows}", contrast, step)
+    else:
+        check, label = "range", "Median"
+        values, before = track.sketches[:, one.segment, POINTS // 2], float(usual[POINTS // 2])
+        size, contrast = _contrast(found, usual, track.is_price)
+        step = _UNIT if track.is_price else f"{_SOURCE}: its unit, or a swap with another column"
+        words = f"is mostly {_bulk(found)}", f"{contrast} ({rows})", step
+    plot = history.plot(label, np.where(one.cases > 0, values, np.nan), one.bad, before)
+    if track.numeric and kind != "missing":
+        shapes = {"Usual days": tuple(usual.tolist()), "Failed days": tuple(found.tolist())}
+        plot = plot.model_copy(update={"shapes": shapes})
+    if one.markets == 1:
+        return history.failure(check, track.name, one.segment, plot, size, *words)
+    where = f". That is in {history.market(one.segment)}, one of {one.markets} such markets"
+    return history.failure(check, track.name, 0, plot, size, words[0], words[1] + where, words[2])
+
+
+def _points(track: Track, segment: int, days: Flags) -> Floats:
+    return sketch(np.append(track.sketches[days, segment], np.nan))
+
+
+def _bulk(points: Floats) -> str:
+    return f"{points[POINTS // 10]:.5g} to {points[-POINTS // 10]:.5g}"
+
+
+def _contrast(found: Floats, usual: Floats, is_price: bool) -> tuple[float, str]:
+    """The size of a shift: a factor for a price, else the difference of the medians."""
+    now, before = float(found[POINTS // 2]), float(usual[POINTS // 2])
+    if is_price and before > 0:
+        return now / before, f", {now / before:.3g} times its usual median of {before:.4g}"
+    return now - before, f", but usually {_bulk(usual)}"
