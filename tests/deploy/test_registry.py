@@ -1,5 +1,6 @@
 import hashlib
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -13,8 +14,15 @@ from rankloop_core.pointer import read_pointer
 from rankloop_core.records import read_record, write_record
 from rankloop_core.runs import Run
 from rankloop_core.store import open_store
-from rankloop_core.verdict import Verdict
-from rankloop_deploy.registry import NotJudgedError, mark_pruning, promote, resume, rollback
+from rankloop_core.verdict import Guard, Verdict
+from rankloop_deploy.registry import (
+    NotJudgedError,
+    mark_pruning,
+    override,
+    promote,
+    resume,
+    rollback,
+)
 from tests.support.site import march
 
 
@@ -33,14 +41,19 @@ class Candidate:
         write_record(store, manifest_key(self.version), manifest)
         self._facts = facts | {"candidate": self.version, "judged_at": datetime.now(UTC)}
 
-    def judge(self, outcome="promote"):
+    def judge(self, outcome="promote", **found):
         against = read_pointer(self.store).live_version
-        verdict = Verdict(verdict=outcome, reasons=("because",), against=against, **self._facts)
+        verdict = Verdict(
+            verdict=outcome, reasons=("because",), against=against, **self._facts, **found
+        )
         write_record(self.store, verdict.key, verdict)
         return self
 
     def push(self, store=None):
         return promote(store or self.store, self.run, self.version, "test")[1]
+
+    def override(self, **options):
+        return override(self.store, self.run, self.version, "meant", "me", **options)
 
 
 @pytest.fixture
@@ -121,6 +134,63 @@ def test_going_back_several_models_rolls_back_those_in_between(folder):
     assert "was rolled back" in Candidate(folder, 2).judge().push()
     with pytest.raises(RefusedError, match="04 was never live"):
         rollback(folder, "why", "test", to=Candidate(folder, 4).version)
+
+
+def reference(store):
+    return read_pointer(store).reference.version
+
+
+def test_the_reference_is_the_first_model_until_one_beats_it_or_it_is_rolled_back(folder):
+    release(folder, 1, 2)
+    assert reference(folder) == "01"
+    Candidate(folder, 3).judge(beats_reference=True).push()
+    release(folder, 4)
+    assert reference(folder) == "03"
+    rollback(folder, "why", "test")
+    assert reference(folder) == "03"
+    rollback(folder, "why", "test")
+    assert reference(folder) == "02"
+
+
+def test_in_a_registry_from_before_the_reference_it_is_the_live_model(folder, tmp_path):
+    release(folder, 1, 2)
+    file = tmp_path / "registry/pointer.json"
+    file.write_text(re.sub(r',\s*"is_reference": \w+', "", file.read_text()))
+    release(folder, 3)
+    assert reference(folder) == "02"
+
+
+def test_an_override_goes_into_the_history_once_and_moves_the_reference_only_if_asked(folder):
+    release(folder, 1)
+    candidate = Candidate(folder, 2).judge("reject")
+    candidate.override()
+    _, move = candidate.override().history
+    assert (move.label, move.overrode, move.by, move.reason) == (
+        "override",
+        "reject",
+        "me",
+        "meant",
+    )
+    assert (live(folder), reference(folder)) == ("02", "01")
+    Candidate(folder, 3).judge("hold").override(as_reference=True)
+    assert reference(folder) == "03"
+    assert rollback(folder, "why", "test").live_version == "02"
+
+
+def test_an_override_sets_aside_the_verdict_and_no_other_rule(folder):
+    release(folder, 2, 3)
+    broken = Guard(name="finite scores", outcome="failed", finding="NaN")
+    for candidate, refusal in [
+        (Candidate(folder, 1).judge("hold"), "later than"),
+        (Candidate(folder, 4), "has no verdict"),
+        (Candidate(folder, 5).judge("reject", guards=(broken,)), "cannot be served"),
+        (Candidate(folder, 6).judge(), "needs no override"),
+    ]:
+        with pytest.raises(RefusedError, match=refusal):
+            candidate.override()
+    rollback(folder, "why", "test")
+    with pytest.raises(RefusedError, match="paused"):
+        Candidate(folder, 7).judge("hold").override()
 
 
 def test_a_request_is_carried_out_once(folder):

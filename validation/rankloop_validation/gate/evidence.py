@@ -85,6 +85,11 @@ def placing(search: Ints, scores: ArrayLike) -> Floats:
     return discounts(search, np.asarray(scores, np.float64), None)
 
 
+def count_units(unit: Hashes) -> int:
+    """Sorting is several times quicker than the hash table of `np.unique`."""
+    return int(np.count_nonzero(np.diff(np.sort(unit)))) + bool(len(unit))
+
+
 def standard_error(residuals: Floats, unit: Hashes) -> float:
     """Of a sum whose terms, less their expected values, are these. A unit's terms count as one."""
     totals = np.bincount(np.unique(unit, return_inverse=True)[1], residuals)

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from rankloop_core.config.gate import GateSettings
 from rankloop_core.verdict import BaselineName, Decision, Guard, Outcome
 from rankloop_validation.gate import guards
 from rankloop_validation.gate.decide import about_the_curve, decide
-from rankloop_validation.gate.evidence import MIN_UNITS, Positives
+from rankloop_validation.gate.evidence import MIN_UNITS, Positives, count_units
 from rankloop_validation.gate.measure import measure
 from rankloop_validation.gate.slices import Traits, measure_slices, slice_guard
 from rankloop_validation.gate.traffic import advice, supported, too_little_data
@@ -37,7 +35,7 @@ def judge(
     positives, pages = holdout.positives, holdout.pages
     if (finite := guards.finite_guard(pages)).outcome == "failed":
         return Decision(verdict="reject", reasons=(finite.finding,), guards=(finite,))
-    if (units := len(np.unique(positives.unit))) < MIN_UNITS:
+    if (units := count_units(positives.unit)) < MIN_UNITS:
         return too_little_data(units, holdout.days)
 
     evidence = measure(positives, weights, len(pages.unit))

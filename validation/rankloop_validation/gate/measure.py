@@ -1,10 +1,8 @@
 """Measures a candidate against its baseline, with bounds that allow for doubt about the curve."""
 
-import numpy as np
-
 from rankloop_core.verdict import Evidence
 from rankloop_validation.gate.bootstrap import Bootstrap
-from rankloop_validation.gate.evidence import Positives
+from rankloop_validation.gate.evidence import Positives, count_units
 from rankloop_validation.gate.weights import Weights
 
 
@@ -21,7 +19,7 @@ def measure(positives: Positives, weights: Weights, searches: int) -> Evidence:
     return Evidence(
         searches=judged,
         skipped=searches - judged,
-        units=len(np.unique(positives.unit)),
+        units=count_units(positives.unit),
         eta=None if weights.source in ("range", "no positions") else eta,
         eta_source=weights.source,
         eta_range=(lowest, highest),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from rankloop_core.ndcg import Floats
-from rankloop_validation.gate.evidence import MIN_UNITS, Hashes, Picks
+from rankloop_validation.gate.evidence import MIN_UNITS, Hashes, Picks, count_units
 
 MAX_ETA = 3.0
 
@@ -36,7 +36,7 @@ def fit_curve(picks: Picks) -> Curve | None:
     r with chance `r^-eta / sum(k^-eta for k in 1..n)`. Comparing ranks within a search keeps
     short lists and keen guests from passing for a steep curve.
     """
-    if len(np.unique(picks.unit[picks.results > 1])) < MIN_UNITS:
+    if count_units(picks.unit[picks.results > 1]) < MIN_UNITS:
         return None
     log_ranks = np.log(picks.rank)
 

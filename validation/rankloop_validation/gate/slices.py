@@ -16,6 +16,7 @@ from rankloop_validation.gate.evidence import (
     Flags,
     Ints,
     Positives,
+    count_units,
     standard_error,
 )
 from rankloop_validation.gate.weights import Weights
@@ -41,7 +42,7 @@ def measure_slices(
     found = [
         _measure(name, positives, rows, weights, max(margin, settings.margin))
         for name, rows, margin in _slices(traits, settings)
-        if len(np.unique(positives.unit[rows])) >= MIN_UNITS
+        if count_units(positives.unit[rows]) >= MIN_UNITS
     ]
     found.sort(key=lambda one: (one.p, one.change))
     corrected = holm([one.p for one in found])
@@ -92,16 +93,18 @@ def _slices(traits: Traits, settings: GateSettings) -> Iterator[tuple[str, Ints,
 def _measure(name: str, positives: Positives, rows: Ints, weights: Weights, margin: float) -> Slice:
     """A loss counts only if it is there under every curve that may be true.
 
-    The error is the delta method's. Holm's correction asks for tails that resamples do not reach.
+    Holm's correction asks for tails that resamples do not reach, so this is a t-test of what the
+    candidate has beyond the least that is allowed.
     """
     unit, rank = positives.unit[rows], np.maximum(positives.rank[rows], 1)
-    changes, errors = np.empty((2, len(weights.etas)))
+    changes, errors, t = np.empty((3, len(weights.etas)))
     for at, eta in enumerate(weights.etas):
         ours, theirs = (rank**eta * s[rows] for s in (positives.candidate, positives.baseline))
-        ratio = ours.sum() / theirs.sum()
-        changes[at] = ratio - 1
-        errors[at] = standard_error(ours - ratio * theirs, unit) / theirs.sum()
-    units = len(np.unique(unit))
+        spare = ours - (1 - margin) * theirs
+        error = standard_error(spare - spare.mean(), unit)
+        changes[at], errors[at] = ours.sum() / theirs.sum() - 1, error / theirs.sum()
+        t[at] = spare.sum() / error if error else np.copysign(np.inf, spare.sum())
+    units = count_units(unit)
     return Slice(
         name=name,
         units=units,
@@ -109,5 +112,5 @@ def _measure(name: str, positives: Positives, rows: Ints, weights: Weights, marg
         low=min(changes - Z_95 * errors),
         high=max(changes + Z_95 * errors),
         margin=margin,
-        p=max(stdtr(units - 1, (changes + margin + 1e-9) / (errors + 1e-12))),
+        p=stdtr(units - 1, t.max()),
     )

@@ -1,0 +1,122 @@
+"""A fixed population of searches, in which every ranker's true bookings are known exactly.
+
+Holdouts are drawn from it, and judged by the gate's own code.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankloop_core.config.gate import GateSettings
+from rankloop_core.ndcg import Floats
+from rankloop_core.verdict import Decision
+from rankloop_sandbox.guests import choose, click
+from rankloop_sandbox.marketplace import RESULTS, Searches
+from rankloop_sandbox.truth import expected_bookings, order_of
+from rankloop_validation.gate.evidence import Flags, Ints, Labels, Picks, Positives
+from rankloop_validation.gate.guards import Pages, Ranking
+from rankloop_validation.gate.judge import Holdout, judge
+from rankloop_validation.gate.ordered import MAX_ROWS, Ordered
+from rankloop_validation.gate.slices import Traits
+from rankloop_validation.gate.weights import Weights, choose_weights
+
+_HOLDOUT_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Population:
+    searches: Searches
+    new_guest: Flags
+    """Of each row."""
+
+    def column(self, name: str) -> Floats:
+        return np.asarray(self.searches.table[name].to_numpy())
+
+    @cached_property
+    def traits(self) -> Traits:
+        return Traits(self.column("city").astype(str), self.column("reviews") == 0, self.new_guest)
+
+
+@dataclass(frozen=True)
+class Ranker:
+    population: Population
+    scores: Floats
+
+    @cached_property
+    def bookings(self) -> float:
+        return float(expected_bookings(self.population.searches, self.scores).mean())
+
+    @cached_property
+    def order(self) -> Ints:
+        return order_of(self.population.searches, self.scores)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        search = np.arange(len(self.scores)) // RESULTS
+        return Ranking.of(search, self.scores, self.population.column("price"))
+
+
+@dataclass(frozen=True)
+class Logs:
+    """One holdout, which the live model ranked."""
+
+    live: Ranker
+    drawn: Ints
+    """Each search's place in the population."""
+    rows: Ints
+    """Each positive's row in the population."""
+    positives: Labels
+    weights: Weights
+
+    def judge(self, candidate: Ranker, reference: Ranker | None = None) -> Decision:
+        """With the default settings. Rankers are only scores here, so none has a scoring time."""
+        ours, theirs = candidate.ranking, self.live.ranking
+        pages = Pages(
+            unit=np.arange(len(self.drawn), dtype=np.uint64),
+            finite=ours.finite[self.drawn],
+            several=np.ones(len(self.drawn), bool),
+            candidate_tied=ours.tied[self.drawn],
+            baseline_tied=theirs.tied[self.drawn],
+            price_shift=(ours.top_price - theirs.top_price)[self.drawn],
+        )
+        traits = vars(self.live.population.traits)
+        holdout = Holdout(
+            days=_HOLDOUT_DAYS,
+            positives=self._positives(candidate, self.live),
+            traits=Traits(**{name: column[self.rows] for name, column in traits.items()}),
+            pages=pages,
+            against_reference=reference and self._positives(candidate, reference),
+        )
+        return judge(holdout, self.weights, GateSettings(), "the live model")
+
+    def _positives(self, *pair: Ranker) -> Positives:
+        return Positives.placed(self.positives, *(one.ranking.placing[self.rows] for one in pair))
+
+
+def draw_logs(live: Ranker, booked: int, randomised: float, random: np.random.Generator) -> Logs:
+    """Searches at random, each by a guest of its own, until so many have been booked."""
+    appeals = live.population.searches.appeals
+    drawn = random.integers(len(appeals), size=int((booked + 6 * booked**0.5) / live.bookings))
+    shuffled = random.random(len(drawn)) < randomised
+    rows = live.order[drawn] + RESULTS * drawn[:, None]
+    rows[shuffled] = random.permuted(rows[shuffled], axis=1)
+    clicked = click(shown := appeals.ravel()[rows], random)
+    chosen = choose(shown, clicked, np.zeros(len(drawn)), random)
+    count = int(np.searchsorted(np.cumsum(chosen.any(axis=1)), booked)) + 1
+    grades = np.where(chosen, 5, clicked)[:count].astype(np.uint8)
+
+    search, place = np.nonzero(grades)
+    positives = Labels(search, search.astype(np.uint64), grades[search, place], place + 1)
+    picked = shuffled[search]
+    picks = Picks(positives.unit[picked], positives.rank[picked], np.full(picked.sum(), RESULTS))
+    ordered = None if randomised else _ordered(grades, live.scores[rows[:count]])
+    weights = choose_weights(True, None, picks, ordered)
+    return Logs(live, drawn[:count], rows[search, place], positives, weights)
+
+
+def _ordered(grades: np.ndarray, scores: Floats) -> Ordered:
+    grades, scores = grades[: MAX_ROWS // RESULTS].ravel(), scores[: MAX_ROWS // RESULTS].ravel()
+    search, place = np.divmod(np.arange(len(grades)), RESULTS)
+    labels = Labels(search, search.astype(np.uint64), grades, place + 1)
+    return Ordered.of(labels, scores, np.ones(len(grades), bool))

@@ -1,0 +1,189 @@
+"""The gate as a stage. Candidates are formulas, so their worth is known and none trains."""
+
+import hashlib
+import json
+import re
+import time
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from rankloop_core.config.gate import GateSettings
+from rankloop_core.config.recipe import Recipe
+from rankloop_core.models import ModelManifest, manifest_key, model_key
+from rankloop_core.naming import name_of
+from rankloop_core.records import write_record
+from rankloop_core.rows import Rows
+from rankloop_core.runs import current_run
+from rankloop_model.formula import formula_model
+from rankloop_sandbox.guests import ETA
+from rankloop_sandbox.marketplace import Marketplace
+from rankloop_sandbox.site import with_prices_in_cents, write_log
+from rankloop_tasks import scoring_time
+from rankloop_tasks.cli import app
+from rankloop_tasks.explain import findings
+from rankloop_tasks.extract import extract
+from rankloop_tasks.gate import gate
+from rankloop_tasks.push import push
+from rankloop_tasks.train import Trained
+from tests.support.site import Site, march
+
+LOGGED = {
+    "rating": {"weight": 1, "missing": 4.3},
+    "reviews": {"weight": 0.15, "log": True},
+    "price": {"weight": -0.3, "log": True},
+}
+GOOD = LOGGED | {"distance_km": {"weight": -0.2, "log": True}}
+POOR = LOGGED | {"distance_km": {"weight": 2, "log": True}}
+
+
+def with_candidate(site, day, formula, last_training_day=1):
+    extract(site.store, site.config, march(day))
+    run = current_run(site.store, march(day))
+    model = formula_model(Recipe.model_validate(run.recipe.model_dump() | {"formula": formula}))
+    model.version = name_of(formula, day)
+    site.store.create(model_key(model.version), file := model.SerializeToString())
+    manifest = ModelManifest(
+        version=model.version,
+        sha256=hashlib.sha256(file).hexdigest(),
+        day=run.day,
+        run=run.id,
+        last_training_day=march(last_training_day),
+        datasets=(),
+    )
+    write_record(site.store, manifest_key(model.version), manifest)
+    write_record(site.store, run.key("train"), Trained(day=run.day, candidate=model.version))
+    return run
+
+
+def command(site, *arguments, status=0):
+    done = CliRunner().invoke(app, [*map(str, arguments), "--config", str(site.config_file)])
+    assert done.exit_code == status, done.exception
+    return done
+
+
+@pytest.fixture(scope="module")
+def one_release(tmp_path_factory):
+    site = Site.create(tmp_path_factory.mktemp("gate") / "site")
+    site.configure(window={"holdout_days": 2}, gate={"margin": 0.005})
+    site.log_days(1, 6)
+    run = with_candidate(site, 4, GOOD, last_training_day=2)
+    gate(site.store, run)
+    assert push(site.store, run, "test").pushed
+    return site
+
+
+@pytest.fixture
+def live(one_release, tmp_path):
+    return one_release.copy(tmp_path / "site")
+
+
+def test_an_override_of_one_loss_does_not_let_the_next_model_keep_it(live):
+    first = live.pointer.live_version
+    assert gate(live.store, with_candidate(live, 5, POOR)).verdict == "reject"
+    command(live, "override", "--day", march(5), status=2)
+    command(live, "override", "--day", march(5), "--reason", "a trial", "--by", "me")
+    assert re.search(r"override +\w+ +by me\n +a trial", command(live, "status").stdout)
+
+    verdict = gate(live.store, with_candidate(live, 6, POOR))
+    assert (verdict.verdict, verdict.reference) == ("reject", first)
+    assert verdict.evidence.weighted.change == 0
+    assert "small losses have added up" in verdict.reasons[0]
+
+    live.store.delete(model_key(first))
+    live.configure(gate={"margin": 0.01})
+    assert "is missing or damaged" in gate(live.store, with_candidate(live, 6, POOR)).reasons[0]
+
+
+def test_days_that_the_candidate_or_the_live_model_trained_on_are_not_judged(live):
+    live.configure(window={"holdout_days": 4})
+    assert gate(live.store, with_candidate(live, 4, POOR)).judged_on == (march(3), march(4))
+    assert gate(live.store, with_candidate(live, 5, POOR, 4)).judged_on == (march(5),)
+    held = gate(live.store, with_candidate(live, 6, POOR, 6))
+    assert (held.verdict, "trained on days up to 2026-03-06" in held.reasons[0]) == ("hold", True)
+
+
+def test_slices_come_from_the_logs_and_training_days_are_not_read_again(live):
+    def with_new_listings(table):
+        ids = [f"{id_}+" * 2 if id_[-1] < "3" else id_ for id_ in table["listing_id"].to_pylist()]
+        return table.set_column(table.schema.get_field_index("listing_id"), "listing_id", [ids])
+
+    live.log(5, with_new_listings)
+    run = with_candidate(live, 5, POOR)
+    for partition in run.partitions_on(run.window.train):
+        live.store.delete(partition.key)
+    units = {one.name: one.units for one in gate(live.store, run).slices}
+    assert units["market Lisbon"] > units["market Kyoto"] > 30
+    assert 350 < units["new guests"] < 450  # about two searches in three have a click
+    assert 60 < units["new listings"] < 150
+
+
+@pytest.mark.parametrize("known", ["logged", "the baseline's", "not at all"])
+def test_without_randomised_searches_the_curve_comes_from_the_score_if_that_is_known(site, known):
+    table = Marketplace(randomised_share=0).day(march(3), 3_000)
+    rating, reviews, price = (table[name].to_numpy() for name in LOGGED)
+    score = np.nan_to_num(rating, nan=4.3) + 0.15 * np.log1p(reviews) - 0.3 * np.log(price)
+    write_log(site.folder, march(3), table.append_column("served", [score]))
+    site.configure(
+        formula=LOGGED if known == "the baseline's" else POOR,
+        logs={"columns": {"score": "served" if known == "logged" else None}},
+    )
+    verdict = gate(site.store, with_candidate(site, 3, GOOD))
+    assert verdict.evidence.eta == (None if known == "not at all" else pytest.approx(ETA, abs=0.15))
+    assert "A little randomised traffic" in verdict.reasons[-1]
+
+
+def test_the_report_stands_alone_keeps_text_as_text_and_outlives_a_failed_explanation(
+    live, monkeypatch
+):
+    def with_odd_city(table):
+        names = ["<b>$x$" if name == "Lisbon" else name for name in table["city"].to_pylist()]
+        return table.set_column(table.schema.get_field_index("city"), "city", [names])
+
+    monkeypatch.setattr(findings, "explanation_section", lambda *_: 1 / 0)
+    live.log(5, with_odd_city)
+    with_candidate(live, 5, POOR)
+    printed = json.loads(command(live, "gate", "--day", march(5), "--json").stdout)
+    page = live.store.read(printed["report_key"]).data.decode()
+    assert (printed["verdict"], printed["report"]) == (
+        "reject",
+        live.store.address(printed["report_key"]),
+    )
+    for text in (printed["reasons"][0], "Guards", "market &lt;b&gt;$x$", "There is no explanation"):
+        assert text in page
+    assert not re.search(r'<(b|script|link)\b|src=|href="http', page)
+
+
+def test_a_run_that_holds_or_fails_its_checks_has_a_report_too(site):
+    site.log(1)
+    address = command(site, "run", "--day", march(1)).stdout.split()[-1]
+    assert "The history is too short" in (site.folder / address).read_text()
+    site.log(2)
+    site.log(3, with_prices_in_cents)
+    failed = json.loads(command(site, "run", "--day", march(3), "--json", status=3).stdout)
+    page = site.store.read(failed["report_key"]).data.decode()
+    assert re.search("checks failed.*price", page, re.DOTALL)
+
+
+def sleeper(*seconds):
+    """A scorer whose calls take these times, the last one ever after."""
+    times = list(seconds)
+    scorer = scoring_time.TimedScorer(lambda _: time.sleep(times.pop(0) if times[1:] else times[0]))
+    scorer(Rows(np.full(300, 10, np.int32), {}))
+    return scorer
+
+
+def test_a_scorer_that_is_slow_only_at_first_is_not_too_slow(monkeypatch):
+    settings = GateSettings()
+    warming = scoring_time.time_scorers(sleeper(*[0.06] * 7, 0), sleeper(0), settings)
+    assert not warming.too_slow(settings)
+    monkeypatch.setattr(scoring_time, "_spin", lambda seconds: seconds)
+    monkeypatch.setattr(scoring_time, "_PATIENCE_SECONDS", 0.5)
+    assert scoring_time.time_scorers(sleeper(0.06), sleeper(0), settings).too_slow(settings)
+
+
+def test_a_scorer_that_gets_a_fifth_of_a_core_is_not_too_slow_for_that(monkeypatch):
+    monkeypatch.setattr(scoring_time, "_spin", lambda seconds: 5 * seconds)
+    timing = scoring_time.time_scorers(sleeper(0.06), sleeper(0), GateSettings())
+    assert not timing.too_slow(GateSettings())
