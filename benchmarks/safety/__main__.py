@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from benchmarks.safety.alarms import false_alarms
+from benchmarks.safety.faults import faults_caught
 from benchmarks.safety.promotions import BETTER, RANDOMISED, WORSE, Outcome, run_seed
 
 
@@ -22,12 +24,7 @@ def main(
     started = time.monotonic()
     figures: dict[str, Any] = {"simulated": True}
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
-        checks = []
-        if only != "gate":
-            from benchmarks.safety.alarms import false_alarms
-            from benchmarks.safety.faults import faults_caught
-
-            checks = [pool.submit(faults_caught), pool.submit(false_alarms)]
+        checks = [pool.submit(part) for part in (faults_caught, false_alarms) if only != "gate"]
         if only != "checks":
             outcomes = pool.map(run_seed, [holdouts] * seeds, [booked] * seeds, range(seeds))
             figures |= summary(list(outcomes)) | {"booked_holdout_searches": booked}
