@@ -16,6 +16,7 @@ from rankloop_core.store import Store
 from rankloop_tasks.logs import quarantine
 from rankloop_tasks.logs.actions import outcomes_by_day
 from rankloop_tasks.logs.catalog import Catalog, set_standing, update_catalog
+from rankloop_tasks.logs.crossings import without_idle_neighbours
 from rankloop_tasks.logs.listing_files import update_listings, versions_by
 from rankloop_tasks.logs.merge import Merge, merge_shard
 from rankloop_tasks.logs.orphans import count_actions
@@ -125,6 +126,7 @@ def window_shards(store: Store, catalog: Catalog, config: Config, day: date) -> 
         outcomes = outcomes_by_day(store, catalog, days, config.window.label_wait_days)
     included = sorted(set(days) - excluded_days(store))
     shards = shards_of(catalog, included, config.logs.shard_rows, outcomes)
+    shards = without_idle_neighbours(store, shards, config.logs)
     listings = update_listings(store, config)
     return [replace(shard, listings=versions_by(listings, shard.day)) for shard in shards]
 

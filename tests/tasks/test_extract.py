@@ -89,6 +89,24 @@ def test_a_search_that_crosses_midnight_stays_whole(site, files):
     ]
 
 
+def test_a_new_day_leaves_the_day_before_as_it_is(site):
+    write(site, many(8))
+    extracted(site)
+    before = set(site.stored_files())
+    write(site, many(8, "2026-03-03 00:00:00"), "next.csv")
+    extracted(site)
+    written = {key for key in set(site.stored_files()) - before if key.startswith("impressions/")}
+    assert {key.split("/")[1] for key in written} == {"day=2026-03-03"}
+
+
+def test_a_column_that_appears_midway_is_missing_before_in_every_shard(site):
+    site.configure(logs={"shard_rows": 4}, features={"numeric": ["price", "size"]})
+    write(site, [row("early", listing) for listing in "abcd"])
+    write(site, [row("late", time="2026-03-02 18:00:00", size=3), row(time="?", size=1)], "b.csv")
+    assert extracted(site).quarantined == 1
+    assert seen(site, "_rl_search", "size") == [("early", None)] * 4 + [("late", "3")]
+
+
 def test_search_ids_that_restart_each_day_are_refused_and_not_merged(site):
     days = ["2026-03-02 10:00:00", "2026-03-03 11:00:00"]
     write(site, [row(f"s{at}", time=time) for time in days for at in range(20)])

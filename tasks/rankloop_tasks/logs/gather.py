@@ -12,7 +12,6 @@ from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.store import Store
 from rankloop_tasks.logs.shards import Shard
-from rankloop_tasks.tables.engine import Engine
 from rankloop_tasks.tables.texts import compacted, texts_of
 from rankloop_tasks.tables.values import Values
 
@@ -20,14 +19,15 @@ _OWN_COLUMNS = ("_rl_row", "_rl_problem", "_rl_comma", "_rl_time")
 
 
 def gather(
-    engine: Engine, store: Store, shard: Shard, layout: LogLayout
+    store: Store, shard: Shard, layout: LogLayout, scratch: Path
 ) -> tuple[pa.Table, list[str]]:
     """The rows and their logged columns, which only the day's own files decide.
 
-    `_rl_age` is a row's place in `shard.inputs`.
+    `_rl_age` is a row's place in `shard.inputs`. A shard has a stretch of the day, so that of logs
+    in order of time it reads little more than its own rows.
     """
     keys = dict.fromkeys(found.piece.key for found in shard.inputs)
-    paths = {key: store.fetch(key, engine.scratch) for key in keys}
+    paths = {key: store.fetch(key, scratch) for key in keys}
     yesterday, today, tomorrow = (
         {
             age: paths[found.piece.key]
@@ -38,74 +38,59 @@ def gather(
     )
     names = {name for path in today.values() for name in pq.read_schema(path).names}
     columns = sorted(names - {*_OWN_COLUMNS, *map(column_key, layout.drop)})
-    values = Values(columns, layout.null)
-    search = layout.columns.search
 
-    begun = _searches(yesterday.values(), search, values)
-    parts, ours = [], [pa.array([], pa.string())]
-    for rows in _row_groups(today, columns):
-        ids = texts_of(values, rows, search)
-        mine = _in_shard(engine, shard, ids)
-        # A row without a time or a search stays here, to be counted as unusable.
-        dated = pc.and_(mine, rows["_rl_time"].is_valid().combine_chunks())
-        ours.append(ids.filter(dated).unique().dictionary_decode().drop_null())
-        parts.append(_where(rows, pc.and_not(mine, pc.and_(dated, _among(ids, begun)))))
-    shown = pa.concat_arrays(ours)
-    for age, path in tomorrow.items():
-        if pc.any(pc.is_in(_searches([path], search, values), shown)).as_py():
-            for rows in _row_groups({age: path}, columns):
-                goes_on = _among(texts_of(values, rows, search), shown)
-                parts.append(_where(rows, pc.and_(goes_on, rows["_rl_time"].is_valid())))
+    shown = searches_in(today.values(), layout)
+    begun = shown.filter(pc.invert(pc.is_in(shown, searches_in(yesterday.values(), layout))))
+    ours = begun[len(begun) * shard.index // shard.of : len(begun) * (shard.index + 1) // shard.of]
+    parts = []
+    for age, path in (today | tomorrow).items():
+        for file, group, ids, times in _row_groups(path, layout):
+            among_ours = pc.is_in(ids.dictionary, ours).take(ids.indices)
+            # A row without a time or a search is counted as unusable by its day's first shard.
+            stray = shard.index == 0 and age in today
+            wanted = pc.if_else(times.is_valid(), among_ours, stray).fill_null(stray)
+            if not parts or pc.any(wanted).as_py():
+                rows = _read(file, group, [*_OWN_COLUMNS, *columns])
+                rows = rows if pc.all(wanted).as_py() else compacted(rows.filter(wanted))
+                parts.append(rows.append_column("_rl_age", pa.repeat(np.int32(age), len(rows))))
     rows = pa.concat_tables(parts, promote_options="default")
+    for name in set(columns) - set(rows.column_names):  # only in files that other shards read
+        rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
     return rows.unify_dictionaries().combine_chunks(), columns
 
 
-def _row_groups(paths: dict[int, Path], columns: list[str]) -> Iterator[pa.Table]:
-    for age, path in paths.items():
-        with _opened(path) as file:
-            for group in range(file.num_row_groups):
-                rows = _read(file, group, [*_OWN_COLUMNS, *columns])
-                yield rows.append_column(
-                    "_rl_age", pa.repeat(pa.scalar(age, pa.int32()), len(rows))
-                )
-
-
-def _searches(paths: Iterable[Path], search: str, values: Values) -> pa.Array:
-    """The ids in the files' rows that have a time."""
-    found = [pa.array([], pa.string())]
+def searches_in(paths: Iterable[Path], layout: LogLayout) -> pa.Array:
+    """The ids in the pieces' rows that have a time, in the order in which the searches began."""
+    found, starts = [pa.array([], pa.string())], [np.empty(0, np.int64)]
+    never = np.iinfo(np.int64).max
     for path in paths:
-        with _opened(path) as file:
-            for group in range(file.num_row_groups):
-                rows = _read(file, group, ["_rl_time", column_key(search)])
-                dated = _where(rows, rows["_rl_time"].is_valid())
-                found.append(texts_of(values, dated, search).dictionary)
-    return pa.concat_arrays(found)
+        for _, _, ids, times in _row_groups(path, layout):
+            known = pc.and_(ids.is_valid(), times.is_valid())
+            start = np.full(len(ids.dictionary), never)
+            np.minimum.at(
+                start, np.asarray(ids.indices.filter(known)), times.filter(known).cast(pa.int64())
+            )
+            found.append(ids.dictionary.filter(start < never))
+            starts.append(start[start < never])
+    searches = pa.table({"start": np.concatenate(starts), "id": pa.concat_arrays(found)})
+    return searches.sort_by([("start", "ascending"), ("id", "ascending")])["id"].unique()
 
 
-def _opened(path: Path) -> pq.ParquetFile:
-    """Logged columns stay as the file has them: each distinct text once, and a code a row."""
+def _row_groups(
+    path: Path, layout: LogLayout
+) -> Iterator[tuple[pq.ParquetFile, int, pa.DictionaryArray, pa.Array]]:
+    """Each with its rows' searches and times. Logged columns are read as codes into their texts."""
+    search = column_key(layout.columns.search)
     logged = [name for name in pq.read_schema(path).names if name not in _OWN_COLUMNS]
-    return pq.ParquetFile(path, read_dictionary=logged)
+    with pq.ParquetFile(path, read_dictionary=logged) as file:
+        for group in range(file.num_row_groups):
+            rows = _read(file, group, ["_rl_time", search])
+            ids = texts_of(Values([search], layout.null), rows, search)
+            yield file, group, ids, rows["_rl_time"].combine_chunks()
 
 
 def _read(file: pq.ParquetFile, group: int, columns: list[str]) -> pa.Table:
     """Those of the columns that the file has. Arrow takes "a" to mean "a.b" as well."""
     rows = file.read_row_group(group, columns, use_threads=False)
-    return rows.select([name for name in columns if name in rows.column_names])
-
-
-def _in_shard(engine: Engine, shard: Shard, ids: pa.DictionaryArray) -> pa.Array:
-    if shard.of == 1:
-        return pa.array(np.ones(len(ids), bool))
-    engine.db.register("ids", pa.table({"id": ids.dictionary}))
-    mine = engine.table(f"SELECT md5_number_lower(id) % {shard.of} = {shard.index} FROM ids")[0]
-    return mine.combine_chunks().take(ids.indices).fill_null(shard.index == 0)
-
-
-def _among(ids: pa.DictionaryArray, others: pa.Array) -> pa.Array:
-    return pc.is_in(ids.dictionary, others).take(ids.indices).fill_null(False)
-
-
-def _where(rows: pa.Table, wanted: pa.Array) -> pa.Table:
-    """The texts of the other rows are let go, or a shard would hold those of its whole day."""
-    return rows if pc.all(wanted).as_py() else compacted(rows.filter(wanted))
+    found = set(rows.column_names)
+    return rows.select([name for name in columns if name in found])

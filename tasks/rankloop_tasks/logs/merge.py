@@ -91,7 +91,7 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
 
 
 def _read(engine: Engine, store: Store, shard: Shard, recipe: Recipe) -> Impressions:
-    rows, columns = gather(engine, store, shard, recipe.logs)
+    rows, columns = gather(store, shard, recipe.logs, engine.scratch)
     if shard.outcomes:
         engine.db.register("gathered", rows)
         rows = engine.table(f"FROM {label(engine, store, shard.outcomes, 'gathered')}")
