@@ -1,0 +1,1 @@
+"""The stages at two sizes, beside DuckDB's plain copy and row-level Great Expectations."""

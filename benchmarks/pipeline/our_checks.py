@@ -1,0 +1,19 @@
+"""The `check` stage on a store that has no profile yet, so that every row is read."""
+
+import sys
+from datetime import date
+from pathlib import Path
+
+import rankloop_validation.checks.suite  # noqa: F401  (the stage would import it on the clock)
+from benchmarks.pipeline.stopwatch import printing_its_time
+from rankloop_tasks.check import check
+from rankloop_tasks.cli.options import opened
+from rankloop_tasks.frozen_run import frozen_run
+
+if __name__ == "__main__":
+    store, config = opened(Path("rankloop.toml"))
+    run = frozen_run(store, config, date.fromisoformat(sys.argv[1]))
+    with printing_its_time():
+        checked = check(store, run)
+    if not checked.passed:
+        raise SystemExit(str(checked))
