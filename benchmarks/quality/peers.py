@@ -86,7 +86,9 @@ def _lightgbm(problem: Problem) -> Iterator[Trial]:
             iter(lightgbm.cv(settings, rows, _MAX_TREES, problem.folds(), callbacks=stop).values())
         )
 
-        def final(given: Any = (settings, rows, len(curve))) -> np.ndarray:
+        trees = len(curve)
+
+        def final(given: Any = (settings, rows, trees)) -> np.ndarray:
             return np.asarray(lightgbm.train(*given).predict(problem.test))
 
         yield max(curve), final

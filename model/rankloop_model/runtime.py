@@ -16,6 +16,7 @@ def load_tensorflow() -> Any:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     import tensorflow
 
+    tensorflow.get_logger().setLevel("ERROR")  # it takes a second model for a needless retracing
     return tensorflow
 
 

@@ -14,6 +14,7 @@ from rankloop_core.records import Value, read_record
 from rankloop_core.runs import Run, run_key
 from rankloop_core.store import Entry, Store
 from rankloop_deploy.registry import mark_pruning
+from rankloop_tasks.check_memory import remembered_profiles
 from rankloop_tasks.logs.merge import Merge
 from rankloop_tasks.profiles import profile_key
 from rankloop_tasks.signals.plan import signal_keys
@@ -47,7 +48,7 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     doomed = mark_pruning(store, lambda pointer: unused - _protected(pointer, settings)).pruning
     derived = _entries(store, r"[\w/]+/day=[\d-]{10}/(merges/)?[0-9a-f]{16}\.", *_DERIVED)
     used = {key for run in runs for key in (*_keys_of(run), *signal_keys(run))}
-    used.update(price_keys(store))
+    used.update(price_keys(store), remembered_profiles(store))
     used |= {entry.key for entry in derived if entry.modified >= cutoff}
     # Files are named by their content, so a new manifest can name an old one.
     used |= {key for manifest in used for key in _named_by(store, manifest)}

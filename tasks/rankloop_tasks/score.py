@@ -16,9 +16,10 @@ from rankloop_core.store import Store
 from rankloop_deploy.batch import Scorer, java_scorer
 from rankloop_model.runtime import load_tensorflow
 from rankloop_tasks.logs.events import load_events
+from rankloop_tasks.logs.listing_join import load_joined
 from rankloop_tasks.scoring import feature_names, score_relation
 from rankloop_tasks.tables.engine import literal, open_engine
-from rankloop_tasks.tables.strict import load_whole, refuse_broken_lines, refuse_rows, require_file
+from rankloop_tasks.tables.strict import refuse_broken_lines, refuse_rows, require_file
 from rankloop_tasks.tables.values import Values
 
 Runtime = Literal["java", "keras"]
@@ -36,14 +37,14 @@ def score(
     numeric, categorical = feature_names(model)
     roles = config.logs.columns
     with open_engine() as engine, _scorer(runtime, file) as scorer:
-        needed = [roles.search, roles.listing, *numeric, *categorical]
         if config.logs.format == "events":
             require_file(path)
             values = Values(load_events(engine, path, path.name), list(model.missing_spellings))
             refuse_broken_lines(engine, path)
             order = f"_rl_row, {values.number('event.position')}"
         else:
-            values = load_whole(engine, path, needed, list(model.missing_spellings), config.logs)
+            spellings = list(model.missing_spellings)
+            values = load_joined(engine, store, config, path, (numeric, categorical), spellings)
             order = "_rl_row"
         for name in numeric:
             unreadable = f"{values.text(name)} IS NOT NULL AND {values.number(name)} IS NULL"

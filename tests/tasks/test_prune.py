@@ -21,7 +21,7 @@ def test_nothing_recent_is_pruned(released_site):
     assert released_site.stored_files() == before
 
 
-def test_old_models_and_data_go_but_not_the_live_the_pinned_or_a_rollback_target(released_site):
+def test_old_models_and_data_go_but_not_the_live_pinned_reference_or_rollback_ones(released_site):
     site = released_site
     site.log_days(5, 7)
     assert all(site.run(day).pushed for day in (5, 6, 7))
@@ -29,18 +29,17 @@ def test_old_models_and_data_go_but_not_the_live_the_pinned_or_a_rollback_target
     site.configure(retention={"rollback_targets": 1, "pinned": [versions[1]]})
     logs = site.store.entries("extracted/")
 
-    assert set(prune(site.store, site.config.retention, NEXT_YEAR).models) == {
-        versions[0],
-        versions[2],
-    }
-    assert {entry.key.split("/")[1] for entry in site.store.entries("models/")} == {
-        versions[at] for at in (1, 3, 4)
-    }
-    assert days_with(site, "datasets/") == days_with(site, "impressions/") == [2, 3, 4, 5, 6, 7]
+    kept = {versions[at] for at in (1, 3, 4)} | {site.pointer.reference.version}
+    pruned = prune(site.store, site.config.retention, NEXT_YEAR).models
+
+    assert set(pruned) == set(versions) - kept != set()
+    assert {entry.key.split("/")[1] for entry in site.store.entries("models/")} == kept
+    first = min(release.day.day for release in site.pointer.releases if release.version in kept) - 2
+    assert days_with(site, "datasets/") == days_with(site, "impressions/") == [*range(first, 8)]
     assert site.store.entries("extracted/") == logs
     assert site.run(7).live == versions[4]
     with pytest.raises(RefusedError, match="has been pruned"):
-        registry.rollback(site.store, "too far", "test", to=versions[0])
+        registry.rollback(site.store, "too far", "test", to=pruned[0])
     assert registry.rollback(site.store, "one back", "test").live_version == versions[3]
 
 
