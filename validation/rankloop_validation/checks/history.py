@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -141,14 +142,16 @@ class History:
         return self.markets[segment - 1] if segment else None
 
     def plot(self, label: str, values: Floats, bad: Flags, usual: float | None = None) -> Plot:
-        known = [float(value) if np.isfinite(value) else None for value in values]
-        return Plot(label=label, days=self.days, values=known, bad=bad.tolist(), usual=usual)
+        begun = np.cumsum((self.rows[:, 0] > 0) | bad) > 0
+        known = [float(value) if np.isfinite(value) else None for value in values[begun]]
+        days = self.dates(begun)
+        return Plot(label=label, days=days, values=known, bad=bad[begun].tolist(), usual=usual)
 
     def failure(
         self, check: Check, feature: str, segment: int, plot: Plot, size: float, *words: str
     ) -> Failure:
         """`words` are what is so on the bad days, what is usual, and the next step."""
-        days, market = self.dates(np.array(plot.bad)), self.market(segment)
+        days, market = list(compress(plot.days, plot.bad)), self.market(segment)
         finding, contrast, step = words
         where = f" in market {market}" if market else ""
         accept = how_to_accept(feature, market, days[0])

@@ -10,7 +10,7 @@ from rankloop_validation.checks.history import History, independent
 from rankloop_validation.checks.leaks import blatant_leak
 from rankloop_validation.checks.profile import LEAKS, Flags, Floats, checked_features, ratio
 from rankloop_validation.checks.track import Track
-from rankloop_validation.checks.usual import Series, settled
+from rankloop_validation.checks.usual import SITE_ALARM, Series, settled
 
 _FALL = 1.4
 _RISE = 1.5
@@ -103,6 +103,7 @@ def _rate(history: History, booked: Floats, searches: Floats, labelled: Flags) -
         cases=np.hstack([cases * labelled[:, None], cases]),
         odds=np.hstack([np.where(in_market, _MARKET_FACTOR, site) for site in (_FALL, _RISE)]),
         resets=np.tile(history.resets(name)[:, :segments], 2),
+        alarm=SITE_ALARM,
     )
     bad, usual = settled(lambda days: history.judge(name, replace(series, barred=days)), len(rate))
     usual[:, :segments] = 1 - usual[:, :segments]

@@ -34,6 +34,8 @@ class Probe:
     """Each (segments, tests)."""
     sketches: Floats | None = None
     learned: Floats | None = None
+    weights: Floats | None = None
+    """(days, segments) what the shares are of, if not the rows with a value."""
 
 
 def probes_of(track: Track, listings: SameListings) -> Iterator[Probe]:
@@ -54,7 +56,7 @@ def _missing(track: Track) -> Probe:
     with_values = np.cumsum(track.present[:, 0] > 0)
     late = (track.history.rows[with_values == 0, 0] > 0).any()
     cases = track.cases * (with_values > late)[:, None]
-    return _plain("missing", 1 - track.present, cases, odds=3, slack=0.05)
+    return _plain("missing", 1 - track.present, cases, track.history.rows, slack=0.05)
 
 
 def _spikes(track: Track) -> Probe:
@@ -72,7 +74,7 @@ def _categories(track: Track) -> Iterator[Probe]:
 
 def _shifts(track: Track) -> Probe:
     cuts = track.overall[:, [2, 12, 38, 64, 89, 115, 125]]
-    margin = 0.1 * (cuts[:, [5]] - cuts[:, [1]])
+    margin = track.margin[:, None]
     low, high = _beyond(cuts - margin, cuts + margin)
     share, learned = within(track.sketches, low, high), within(track.sketches, *_beyond(cuts, cuts))
     return Probe("shift", share, _cases(track), 4, 0.12, low, high, track.sketches, learned)
@@ -100,30 +102,32 @@ def _price_levels(track: Track, listings: SameListings) -> Iterator[Probe]:
     search's mean price.
     """
     relative, counts = listings.relative_prices(track)
-    yield _level(
-        "repriced", track, relative, independent(np.minimum(counts, track.history.searches))
-    )
+    searches = track.history.searches
+    yield _level("repriced", track, relative, counts, independent(np.minimum(counts, searches)))
     means = track.history.sketched(lambda profile: profile.prices, POINTS)
-    yield _level("level", track, means, track.cases * track.present * ~np.isnan(means[..., 0]))
+    priced = ~np.isnan(means[..., 0])
+    yield _level("level", track, means, searches * priced, track.cases * track.present * priced)
 
 
-def _level(kind: Kind, track: Track, sketches: Floats, cases: Floats) -> Probe:
+def _level(kind: Kind, track: Track, sketches: Floats, weights: Floats, cases: Floats) -> Probe:
     cuts = pooled(sketches, track.history.usable(track.name))[:, [16, 40, 64, 87, 111]]
     low, high = _beyond(cuts / PRICE_MARGIN, cuts * PRICE_MARGIN)
     share, learned = within(sketches, low, high), within(sketches, *_beyond(cuts, cuts))
-    return Probe(kind, share, cases[..., None], 1.2, 0.02, low, high, sketches, learned)
+    return Probe(kind, share, cases[..., None], 1.2, 0.02, low, high, sketches, learned, weights)
 
 
 def _stray_prices(track: Track) -> Probe:
     """A stay's total hides among nightly prices, but not among those of its own listing."""
     compared, stray, cases = track.history.by_segment(lambda p: p.strays, 3).transpose(2, 0, 1)
     cases = np.where(stray > 0, compared * ratio(independent(cases), stray), compared)
-    return _plain("stray", ratio(stray, compared), cases, odds=3, slack=0.003)
+    return _plain("stray", ratio(stray, compared), cases, compared, slack=0.003)
 
 
-def _plain(kind: Kind, share: Floats, cases: Floats, odds: float, slack: float) -> Probe:
+def _plain(kind: Kind, share: Floats, cases: Floats, weights: Floats, slack: float) -> Probe:
     nothing = np.full((share.shape[1], 1), np.nan)
-    return Probe(kind, share[..., None], cases[..., None], odds, slack, nothing, nothing)
+    return Probe(
+        kind, share[..., None], cases[..., None], 3, slack, nothing, nothing, weights=weights
+    )
 
 
 def _between(

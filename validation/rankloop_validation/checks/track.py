@@ -68,6 +68,12 @@ class Track:
         return pooled(self.sketches, self.history.usable(self.name))
 
     @cached_property
+    def margin(self) -> Floats:
+        """For each segment, a move too small to matter."""
+        first, middle, last = self.overall[:, [12, POINTS // 2, -13]].T
+        return np.where(last > first, 0.1 * (last - first), 1e-3 * np.abs(middle))
+
+    @cached_property
     def continuous(self) -> bool:
         return self.numeric and is_continuous(self.overall[0])
 

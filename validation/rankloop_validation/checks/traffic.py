@@ -8,12 +8,12 @@ from rankloop_core.acceptances import TRAFFIC
 from rankloop_validation.checks.findings import Failure, percent, span
 from rankloop_validation.checks.history import History, independent
 from rankloop_validation.checks.profile import Flags, Floats, median, ratio
-from rankloop_validation.checks.usual import Series, running_median, weekly
+from rankloop_validation.checks.usual import SITE_ALARM, Series, running_median, weekly
 
 _DAY_FALL = 1.45
 _UNSEEN_WEEKDAY_FALL = 10
-_PART_FALL = 8
-_HOURS = 6
+_PART_FALL = 5
+_STRETCHES = np.array([(at, at + hours) for hours in (6, 12) for at in range(0, 25 - hours, 2)])
 _RARE = 1e-5
 _STEP = "Look for logs that have not arrived"
 
@@ -54,6 +54,7 @@ def _days(history: History) -> Iterator[Failure]:
         odds=np.where(np.isnan(rhythm), _UNSEEN_WEEKDAY_FALL, _DAY_FALL),
         learned=np.maximum(1 - unit * learned, 0),
         resets=history.resets(TRAFFIC)[:, :1],
+        alarm=SITE_ALARM,
     )
     bad, usual = history.judge(TRAFFIC, series)
     if bad.any():
@@ -66,18 +67,16 @@ def _days(history: History) -> Iterator[Failure]:
 def _hours(history: History) -> Iterator[Failure]:
     """Hours without searches tell a lost part of the day from a quiet day."""
     hours, searches = history.by_day(lambda profile: profile.hours, 24), history.searches[:, :1]
-    starts = np.arange(0, 24 - _HOURS + 1, 2)
-    shares = ratio(np.stack([hours[:, at : at + _HOURS].sum(axis=1) for at in starts], 1), searches)
+    shares = ratio(np.stack([hours[:, a:b].sum(axis=1) for a, b in _STRETCHES], 1), searches)
     later = (np.cumsum(searches[:, 0] > 0) > 1)[:, None]  # logs may begin at any hour
     cases, resets = independent(searches) * later, history.resets(TRAFFIC)[:, :1]
-    bad, _ = history.judge(TRAFFIC, Series(1 - shares, cases, _PART_FALL, resets=resets))
+    series = Series(1 - shares, cases, _PART_FALL, resets=resets, alarm=SITE_ALARM)
+    bad, usual = history.judge(TRAFFIC, series)
     if bad.any():
         first = bad.any(axis=1).argmax()
-        lost = starts[bad[first]]
-        stretch = f"between {lost[0]:02}:00 and {lost[-1] + _HOURS:02}:00 UTC"
-        share = ratio(hours[:, lost[0] : lost[-1] + _HOURS].sum(axis=1), searches[:, 0])
-        days = np.asarray(bad.any(axis=1))
-        before = float(np.median(share[~days & (searches[:, 0] > 0)]))
+        worst = (bad[first] * (1 - usual[first] - 2 * shares[first])).argmax()
+        stretch = "between {:02}:00 and {:02}:00 UTC".format(*_STRETCHES[worst])
+        share, days, before = shares[:, worst], np.asarray(bad.any(axis=1)), 1 - usual[first, worst]
         plot = history.plot(f"Share of searches {stretch}", share, days, before)
         finding = f"has {percent(share[first])} of its searches {stretch}"
         words = finding, f", against {percent(before)} usually", _STEP
@@ -91,7 +90,9 @@ def _markets(history: History) -> Iterator[Failure]:
     cases = searches[:, :1] * ratio(independent(typical), typical) * _begun(history)
     lasting = np.nan_to_num(_lasting(np.where(cases > 0, shares, np.nan)))
     learned = np.minimum(shares, 2 * lasting + ratio(np.asarray(2.0), searches[:, :1]))
-    series = Series(1 - shares, cases, _PART_FALL, 0, 1 - learned, history.resets(TRAFFIC))
+    series = Series(
+        1 - shares, cases, _PART_FALL, 0, 1 - learned, history.resets(TRAFFIC), alarm=SITE_ALARM
+    )
     bad, usual = history.judge(TRAFFIC, series)
     # A rush elsewhere lowers a market's share too.
     own = np.nan_to_num(_lasting(np.where(~bad & (cases > 0), searches, np.nan)), nan=np.inf)

@@ -5,7 +5,7 @@ is a rise of the rest, and a count is a tiny share of a huge number.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TypeVar
 
@@ -18,6 +18,8 @@ from rankloop_validation.checks.profile import Flags, Floats, median, ratio
 
 ALARM = 15.0
 """The log likelihood ratio at which a series fails. Chance gives it about once in 50 million."""
+SITE_ALARM = 10.0
+"""The same for traffic and bookings, which are a few series and not thousands."""
 
 _MEMORY_DAYS = 10
 _MEMORY_CASES = 500
@@ -46,6 +48,20 @@ class Series:
     """The days from which what is usual is learned anew."""
     barred: Flags | bool = False
     """Days that are judged, but teach nothing."""
+    alarm: float = ALARM
+
+
+@dataclass(frozen=True)
+class _Tolerance:
+    odds: Floats
+    slack: Floats
+    habit: Floats
+    """The part of the remaining cases that joins the share on that weekday."""
+
+    def allowed(self, usual: Floats, day: int | slice = slice(None)) -> Floats:
+        expected, odds = usual + self.habit[day] * (1 - usual), self.odds[day]
+        raised = expected * odds / (1 - expected + expected * odds)
+        return np.asarray(raised + self.slack[day] * (1 - raised))
 
 
 def departures(series: Series, days: Sequence[date], passed: Flags) -> tuple[Flags, Floats]:
@@ -61,17 +77,21 @@ def departures(series: Series, days: Sequence[date], passed: Flags) -> tuple[Fla
     teaches = ~np.reshape(series.barred, (-1, 1))
     bad, usual = np.zeros(share.shape, bool), np.zeros(share.shape)
     # Most series never leave what their lowest day allows, and need no closer look.
-    floor = _allowed(np.where(cases > 0, learned, 1).min(axis=0, initial=1), odds, slack)
+    lowest = np.where(cases > 0, learned, 1).min(axis=0, initial=1)
+    floor = _Tolerance(odds, slack, np.zeros(1)).allowed(lowest)
     close = ((share > floor) & (cases > 0)).any(axis=0)
     if not close.any():
         return bad, usual
     share, learned, cases, odds, slack = (a[:, close] for a in (share, learned, cases, odds, slack))
-    odds = _widened(odds, learned, cases, days)
+    tolerance = _learned_tolerance(odds, slack, learned, cases, days)
+    # A weekday that is always low must not lower what is allowed on the others.
+    dips = np.fmax(-weekly(np.where(cases > 0, learned, np.nan), days), 0)
+    learned = np.minimum(learned + dips, 1)
     epochs = np.cumsum(resets[:, close], axis=0)
     for epoch in np.unique(epochs):
         own = np.where(epochs == epoch, cases, 0)
-        seed = _seed(learned, own * teaches, odds, slack, passed)
-        found, before = _walk(share, learned, own, odds, slack, seed, teaches & ~seed)
+        seed = _seed(learned, own * teaches, tolerance, passed)
+        found, before = _walk(share, learned, own, tolerance, seed, teaches, series.alarm)
         bad[:, close] |= found
         usual[:, close] += np.where(epochs == epoch, before, 0)
     return bad, usual
@@ -137,12 +157,9 @@ def running_median(values: Floats) -> Floats:
     return weeks[np.clip(np.arange(len(values)) - span // 2, 0, len(weeks) - 1)]
 
 
-def _allowed(usual: Floats, odds: Floats, slack: Floats) -> Floats:
-    raised = usual * odds / (1 - usual + usual * odds)
-    return np.asarray(raised + slack * (1 - raised))
-
-
-def _widened(odds: Floats, share: Floats, cases: Floats, days: Sequence[date]) -> Floats:
+def _learned_tolerance(
+    odds: Floats, slack: Floats, share: Floats, cases: Floats, days: Sequence[date]
+) -> _Tolerance:
     """Allows for each weekday's habit, and for series that swing by more than chance explains."""
     hits, misses = share * cases + 0.5, (1 - share) * cases + 0.5
     logits = np.where(cases > 0, np.log(hits / misses), np.nan)
@@ -154,11 +171,12 @@ def _widened(odds: Floats, share: Floats, cases: Floats, days: Sequence[date]) -
         variance = np.fmin(variance, spread)
     chance = median(np.where(cases > 0, 1 / hits + 1 / misses, np.nan))
     swing = np.sqrt(np.fmax(np.where(np.isfinite(variance), variance, 0) - chance, 0))
-    widest = np.maximum(np.log(odds), _SPREADS * swing) + np.fmax(weekly(logits, days), 0)
-    return np.asarray(np.exp(np.minimum(widest, 30)))
+    widest = np.exp(np.minimum(np.maximum(np.log(odds), _SPREADS * swing), 30))
+    remaining = np.where(cases > 0, np.log(misses / (cases + 0.5)), np.nan)
+    return _Tolerance(widest, slack, -np.expm1(-np.fmax(weekly(-remaining, days), 0)))
 
 
-def _seed(learned: Floats, cases: Floats, odds: Floats, slack: Floats, passed: Flags) -> Flags:
+def _seed(learned: Floats, cases: Floats, tolerance: _Tolerance, passed: Flags) -> Flags:
     """The days that what is usual starts from: the first few, less those unlike their median."""
     vouched = (cases > 0) & passed[:, None]
     usable = np.where(vouched.any(axis=0), vouched, cases > 0)
@@ -166,8 +184,9 @@ def _seed(learned: Floats, cases: Floats, odds: Floats, slack: Floats, passed: F
     first = usable & (np.cumsum(usable, axis=0) <= odd_count)
     middle = np.nan_to_num(median(np.where(first, learned, np.nan)))
     known = (cases * first).sum(axis=0)
-    above = evidence(learned, cases, _allowed(middle, odds, slack), known)
-    below = evidence(1 - learned, cases, _allowed(1 - middle, odds, slack), known)
+    above = evidence(learned, cases, tolerance.allowed(middle), known)
+    plain = replace(tolerance, habit=np.zeros(1))
+    below = evidence(1 - learned, cases, plain.allowed(1 - middle), known)
     return np.asarray(first & (above + below < ALARM / 2))
 
 
@@ -175,24 +194,24 @@ def _walk(
     share: Floats,
     learned: Floats,
     cases: Floats,
-    odds: Floats,
-    slack: Floats,
+    tolerance: _Tolerance,
     seed: Flags,
     teaches: Flags,
+    alarm: float,
 ) -> tuple[Flags, Floats]:
     """Day by day. Days above what is allowed are pooled, and held back until they are decided.
 
     So thin days add up to an alarm that names the first of them, and teach nothing meanwhile.
     """
     memory = np.stack([learned * cases * seed, cases * seed]).sum(axis=1)
-    new = cases * teaches
+    new = cases * (teaches & ~seed)
     bad, usual = np.zeros(share.shape, bool), np.zeros(share.shape)
     pool = np.zeros((5, share.shape[1]))
     start, alarmed = np.zeros(share.shape[1], int), np.zeros(share.shape[1], bool)
     for day in np.flatnonzero(cases.any(axis=1)):
         count, seen = cases[day], cases[day] > 0
         usual[day] = ratio(memory[0], memory[1])
-        allowed = _allowed(usual[day], odds[day], slack[day])
+        allowed = tolerance.allowed(usual[day], day)
         today = np.stack(
             [share[day] * count, allowed * count, count, learned[day] * new[day], new[day]]
         )
@@ -204,7 +223,7 @@ def _walk(
             alone, together = evidence(hits / size, size, limit / size, memory[1, over])
             afresh = over[alone > together]
             pool[:, afresh], start[afresh] = today[:, afresh], day
-            for at in over[(np.maximum(alone, together) > ALARM) & ~alarmed[over]]:
+            for at in over[(np.maximum(alone, together) > alarm) & ~alarmed[over]]:
                 bad[start[at] : day, at] = alarmed[at] = True
         bad[day] |= alarmed
         # A pool that outgrows the memory could never be decided.

@@ -136,6 +136,8 @@ def _is_benign(track: Track, one: Departure, listings: SameListings) -> bool:
         return True  # new categories do come
     if kind in ("spike", "far") and _is_of_few_listings(track, one):
         return True
+    if kind == "spike" and track.numeric and _has_only_moved(track, one):
+        return True
     counted = np.cumsum(one.cases * one.bad * one.excess)
     start = one.bad & (np.append(0, counted[:-1]) < _TELLING_CASES)
     sound = track.history.usable(track.name) & ~one.bad & (one.cases > 0)
@@ -155,6 +157,14 @@ def _is_benign(track: Track, one: Departure, listings: SameListings) -> bool:
         ).sum()
         expected = np.count_nonzero(after == after) * one.excess
     return bool(expected >= 3 and gained < expected / 4)
+
+
+def _has_only_moved(track: Track, one: Departure) -> bool:
+    """A city's centre, or a mean that fills gaps, is a spike that moves a little each day."""
+    value, margin = np.full((1, 1), one.bounds[0]), track.margin[one.segment]
+    near = within(track.sketches[:, [one.segment]], value - margin, value + margin)[:, 0, 0]
+    gain = _mean(near, one.cases * one.bad) - _mean(near, one.cases * one.sound(track))
+    return bool(gain < one.excess / 3)
 
 
 def _is_of_few_listings(track: Track, one: Departure) -> bool:
@@ -181,7 +191,7 @@ def _placed(track: Track, whole: Departure, local: list[Departure]) -> list[Depa
     shares = probe.share[..., whole.test]
     if probe.sketches is not None:
         shares = within(probe.sketches, *(np.full(shape, end) for end in whole.bounds))[..., 0]
-    rows = track.history.rows * (track.present if probe.sketches is not None else 1)
+    rows = track.history.rows * track.present if probe.weights is None else probe.weights
     named = list({one.segment for one in local})
     rest = rows[:, 0] - rows[:, named].sum(axis=1)
     hits = shares * rows
