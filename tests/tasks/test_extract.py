@@ -138,7 +138,7 @@ def test_a_rewritten_file_replaces_its_rows_and_one_rotated_away_keeps_them(site
 def test_a_file_is_parsed_once_even_if_it_is_renamed_or_a_feature_is_added(site, monkeypatch):
     path = write(site, [row(size=3)])
     first = extracted(site)
-    monkeypatch.setattr(sources, "load_table", None)
+    monkeypatch.setattr(sources, "_split", None)
     path.rename(path.with_name("renamed.csv"))
     assert extracted(site) == first
 
@@ -191,6 +191,14 @@ def test_a_handful_of_unusable_rows_are_set_aside_with_their_reason(site, fault,
 def test_lines_with_too_few_or_too_many_cells_are_set_aside(site):
     write(site, as_csv(many(8)) + "s9,2026-03-02\n" + ",".join("x" * 20) + "\n")
     assert (extracted(site).rows, extracted(site).quarantined) == (8, 2)
+
+
+def test_a_file_that_is_streamed_and_one_that_is_loaded_give_the_same_run(site):
+    regular = as_csv(many(8) + many(8, "2026-03-03T10:00:00+02:00"))
+    write(site, regular)
+    streamed = extracted(site)
+    write(site, regular + ",,,,,,,\n")
+    assert extracted(site) == streamed
 
 
 def test_above_one_percent_of_a_day_is_refused_with_file_row_and_value(site):

@@ -42,7 +42,7 @@ def gather(
     shown = searches_in(today.values(), layout)
     begun = shown.filter(pc.invert(pc.is_in(shown, searches_in(yesterday.values(), layout))))
     ours = begun[len(begun) * shard.index // shard.of : len(begun) * (shard.index + 1) // shard.of]
-    parts = []
+    parts: list[pa.Table] = []
     for age, path in (today | tomorrow).items():
         for file, group, ids, times in _row_groups(path, layout):
             among_ours = pc.is_in(ids.dictionary, ours).take(ids.indices)

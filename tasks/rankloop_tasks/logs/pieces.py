@@ -1,7 +1,7 @@
 """Cuts a file's rows into pieces: one Parquet file for each UTC day that it has rows of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
@@ -17,7 +17,7 @@ from rankloop_core.store import Store
 from rankloop_tasks.tables.engine import Engine
 
 _BATCH_CELLS = 5_000_000
-_OPEN_FILES = 250
+OPEN_FILES = 250
 
 
 class Piece(Value):
@@ -33,26 +33,40 @@ def store_pieces(engine: Engine, store: Store, folder: str, by_day: str) -> tupl
     """`by_day` is a query with the column `_rl_day`."""
     days = [day for (day,) in engine.rows(f"SELECT DISTINCT _rl_day FROM ({by_day}) ORDER BY 1")]
     pieces: list[Piece] = []
-    for first in range(0, len(days), _OPEN_FILES):
-        some = days[first : first + _OPEN_FILES]
+    for first in range(0, len(days), OPEN_FILES):
+        some = days[first : first + OPEN_FILES]
         query = f"FROM ({by_day}) WHERE _rl_day BETWEEN '{some[0]}' AND '{some[-1]}'"
-        pieces += _store_days(engine, store, folder, query)
+        pieces += store_batches(engine, store, folder, batches_of(engine, query))
     return tuple(pieces)
 
 
 def parquet_writer(file: Path, schema: pa.Schema) -> pq.ParquetWriter:
     """Arrow's writer takes a third of the time of DuckDB's for columns of text."""
     return pq.ParquetWriter(
-        file, schema, compression="zstd", write_statistics=False, store_schema=False
+        file,
+        schema,
+        compression="zstd",
+        use_dictionary=[name for name in schema.names if name != "_rl_row"],
+        column_encoding={"_rl_row": "DELTA_BINARY_PACKED"},
+        write_statistics=False,
+        store_schema=False,
     )
 
 
-def _store_days(engine: Engine, store: Store, folder: str, query: str) -> Iterator[Piece]:
+def batches_of(engine: Engine, query: str) -> Iterator[pa.RecordBatch]:
+    relation = engine.db.sql(query)
+    yield from (relation.to_arrow_reader(_BATCH_CELLS // len(relation.columns)))
+
+
+def store_batches(
+    engine: Engine, store: Store, folder: str, batches: Iterable[pa.RecordBatch]
+) -> tuple[Piece, ...]:
+    """Nothing is stored before the last batch has come."""
     writers: dict[date, pq.ParquetWriter] = {}
     rows, sizes = Counter[date](), Counter[date]()
     experiments: dict[date, set[str | None]] = defaultdict(set)
     with ExitStack() as stack:
-        for day, batch in _batches(engine, query):
+        for day, batch in _by_day(batches):
             if day not in writers:
                 writer = parquet_writer(engine.scratch / f"{day}.parquet", batch.schema)
                 writers[day] = stack.enter_context(writer)
@@ -62,6 +76,7 @@ def _store_days(engine: Engine, store: Store, folder: str, query: str) -> Iterat
             if "event.experiment" in batch.column_names:
                 names = pc.utf8_trim(batch["event.experiment"].unique(), " ")
                 experiments[day].update(names.to_pylist())
+    pieces = []
     for day in sorted(writers):
         file = engine.scratch / f"{day}.parquet"
         # Named by its bytes: two workers that read the same file may cut it differently.
@@ -69,12 +84,12 @@ def _store_days(engine: Engine, store: Store, folder: str, query: str) -> Iterat
         store.create(key, file)
         file.unlink()
         named = tuple(sorted(filter(None, experiments[day])))
-        yield Piece(day=day, key=key, rows=rows[day], experiments=named, bytes=sizes[day])
+        pieces.append(Piece(day=day, key=key, rows=rows[day], experiments=named, bytes=sizes[day]))
+    return tuple(pieces)
 
 
-def _batches(engine: Engine, query: str) -> Iterator[tuple[date, pa.RecordBatch]]:
-    relation = engine.db.sql(query)
-    for batch in relation.to_arrow_reader(_BATCH_CELLS // len(relation.columns)):
+def _by_day(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[date, pa.RecordBatch]]:
+    for batch in batches:
         days = batch["_rl_day"].to_numpy(zero_copy_only=False)
         rows = batch.drop_columns("_rl_day")
         if (days[1:] < days[:-1]).any():

@@ -17,6 +17,7 @@ from rankloop_core.store import Entry, Store
 from rankloop_tasks.logs.events import load_events
 from rankloop_tasks.logs.pieces import Piece, store_pieces
 from rankloop_tasks.logs.quarantine import HANDFUL
+from rankloop_tasks.logs.streaming import streamed_pieces
 from rankloop_tasks.tables.engine import Engine, open_engine
 from rankloop_tasks.tables.files import folder_columns
 from rankloop_tasks.tables.reader import load_table
@@ -79,6 +80,8 @@ def _settings(layout: LogLayout) -> tuple[object, ...]:
 def _split(
     store: Store, folder: str, path: Path, name: str, layout: LogLayout, sha256: str
 ) -> Source:
+    if pieces := streamed_pieces(store, f"{folder}/impressions", path, name, layout):
+        return Source(sha256=sha256, pieces=pieces)
     with open_engine() as engine:
         actions: tuple[Piece, ...] = ()
         if layout.format == "events":

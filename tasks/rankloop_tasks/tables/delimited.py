@@ -5,7 +5,7 @@ from pathlib import Path
 from rankloop_core.config.logs import Notation
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import Engine, literal
-from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of
+from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of, limit_columns
 from rankloop_tasks.tables.header import Header
 
 _ROWS_SEARCHED = 10_000
@@ -19,6 +19,7 @@ _TELLING = (
 
 def cells_of(path: Path, name: str, header: Header, notation: Notation) -> str:
     """A relation with the columns c0, c1 and so on."""
+    limit_columns(name, len(header.names))
     cells = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header.names)))
     return f"""read_csv({literal(path)}, auto_detect = false, header = true,
         skip = {header.lines_above}, delim = {literal(header.separator)}, quote = '"', escape = '"',

@@ -61,6 +61,19 @@ def headings(engine: Engine) -> list[str]:
     return [name for (name,) in engine.rows("FROM headings")]
 
 
+def cell_places(name: str, names: Sequence[str]) -> dict[str, int]:
+    """Each named column's place in a row."""
+    places: dict[str, int] = {}
+    for at, key in enumerate(map(column_key, names)):
+        if key in places or key.startswith("_rl_"):
+            raise RefusedError(
+                f'{name} has the column "{key}" twice, or it is reserved. Rename it.'
+            )
+        if key:
+            places[key] = at
+    return places
+
+
 def _load_parquet(engine: Engine, path: Path, name: str) -> list[str]:
     relation = parquet_files([path])
     types = {row[0]: row[1] for row in engine.rows(f"DESCRIBE FROM {relation}")}
@@ -113,14 +126,7 @@ def _create_cells(engine: Engine, name: str, values: Sequence[str], relation: st
 
 
 def _create_view(engine: Engine, name: str, names: Sequence[str], comma: bool | None) -> list[str]:
-    cells: dict[str, str] = {}
-    for at, key in enumerate(map(column_key, names)):
-        if key in cells or key.startswith("_rl_"):
-            raise RefusedError(
-                f'{name} has the column "{key}" twice, or it is reserved. Rename it.'
-            )
-        if key:
-            cells[key] = f"c{at}"
+    cells = {key: f"c{at}" for key, at in cell_places(name, names).items()}
     mark = "NULL::BOOLEAN" if comma is None else comma
     empty = " AND ".join(f"coalesce(trim({cell}), '') = ''" for cell in cells.values())
     engine.db.execute(f"DELETE FROM cells WHERE {empty or 'true'}")

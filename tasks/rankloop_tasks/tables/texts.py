@@ -53,11 +53,14 @@ def numbers_of(
     column = values.column_of(name)
     if name and column and column != column_key(name):  # an item of a list
         return _evaluated(f"{values.logged(name)}::BOOLEAN", column, distinct, False)[codes]
-    marks = table["_rl_comma"].unique()
-    read = [_numbers(distinct, mark, values.null, unreadable) for mark in marks.to_pylist()]
-    if len(read) < 2:
-        return read[0][codes] if read else np.empty(0)
-    mark_of_row = pc.index_in(table["_rl_comma"], marks).to_numpy()
+    comma = table["_rl_comma"]
+    commas = pc.sum(comma, min_count=0).as_py()
+    counts = {True: commas, None: comma.null_count, False: len(comma) - commas - comma.null_count}
+    marks = [mark for mark, count in counts.items() if count] or [False]
+    read = [_numbers(distinct, mark, values.null, unreadable) for mark in marks]
+    if len(read) == 1:
+        return read[0].take(codes)
+    mark_of_row = pc.index_in(comma, pa.array(marks, pa.bool_())).to_numpy()
     return np.asarray(np.stack(read)[mark_of_row, codes])
 
 
@@ -67,19 +70,20 @@ def flags_of(values: Values, table: pa.Table, name: str | None) -> Floats:
     one = Values(["x"], values.null)
     text, flag = one.text("x"), one.flag("x")
     flag = f"CASE WHEN {text} IS NOT NULL THEN coalesce({flag}::DOUBLE, 'inf') END"
-    return _evaluated(flag, "x", distinct, False)[codes]
+    return _evaluated(flag, "x", distinct, False).take(codes)
 
 
 def _numbers(texts: pa.Array, comma: bool | None, null: Sequence[str], unreadable: str) -> Floats:
     """Arrow reads the plain numbers. What is left for SQL is mostly the same few texts each day."""
     plain = pc.match_substring_regex(texts, _PLAIN[comma]).fill_null(False)
     numbers = np.full(len(texts), np.nan)
-    pointed = pc.replace_substring(texts.filter(plain), ",", ".")
+    pointed = pc.replace_substring(texts.filter(plain), ",", ".") if comma else texts.filter(plain)
     numbers[plain.to_numpy(zero_copy_only=False)] = pointed.cast(pa.float64()).to_numpy()
     marked = np.isin(numbers.astype(np.float32), np.array(sentinels(null), np.float32))
     rest = np.isnan(numbers) | marked
-    number = Values(["x"], null).numbers(["x"], unreadable) + "[1]"
-    numbers[rest] = _evaluated(number, "x", texts.filter(rest), comma)
+    if rest.any():
+        number = Values(["x"], null).numbers(["x"], unreadable) + "[1]"
+        numbers[rest] = _evaluated(number, "x", texts.filter(rest), comma)
     return numbers
 
 
@@ -121,7 +125,9 @@ def compacted(rows: pa.Table) -> pa.Table:
 
 
 def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
-    """The distinct values, with null last, and each row's place among them."""
+    """The distinct values, of which null may be one, and each row's place among them."""
     whole = column.dictionary_encode().combine_chunks()
+    if not whole.null_count:
+        return whole.dictionary, whole.indices.to_numpy()
     distinct = pa.concat_arrays([whole.dictionary, pa.nulls(1, whole.dictionary.type)])
     return distinct, whole.indices.fill_null(len(whole.dictionary)).to_numpy()
