@@ -36,6 +36,8 @@ class Probe:
     learned: Floats | None = None
     weights: Floats | None = None
     """(days, segments) what the shares are of, if not the rows with a value."""
+    ignored: float = 0
+    """A rise of the share that is too small to be a shift, even from nearly all to all."""
 
 
 def probes_of(track: Track, listings: SameListings) -> Iterator[Probe]:
@@ -77,7 +79,9 @@ def _shifts(track: Track) -> Probe:
     margin = track.margin[:, None]
     low, high = _beyond(cuts - margin, cuts + margin)
     share, learned = within(track.sketches, low, high), within(track.sketches, *_beyond(cuts, cuts))
-    return Probe("shift", share, _cases(track), 4, 0.12, low, high, track.sketches, learned)
+    return Probe(
+        "shift", share, _cases(track), 4, 0.07, low, high, track.sketches, learned, ignored=0.05
+    )
 
 
 def _far(track: Track) -> Probe:
@@ -113,7 +117,7 @@ def _level(kind: Kind, track: Track, sketches: Floats, weights: Floats, cases: F
     cuts = pooled(sketches, track.history.usable(track.name))[:, [16, 40, 64, 87, 111]]
     low, high = _beyond(cuts / PRICE_MARGIN, cuts * PRICE_MARGIN)
     share, learned = within(sketches, low, high), within(sketches, *_beyond(cuts, cuts))
-    return Probe(kind, share, cases[..., None], 1.2, 0.02, low, high, sketches, learned, weights)
+    return Probe(kind, share, cases[..., None], 1.2, 0, low, high, sketches, learned, weights, 0.05)
 
 
 def _stray_prices(track: Track) -> Probe:

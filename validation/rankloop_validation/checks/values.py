@@ -96,7 +96,7 @@ def _departures(track: Track, probes: list[Probe], listings: SameListings) -> li
     accepted = history.resets(track.name)[..., None]
     resets = joined(accepted for _ in probes).astype(bool)
     series = Series(
-        share=joined(p.share for p in probes),
+        share=joined(np.maximum(p.share - p.ignored, 0) for p in probes),
         cases=joined(p.cases for p in probes),
         odds=joined(p.odds for p in probes),
         slack=joined(p.slack for p in probes),
