@@ -127,7 +127,7 @@ def _facts(engine: Engine, values: Values, recipe: Recipe, partition: Partition)
             'Mend the config, then clear "extract".'
         )
     return engine.db.sql(f"""
-        SELECT coalesce({values.text(recipe.logs.columns.market)}, '') AS market,
+        SELECT left(coalesce({values.text(recipe.logs.columns.market)}, ''), 64) AS market,
             _rl_guest IS NOT NULL AS named, md5_number_lower(coalesce(_rl_guest, '')) AS guest,
             md5_number_lower(_rl_listing) AS listing,
             coalesce({values.numbers([count])}[1], 0) = 0 AS zero

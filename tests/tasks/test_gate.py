@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import time
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ from rankloop_tasks.cli import app
 from rankloop_tasks.explain import findings
 from rankloop_tasks.extract import extract
 from rankloop_tasks.gate import gate
+from rankloop_tasks.prune import prune
 from rankloop_tasks.push import push
 from rankloop_tasks.train import Trained
 from tests.support.site import Site, march
@@ -86,7 +88,10 @@ def test_an_override_of_one_loss_does_not_let_the_next_model_keep_it(live):
     command(live, "override", "--day", march(5), "--reason", "a trial", "--by", "me")
     assert re.search(r"override +\w+ +by me\n +a trial", command(live, "status").stdout)
 
-    verdict = gate(live.store, with_candidate(live, 6, POOR))
+    run, next_year = with_candidate(live, 6, POOR), datetime.now(UTC) + timedelta(365)
+    keep_nothing = live.config.retention.model_copy(update={"rollback_targets": 0})
+    assert prune(live.store, keep_nothing, next_year).models == ()
+    verdict = gate(live.store, run)
     assert (verdict.verdict, verdict.reference) == ("reject", first)
     assert verdict.evidence.weighted.change == 0
     assert "small losses have added up" in verdict.reasons[0]

@@ -151,6 +151,7 @@ def test_a_loss_against_the_reference_that_is_neither_shown_nor_ruled_out_is_a_h
     holdout = holdout_of(LIVE, reference=LIVE + 0.02 * NOISE[1])
     decision = judged(holdout, margin=1e-5)
     assert (decision.verdict, "reference" in decision.reasons[0]) == ("hold", True)
+    assert judged(holdout, margin=decision.support.margin).verdict == "promote"
 
 
 def test_a_small_site_is_told_a_margin_and_a_holdout_at_which_equal_candidates_mostly_pass():

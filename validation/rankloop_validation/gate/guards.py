@@ -20,6 +20,9 @@ from rankloop_validation.gate.evidence import (
     standard_error,
 )
 
+REFERENCE_MARGINS = 2
+"""Each promotion may lose the margin. All of them together may lose it so many times."""
+
 _TOP = 3
 _MORE_TIED = 0.25
 
@@ -140,13 +143,13 @@ def time_guard(timing: Timing, settings: GateSettings) -> Guard:
 
 
 def reference_guard(change: Comparison, margin: float) -> Guard:
-    """Each day may lose the margin. All days together may lose it twice."""
+    allowed = REFERENCE_MARGINS * margin
     measured = f"It is {with_bounds(change, 'the reference model')}"
     outcome: GuardOutcome
-    if change.low > -2 * margin:
+    if change.low > -allowed:
         outcome, finding = "passed", f"{measured}."
     elif change.high < 0:
         outcome, finding = "failed", f"{measured}: small losses have added up."
     else:
-        outcome, finding = "undecided", f"{measured}: a loss beyond {2 * margin:.2%} may be there."
+        outcome, finding = "undecided", f"{measured}: a loss beyond {allowed:.2%} may be there."
     return Guard(name="reference", outcome=outcome, finding=finding)

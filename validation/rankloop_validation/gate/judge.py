@@ -40,19 +40,20 @@ def judge(
 
     evidence = measure(positives, weights, len(pages.unit))
     overall = decide(evidence, settings.margin, baseline)
-    better = evidence.weighted.low > 0
+    pinned = holdout.against_reference
+    reference = measure(pinned, weights, len(pages.unit)) if pinned else None
     found = [finite, guards.tie_guard(pages)]
-    slices, support, reference = [], None, None
+    slices, support = [], None
     if baseline != "random order":  # which has no prices or slices worth keeping
         slices = measure_slices(positives, holdout.traits, weights, settings)
-        support = supported(evidence, settings.margin, holdout.days)
+        support = supported(evidence, reference, settings.margin, holdout.days)
         found.append(slice_guard(slices))
+        better = evidence.weighted.low > 0
         found.append(guards.price_guard(pages, settings.price_shift, better, baseline))
     if holdout.timing:
         found.append(guards.time_guard(holdout.timing, settings))
-    if holdout.against_reference:
-        reference = measure(holdout.against_reference, weights, len(pages.unit)).weighted
-        found.append(guards.reference_guard(reference, settings.margin))
+    if reference:
+        found.append(guards.reference_guard(reference.weighted, settings.margin))
 
     verdict, reasons = _with_guards(overall, found)
     if verdict == "hold" and support:
@@ -65,8 +66,8 @@ def judge(
         baseline=baseline,
         guards=tuple(found),
         slices=tuple(slices[:_SLICES_KEPT]),
-        against_reference=reference,
-        beats_reference=reference.low > 0 if reference else better,
+        against_reference=reference.weighted if reference else None,
+        beats_reference=(reference or evidence).weighted.low > 0,
         support=support,
     )
 

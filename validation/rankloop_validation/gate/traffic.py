@@ -4,6 +4,7 @@ import math
 
 from rankloop_core.verdict import Decision, Evidence, Support
 from rankloop_validation.gate.evidence import MIN_UNITS, Z_95
+from rankloop_validation.gate.guards import REFERENCE_MARGINS
 
 # An equal candidate's estimate is less than 0.84 standard errors below 0 four times in five.
 _ROOM = (Z_95 + 0.84) / Z_95
@@ -23,14 +24,18 @@ def too_little_data(units: int, days: int) -> Decision:
     return Decision(verdict="hold", reasons=(reason,), searches_needed=needed)
 
 
-def supported(evidence: Evidence, margin: float, days: int) -> Support:
-    """What would let a candidate as good as its baseline pass four times in five."""
-    doubt = evidence.curve_doubt[0]
-    noise = _ROOM * (evidence.weighted.change - evidence.weighted.low - doubt)
-    needed = days * (noise / (margin - doubt)) ** 2 if margin > doubt else math.inf
+def supported(evidence: Evidence, reference: Evidence | None, margin: float, days: int) -> Support:
+    """What would let a candidate as good as those it is compared with pass four times in five."""
+    least_margin, least_days = 0.0, 1.0
+    for each, margins in ((evidence, 1), (reference, REFERENCE_MARGINS)):
+        if each:
+            doubt = each.curve_doubt[0] / margins
+            noise = _ROOM * ((each.weighted.change - each.weighted.low) / margins - doubt)
+            needed = days * (noise / (margin - doubt)) ** 2 if margin > doubt else math.inf
+            least_margin, least_days = max(least_margin, doubt + noise), max(least_days, needed)
     return Support(
-        margin=math.ceil((doubt + noise) * 1000) / 1000,
-        holdout_days=max(1, math.ceil(needed)) if needed <= _MAX_HOLDOUT_DAYS else None,
+        margin=math.ceil(least_margin * 1000) / 1000,
+        holdout_days=math.ceil(least_days) if least_days <= _MAX_HOLDOUT_DAYS else None,
     )
 
 

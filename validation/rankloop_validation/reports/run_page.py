@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rankloop_core.proto.model_pb2 import Training
 from rankloop_core.runs import Run
 from rankloop_core.verdict import Comparison, Slice, Verdict
+from rankloop_validation.gate.guards import REFERENCE_MARGINS
 from rankloop_validation.reports.charts import BLUE, GREY, RED, chart
 from rankloop_validation.reports.pages import render
 
@@ -52,7 +53,8 @@ def _intervals(verdict: Verdict, margin: float) -> list[Interval]:
     metric = "Weighted NDCG" if positioned else "Plain NDCG"
     judged = [(against, evidence.weighted, 0 if verdict.baseline == "random order" else -margin)]
     if verdict.against_reference:
-        judged.append(("against the reference", verdict.against_reference, -2 * margin))
+        floor = -REFERENCE_MARGINS * margin
+        judged.append(("against the reference", verdict.against_reference, floor))
     intervals = [
         Interval(f"{metric} {label}", change, floor, change.low <= floor)
         for label, change, floor in judged
