@@ -70,9 +70,8 @@ def flaws(population: Population, random: np.random.Generator) -> dict[str, Floa
 def insight(population: Population) -> Floats:
     """A way to be better: each listing's mean true appeal, as a good new feature would give it."""
     listing = _listings(population)
-    return (np.bincount(listing, population.searches.appeals.ravel()) / np.bincount(listing))[
-        listing
-    ]
+    means = np.bincount(listing, population.searches.appeals.ravel()) / np.bincount(listing)
+    return np.asarray(means[listing])
 
 
 def brought_to(bookings: float, start: Ranker, better: Floats, worse: Floats) -> Ranker:

@@ -86,7 +86,7 @@ class Logs:
             positives=self._positives(candidate, self.live),
             traits=Traits(**{name: column[self.rows] for name, column in traits.items()}),
             pages=pages,
-            against_reference=reference and self._positives(candidate, reference),
+            against_reference=self._positives(candidate, reference) if reference else None,
         )
         return judge(holdout, self.weights, GateSettings(), "the live model")
 
