@@ -31,7 +31,7 @@ from rankloop_tasks.holdout import score_holdout
 from rankloop_tasks.sample import Sample, open_sample
 from rankloop_tasks.train import fit
 from rankloop_validation.comparison import Standings, Trial, standings
-from rankloop_validation.explain.searches import ranks
+from rankloop_validation.explain.searches import ranks, some_of, take
 from rankloop_validation.gate.evidence import MIN_UNITS
 from rankloop_validation.gate.weights import Weights
 from rankloop_validation.reports.comparison import page, table
@@ -40,8 +40,9 @@ log = logging.getLogger(__name__)
 
 _TRAINING_SEARCHES = 10_000
 _HOLDOUT_SEARCHES = 2_000
+_ROWS_A_ROUND = 1_000
 # A fresh JVM is slow until it has compiled the scorer.
-_TIMED_ROWS = 300_000
+_ROUNDS = 200
 _HAS_NDCG = "max(_rl_grade) > 0"
 
 
@@ -136,7 +137,7 @@ def _try(
             ranks(later.search, score(later)),
             training_ndcg=float(np.mean(ndcg(training.search, seen.grades, score(training)))),
             training_seconds=seconds,
-            scoring_microseconds=_best_time(score, later) * 1e6 / len(later.sizes),
+            scoring_microseconds=_microseconds_a_search(score, later),
         )
     return trial, weights
 
@@ -152,7 +153,8 @@ def _as_the_gate(store: Store, run: Run, model: Model, weights: Weights) -> Weig
     return score_holdout(store, run, partitions, model.SerializeToString(), served, None)[1]
 
 
-def _best_time(score: Scorer, rows: Rows) -> float:
-    """Other work on the machine can only lengthen a round."""
-    rounds = max(5, _TIMED_ROWS // int(rows.sizes.sum()))
-    return min(timeit.repeat(lambda: score(rows), number=1, repeat=rounds))
+def _microseconds_a_search(score: Scorer, rows: Rows) -> float:
+    """The best of many short rounds, since other work on the machine can only lengthen one."""
+    timed = take(rows, some_of(rows, np.arange(len(rows.sizes)), _ROWS_A_ROUND, at_least=1))
+    seconds = min(timeit.repeat(lambda: score(timed), number=1, repeat=_ROUNDS))
+    return seconds * 1e6 / len(timed.sizes)
