@@ -8,6 +8,7 @@ from rankloop_core.exclusions import excluded_days
 from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_tasks.check_memory import read_memory
+from rankloop_tasks.logs.overlap import overlapped
 from rankloop_tasks.profiles import profile_key, profile_of, read_profile
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.served_scores import rescore
@@ -20,7 +21,8 @@ def history_of(
 ) -> tuple[History, list[str]]:
     """Also returns notes on served scores that cannot be recomputed."""
     memory, partitions = read_memory(store).of(run.recipe), run.partitions_on(run.window.days)
-    profiles = [profile_of(store, p, run.recipe) for p in tracked(partitions, "Profiling days")]
+    made = overlapped(lambda partition: profile_of(store, partition, run.recipe), partitions)
+    profiles = [own for _, own in zip(tracked(partitions, "Profiling days"), made, strict=True)]
     earlier = memory.sound_days(run.window.days[0], excluded_days(store))
     stored = (read_profile(store, key) for day in earlier for key in memory.days[day].profiles)
     keys = {profile_key(partition, run.recipe) for partition in partitions}

@@ -76,7 +76,7 @@ def _profile(file: Path, partition: Partition, recipe: Recipe) -> Profile:
         market=markets if isinstance(markets, Categories) else None,
         price=None if isinstance(prices, Categories) else prices,
     )
-    return profile_rows(shown, _batches(file, values, recipe, partition.rows))
+    return profile_rows(shown, _batches(file, values, recipe, partition.rows, roles))
 
 
 def _categories(column: pa.ChunkedArray) -> Categories:
@@ -84,9 +84,18 @@ def _categories(column: pa.ChunkedArray) -> Categories:
     return Categories(own.dictionary.to_numpy(zero_copy_only=False), own.indices.to_numpy())
 
 
-def _batches(file: Path, values: Values, recipe: Recipe, rows: int) -> Iterator[Columns]:
+def _batches(
+    file: Path, values: Values, recipe: Recipe, rows: int, roles: Columns
+) -> Iterator[Columns]:
+    """The price and the market have been read already, and are often features too."""
     features, step = checked_features(recipe), max(1, _VALUES_A_PASS // rows)
     for first in range(0, len(features.names), step):
         names = features.names[first : first + step]
-        numeric = [name for name in names if name in features.numeric]
-        yield stored_features(file, values, numeric, names[len(numeric) :])
+        known = {
+            name: roles[name]
+            for name in names
+            if name in roles and isinstance(roles[name], Categories) != (name in features.numeric)
+        }
+        numeric = [name for name in names if name in features.numeric and name not in known]
+        others = [name for name in names if name in features.categorical and name not in known]
+        yield {**known, **stored_features(file, values, numeric, others)}

@@ -19,13 +19,14 @@ def count_leaks(
     judged = ((bookings > 0) & (sizes - bookings >= _MIN_OTHERS))[search]
     if not judged.any():
         return np.zeros((len(values), 1 + len(LEAKS)))
-    chosen, others = values[:, judged & booked], values[:, judged & ~booked]
+    rows, rest = np.flatnonzero(judged & booked), np.flatnonzero(judged & ~booked)
+    chosen, others = values.take(rows, axis=1), values.take(rest, axis=1)
     for at in np.flatnonzero(categorical):  # it has no order, but may be what bookings mostly have
         kinds, counts = np.unique(chosen[at], return_counts=True)
         for side in (chosen[at], others[at]):
             side[:] = np.where(np.isnan(side), np.nan, side == kinds[counts.argmax()])
-    searches, starts = np.unique(search[judged & ~booked], return_index=True)
-    own = np.searchsorted(searches, search[judged & booked])
+    starts = np.flatnonzero(np.diff(search[rest], prepend=-1))
+    own = np.searchsorted(search[rest[starts]], search[rows])
     highest = np.fmax.reduceat(others, starts, axis=1)[:, own]
     lowest = np.fmin.reduceat(others, starts, axis=1)[:, own]
     gaps = np.logical_or.reduceat(np.isnan(others), starts, axis=1)[:, own]

@@ -115,10 +115,20 @@ def sketch(values: Floats, points: int = POINTS) -> Floats:
     >>> sketch(np.array([4, np.nan, 1, 2, 3]), 2)
     array([2., 4.])
     """
-    ordered = np.sort(values, axis=-1)
-    count = np.count_nonzero(ordered == ordered, axis=-1)  # NaN sorts last
-    places = np.asarray(count)[..., None] * (np.arange(points) + 0.5) / points
+    ordered = np.sort(values, axis=-1)  # NaN sorts last
+    places = (
+        count_values(ordered, np.isnan(ordered[..., -1]))[..., None]
+        * (np.arange(points) + 0.5)
+        / points
+    )
     return np.take_along_axis(ordered, places.astype(np.intp), axis=-1)
+
+
+def count_values(values: Floats, gappy: Flags) -> Places:
+    """How many along the last axis are not NaN. Only those marked `gappy` have any that are."""
+    counts = np.full(values.shape[:-1], values.shape[-1])
+    counts[gappy] -= np.isnan(values[gappy]).sum(axis=-1, dtype=np.uint32)
+    return counts
 
 
 def median(values: Floats) -> Floats:

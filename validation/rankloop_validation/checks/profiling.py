@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,8 @@ from rankloop_validation.checks.profile import (
     Floats,
     Places,
     Profile,
+    count_values,
+    ratio,
     sketch,
 )
 
@@ -47,23 +48,22 @@ class Impressions:
 
 @dataclass(frozen=True)
 class _Segment:
+    """A *run* is consecutive rows of one search and market. Rows are reduced to runs only once."""
+
     rows: Places | slice
-    search: NDArray[np.integer]
-    listing: NDArray[np.int32]
+    size: int
+    runs: Places
+    starts: Places
+    """Where in `runs` each search starts."""
 
-    @cached_property
-    def starts(self) -> Places:
-        return np.flatnonzero(np.diff(self.search, prepend=-1))
-
-    def by_search(self, values: NDArray[np.generic]) -> Floats:
-        return np.add.reduceat(values[self.rows], self.starts, dtype=np.float64)
+    def by_search(self, how: np.ufunc, of_runs: Floats) -> Floats:
+        return np.asarray(how.reduceat(of_runs[..., self.runs], self.starts, axis=-1))
 
 
 def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
     """The features come some at a time, so that a large day need not be in memory whole."""
     markets, members = _markets(shown.market)
-    every: list[Places | slice] = [slice(None), *members]
-    segments = [_Segment(rows, shown.search[rows], shown.listing.codes[rows]) for rows in every]
+    runs, segments = _segments(shown, members)
     ids, homes, picked = _one_row_each(shown.listing, members)
     place = np.arange(len(homes)) - np.searchsorted(homes, homes)
     sampled = place < max(_SAMPLE // max(len(members), 1), _SAMPLE_A_MARKET)
@@ -81,21 +81,22 @@ def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
         leaks = count_leaks(values, categorical, shown.search, shown.booked)
         once = values.take(picked, axis=1)
         listed = _listed(once, homes, len(members))
-        parts.append((*_spread(values, segments), leaks, listed, once[:, sampled]))
+        parts.append((*_spread(values, runs, segments), leaks, listed, once[:, sampled]))
     present, sketches, extremes, *others = map(np.concatenate, zip(*parts, strict=True))
     limits, steps, leaks, listed, sample_values = others
-    prices, strays = _prices(shown, segments)
-    booked = [segment.by_search(shown.booked) for segment in segments]
+    prices, strays = _prices(shown, runs, segments)
+    of_runs = np.add.reduceat(shown.booked, runs, dtype=float)
+    booked = [segment.by_search(np.add, of_runs) for segment in segments]
     return Profile(
         day=shown.day,
         logged=shown.logged,
         features=features,
         markets=markets,
         names=names,
-        rows=np.array([len(segment.search) for segment in segments], float),
+        rows=np.array([segment.size for segment in segments], float),
         searches=np.array([len(segment.starts) for segment in segments], float),
-        listings=np.array([_distinct(segment.listing) for segment in segments], float),
-        hours=np.bincount(shown.hour[segments[0].starts], minlength=24).astype(float),
+        listings=np.array([_distinct(shown.listing.codes[own.rows]) for own in segments], float),
+        hours=np.bincount(shown.hour[runs[segments[0].starts]], minlength=24).astype(float),
         bookings=np.array([(b.sum(), (b > 0).sum(), (b > 1).sum()) for b in booked]),
         prices=prices,
         strays=strays,
@@ -149,6 +150,24 @@ def _markets(market: Categories | None) -> tuple[list[str], list[Places]]:
     return [market.names[at] for at in largest], members
 
 
+def _segments(shown: Impressions, members: list[Places]) -> tuple[Places, list[_Segment]]:
+    """The row at which each run starts, and the site followed by each market."""
+    begins = np.append(True, shown.search[1:] != shown.search[:-1])
+    if shown.market:
+        begins[1:] |= shown.market.codes[1:] != shown.market.codes[:-1]
+    runs, segments = np.flatnonzero(begins), []
+    every: list[Places | slice] = [slice(None), *members]
+    for rows in every:
+        own = (
+            np.arange(len(runs))
+            if isinstance(rows, slice)
+            else runs.searchsorted(rows[begins[rows]])
+        )
+        starts = np.flatnonzero(np.diff(shown.search[runs[own]], prepend=-1))
+        segments.append(_Segment(rows, len(begins[rows]), own, starts))
+    return runs, segments
+
+
 def _one_row_each(
     listing: Categories, members: list[Places]
 ) -> tuple[NDArray[np.uint64], Places, Places]:
@@ -172,35 +191,39 @@ def _listed(once: Floats, homes: Places, markets: int) -> Floats:
     return np.stack([sketch(once), *map(sketch, own)], axis=1)
 
 
-def _spread(values: Floats, segments: list[_Segment]) -> tuple[Floats, ...]:
+def _spread(values: Floats, runs: Places, segments: list[_Segment]) -> tuple[Floats, ...]:
     """`present`, `sketches`, `extremes`, `limits` and `steps`, each with the features first."""
-    present, sketches, ends = [], [], []
+    lowest, highest = (end.reduceat(values, runs, axis=1) for end in (np.fmin, np.fmax))
+    gappy = np.isnan(values.min(axis=1))
+    present, sketches, extremes = [], [], []
     for segment in segments:
         own = values if isinstance(segment.rows, slice) else values.take(segment.rows, axis=1)
-        present.append(np.count_nonzero(own == own, axis=1).astype(float))
+        present.append(count_values(own, gappy).astype(float))
         sketches.append(sketch(own))
-        lowest, highest = (end.reduceat(own, segment.starts, axis=1) for end in (np.fmin, np.fmax))
-        ends.append(np.stack([lowest, highest], axis=1))
-    extremes = [sketch(each, EXTREME_POINTS) for each in ends]
-    limits = np.stack([np.fmin.reduce(ends[0][:, 0], 1), np.fmax.reduce(ends[0][:, 1], 1)], 1)
-    steps = np.count_nonzero(np.abs(np.diff(values)) > 0, axis=1).astype(float)
+        ends = segment.by_search(np.fmin, lowest), segment.by_search(np.fmax, highest)
+        extremes.append(sketch(np.stack(ends, axis=1), EXTREME_POINTS))
+    limits = np.stack([np.fmin.reduce(lowest, axis=1), np.fmax.reduce(highest, axis=1)], axis=1)
+    steps = (np.abs(np.diff(lowest)) > 0).sum(axis=1) + (highest > lowest).sum(axis=1)
     return *(np.stack(each, axis=1) for each in (present, sketches, extremes)), limits, steps
 
 
-def _prices(shown: Impressions, segments: list[_Segment]) -> tuple[Floats, Floats]:
+def _prices(shown: Impressions, runs: Places, segments: list[_Segment]) -> tuple[Floats, Floats]:
     """`prices` and `strays`. Without a price, they count nothing."""
     price = np.zeros(len(shown.search)) if shown.price is None else as_numbers(shown.price)
-    priced, listing = price > 0, shown.listing.codes
+    priced, listing = price > 0, shown.listing.codes.astype(np.intp)
     logs = np.log(np.where(priced, price, 1))
-    others = np.bincount(listing, priced)[listing] - 1
-    their_mean = (np.bincount(listing, logs)[listing] - logs) / np.maximum(others, 1)
-    compared = priced & (others > 0)
-    stray = compared & (logs - their_mean > np.log(STRAY_FACTOR))
+    count, total = np.bincount(listing, priced), np.bincount(listing, logs)
+    # Above this, a row is STRAY_FACTOR times the geometric mean of its listing's other rows.
+    limit = np.where(count > 1, ratio(total + (count - 1) * np.log(STRAY_FACTOR), count), np.nan)
+    limit = limit.astype(np.float32)[listing]
+    compared, stray = priced & ~np.isnan(limit), priced & (logs > limit)
+    of_runs = np.stack(
+        [np.add.reduceat(a, runs, dtype=np.float32) for a in (logs, priced, compared, stray)]
+    )
     sketches, strays = [], []
     for segment in segments:
-        count = segment.by_search(priced)
-        sketches.append(sketch(np.exp(segment.by_search(logs) / np.where(count, count, np.nan))))
-        own = stray[segment.rows]
-        cases = min(_distinct(segment.search[own]), _distinct(segment.listing[own]))
-        strays.append((compared[segment.rows].sum(), own.sum(), cases))
+        sums, counts, among, found = segment.by_search(np.add, of_runs)
+        sketches.append(sketch(np.exp(sums / np.where(counts, counts, np.nan))))
+        listings = _distinct(listing[segment.rows][stray[segment.rows]]) if found.any() else 0
+        strays.append((among.sum(), found.sum(), min(np.count_nonzero(found), listings)))
     return np.array(sketches, np.float32), np.array(strays, float)
