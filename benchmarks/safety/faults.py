@@ -21,6 +21,7 @@ from rankloop_validation.checks.suite import validate
 
 SEEDS = range(100, 106)
 SEARCHES = 3_000
+_SMALL_SEARCHES = 300
 _CLEAN_DAYS = 28
 _RANGE_ROOM = 0.2
 
@@ -62,11 +63,17 @@ def faults_caught(seeds: Sequence[int] = SEEDS, searches: int = SEARCHES) -> dic
     for (kind, size), own in outcomes.items():
         shares = np.mean(own, axis=0).round(2).tolist()
         table[kind][size] = dict(zip(("checks", "schema_and_range"), shares, strict=True))
+    small = [
+        names(fault, failures, day)
+        for seed in seeds[:2]
+        for fault, failures, day, _ in trials(seed, _SMALL_SEARCHES)
+    ]
     return {
         "faults_caught": round(ours, 4),
         "faults_caught_by_schema_and_range": round(theirs, 4),
         "faults_trials": len(outcomes) * len(seeds),
         "faults_searches_a_day": searches,
+        f"faults_caught_at_{_SMALL_SEARCHES}_searches": round(float(np.mean(small)), 4),
         "faults_table": table,
     }
 

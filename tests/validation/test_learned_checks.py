@@ -176,6 +176,7 @@ HONEST = {
         range(DAYS),
     ),
     "a default that moves": (with_default_distance, range(DAYS)),
+    "the time": (lambda d: d.changed(nights=d.day.day * 24 + d.numbers["hour"]), range(DAYS)),
     "the local weekday": (with_nights(lambda day, early: (day.weekday() - early) % 7), range(DAYS)),
     "the local weekend": (with_nights(lambda d, early: (d.weekday() - early) % 7 > 4), range(DAYS)),
 }

@@ -165,10 +165,11 @@ def _repeated(track: Track, count: int) -> Floats:
 
 
 def _follows_the_calendar(track: Track) -> bool:
-    """The month or the weekday: it changes once a day at most, or is new on nearly every day."""
+    """The month, the weekday or the time: it changes once a day at most, or is new every day."""
     days = track.history.usable(track.name) & (track.present[:, 0] > 0)
     steps = track.history.by_day(track.own(lambda profile, at: profile.steps[at] > 1))
     sketches = track.sketches[days & (track.history.searches[:, 0] >= 30), 0]
-    few = (np.diff(sketches) > 0).sum(axis=1) < 3
-    moved = (sketches[1:] != sketches[:-1]).mean(axis=1) > 0.5
-    return not steps[days].any() or (len(moved) > 2 and few.all() and moved.mean() > 0.75)
+    before, after, middle = sketches[:-1], sketches[1:], sketches[1:, POINTS // 2]
+    few = ((np.diff(sketches) > 0).sum(axis=1) < 3).all()
+    moved = few & ((after != before).mean(axis=1) > 0.5) | (middle > before[:, -1])
+    return not steps[days].any() or (len(moved) > 2 and moved.mean() > 0.75)

@@ -73,6 +73,8 @@ def standing_bump(track: Track) -> Failure | str | None:
     if not track.numeric or track.name in history.recipe.checks.ranges or not days.any():
         return None
     points = pooled(track.sketches[:, :1], days)[0]
+    if points[0] == points[-1] and track.cases[days, 0].sum() >= _MIN_CASES:
+        return f"{track.name} is {points[0]:g} in all or nearly all rows."
     bump = bump_of(points)
     if bump is None or (location and track.name in location.coordinates and not bump.is_sentinel):
         return None
