@@ -56,7 +56,7 @@ def market(elasticity, seed=0, listings=300, days=30):
     moved = random.normal(0, 0.1, len(listing))
     price = 100 * np.exp(0.4 * worth + moved)
     bookings = random.poisson(0.3 * np.exp(worth - elasticity * moved)).astype(float)
-    return Showings(listing, day, price, price, 4 * bookings, bookings)
+    return Showings(listing, day, day, price, price, 4 * bookings, bookings)
 
 
 def test_the_elasticity_is_found_though_the_dearer_listings_are_the_more_booked():

@@ -109,7 +109,7 @@ def test_a_stage_that_comes_too_early_names_the_one_that_is_missing(site):
     with pytest.raises(RefusedError, match='clear "coview"'):
         history(site.store, run)
     with (
-        pytest.raises(RefusedError, match='clear "history"'),
+        pytest.raises(RefusedError, match='run "coview" and "history"'),
         open_partition(site.store, run.partitions[0], run.recipe),
     ):
         pass

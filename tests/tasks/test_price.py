@@ -12,10 +12,12 @@ from rankloop_core.proto.signals_pb2 import PriceTable
 from rankloop_core.runs import current_run
 from rankloop_tasks.publish import publish
 from rankloop_tasks.signals import price as stage
+from rankloop_tasks.signals.market import read_snapshot
 from rankloop_tasks.signals.price_files import CURRENT_KEY, price_keys
 from rankloop_validation.prices import PriceEvidence, objections
 from tests.support.logs import as_csv, extracted, plain_layout
 from tests.support.site import Site, march
+from tests.test_docs import example
 
 LISTINGS = 80
 QUALITY = np.linspace(-2.5, 1.5, LISTINGS)
@@ -134,3 +136,16 @@ def test_each_test_of_the_gate_can_stop_a_table(change, words):
     sound |= {"price_decrease_recall": 0.8, "booking_regret": 0.15}
     reasons = objections(PriceEvidence(**sound | change), max_regret=0.15)
     assert [words in reason for reason in reasons] == ([True] if words else [])
+
+
+def test_the_documented_config_turns_every_signal_on(site):
+    site.config_file.write_text(example("signals.md", "toml"))
+    published(site, room_type="loft")
+    snapshot = read_snapshot(site.store, site.pointer.snapshot)
+    assert (snapshot.signals.affinities, snapshot.signals.history.days) == (["room_type"], 14)
+    assert (snapshot.pricing.min_price, snapshot.pricing.max_price) == ("min_price", "")
+    assert snapshot.request_numbers == []
+    site.configure(features={"numeric": ["price", "Guest age"]}, signals=None)
+    snapshot = read_snapshot(site.store, published(site).pointer.snapshot)
+    assert [snapshot.HasField(name) for name in ("signals", "pricing")] == [False, False]
+    assert snapshot.request_numbers == ["guest_age"]

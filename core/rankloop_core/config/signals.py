@@ -81,7 +81,7 @@ class SignalSettings(Section):
         needed = [*affinity_columns(features), *self.coview.alike, self.history.click_time]
         if self.pricing:
             _require(logs.columns.price, "[signals.pricing]", "logs.columns.price")
-            needed += [self.pricing.check_in, self.pricing.nights]
+            needed += [name for _, name in self.pricing if isinstance(name, str)]
         for name in logs.drop:
             if column_key(name) in {column_key(column) for column in needed if column}:
                 raise ValueError(f'"{name}" is in logs.drop, but a signal needs it')

@@ -25,6 +25,7 @@ class Showings:
     """One entry for each listing and day on which it was shown."""
 
     listing: Ints
+    day: Ints
     market_day: Ints
     own_price: Floats
     shown_price: Floats

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,9 @@ from rankloop_tasks.tables.engine import Engine
 EPOCH = date(1970, 1, 1).toordinal()
 
 _MAX_NIGHTS = 365
-_SAMPLED_NIGHTS = 50_000
+_SAMPLED_NIGHTS = 100_000
+
+T = TypeVar("T", Showings, Nights)
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,19 @@ class Trade:
     """Every booked night."""
     nights: Nights
     """A sample of the first nights that guests were shown, booked or not."""
-    days: int
-    end: int
-    """The ordinal of the day after."""
+    days: tuple[int, ...]
+    """Ordinals, in order."""
+
+    @property
+    def end(self) -> int:
+        return self.days[-1] + 1
+
+    def during(self, days: Sequence[int]) -> "Trade":
+        def part(rows: T) -> T:
+            kept = np.isin(rows.day, days)
+            return type(rows)(**{name: values[kept] for name, values in vars(rows).items()})
+
+        return Trade(part(self.showings), part(self.stays), part(self.nights), tuple(days))
 
     @property
     def bookings(self) -> int:
@@ -120,13 +132,12 @@ def trade_of(
             -- A booking labels each of the guest's searches that showed the listing.
             CREATE TABLE stays AS FROM shown WHERE stay IS NOT NULL
             QUALIFY row_number() OVER (PARTITION BY stay, listing ORDER BY time DESC, night) = 1""")
-        days = {part.day for part in partitions}
-        return Trade(*_tables(engine), days=len(days), end=max(days).toordinal() + 1)
+        return Trade(*_tables(engine), tuple(sorted({part.day.toordinal() for part in partitions})))
 
 
 def _tables(engine: Engine) -> tuple[Showings, Nights, Nights]:
     showings = """
-        SELECT listing, dense_rank() OVER (ORDER BY market, day) - 1 AS market_day, own_price,
+        SELECT listing, day, dense_rank() OVER (ORDER BY market, day) - 1 AS market_day, own_price,
             shown_price, clicks::DOUBLE AS clicks, coalesce(bookings, 0)::DOUBLE AS bookings
         FROM (SELECT listing, day, min(market) AS market, median(own_price) AS own_price,
                 median(own_price) * median(shown_price / own_price) AS shown_price,

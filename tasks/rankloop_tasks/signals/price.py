@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 import numpy as np
-from rankloop_core.proto.signals_pb2 import PriceTable
 
 from rankloop_core.config.signals import PricingSettings
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.naming import name_of
 from rankloop_core.pointer import read_pointer
+from rankloop_core.proto.signals_pb2 import PriceTable
 from rankloop_core.records import Value, read_record, write_record
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
@@ -74,20 +74,29 @@ def judged_table(
     store: Store, run: Run, settings: PricingSettings, supply: Supply, version: str
 ) -> PriceVerdict:
     """Stores the table if it passes."""
-    trades = []
-    for name, days in (("training days", run.window.train), ("holdout", run.window.holdout)):
-        trade = _trade(store, run, settings, supply, run.partitions_on(days))
-        if trade is None or trade.bookings < MIN_BOOKINGS or not trade.nights.booked.any():
-            reason = (
-                f"Too little data: {trade.bookings if trade else 0} bookings of published listings "
-                f"in the {name}, and pricing needs {MIN_BOOKINGS}."
-            )
-            return PriceVerdict(day=run.day, version=version, reasons=(reason,))
-        trades.append(trade)
-    training, holdout = trades
+    training, holdout = (
+        _trade(store, run, settings, supply, run.partitions_on(days))
+        for days in (run.window.train, run.window.holdout)
+    )
+    # A booking raises its own listing's rate. So the strategy learns from later days than the
+    # demand model that it is given, as it will be used.
+    split = len(training.days) * 3 // 4 if training else 0
+    early = training and training.during(training.days[:split])
+    late = training and training.during(training.days[split:])
+    if not (training and early and late and holdout) or not all(
+        map(_enough, (early, late, holdout))
+    ):
+        counts = (trade.bookings if trade else 0 for trade in (early, late, holdout))
+        reason = (
+            "Too little data: {} bookings of published listings in the first three quarters of the "
+            "training days, {} in the last and {} in the holdout. Each needs {}."
+        )
+        return PriceVerdict(
+            day=run.day, version=version, reasons=(reason.format(*counts, MIN_BOOKINGS),)
+        )
 
-    demand = fit_demand(training.showings, training.stays, training.days, supply.price, supply.free)
-    strategy = fit_strategy(Outcomes.of(training.nights, demand, training.end), settings)
+    strategy = fit_strategy(Outcomes.of(late.nights, _demand(early, supply), late.end), settings)
+    demand = _demand(training, supply)
     evidence = _evidence(demand, strategy, holdout)
     reasons, sha256 = objections(evidence, settings.max_regret), None
     if not reasons:
@@ -116,12 +125,20 @@ def _trade(
     return trade_of(store, parts, run.recipe, settings, supply)
 
 
+def _enough(trade: Trade) -> bool:
+    return trade.bookings >= MIN_BOOKINGS and bool(trade.nights.booked.any())
+
+
+def _demand(trade: Trade, supply: Supply) -> Demand:
+    return fit_demand(trade.showings, trade.stays, len(trade.days), supply.price, supply.free)
+
+
 def _evidence(demand: Demand, strategy: Strategy, holdout: Trade) -> PriceEvidence:
     """On all listings, as if each had opted in and set no bounds."""
     outcomes = Outcomes.of(holdout.nights, demand, holdout.end)
     suggested = strategy.multiplier(outcomes.chance)
     showings, error = holdout.showings, demand.elasticity.error
-    expected = demand.expected_bookings(showings, holdout.days)
+    expected = demand.expected_bookings(showings, len(holdout.days))
     bookings = np.bincount(showings.listing, showings.bookings, len(expected))
     return PriceEvidence(
         elasticity=demand.elasticity.estimate,
