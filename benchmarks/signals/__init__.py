@@ -1,0 +1,1 @@
+"""What co-view vectors, Smart Pricing and the stages of Experiences are worth in the sandbox."""

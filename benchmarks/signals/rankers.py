@@ -1,0 +1,94 @@
+"""What a ranker would really earn on a held-out day's searches, with all their candidates."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchmarks.signals.site import TableSite
+from benchmarks.signals.table_host import TableHost
+from rankloop_core.config.signals import AFFINITY, HISTORY_COLUMNS, affinity_columns
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.runs import Run
+from rankloop_deploy.batch import java_scorer
+from rankloop_model.formula import formula_model
+from rankloop_sandbox.cities import Floats
+from rankloop_sandbox.truth import booking_chances
+from rankloop_tasks.build import build
+from rankloop_tasks.partitions import open_partitions
+from rankloop_tasks.scoring import score_relation
+from rankloop_tasks.signals.daily import before_build
+from rankloop_tasks.signals.history import affinity
+from rankloop_tasks.signals.plan import history_sources
+from rankloop_tasks.signals.similarity import with_columns
+from rankloop_tasks.tables.engine import parquet_files
+from rankloop_tasks.tables.values import Values
+from rankloop_tasks.train import fit
+
+
+@dataclass
+class Exam:
+    """The searches of one day, and the truth about each one's candidates."""
+
+    day: date
+    host: TableHost
+    appeals: dict[str, Floats] = field(default_factory=dict)
+    bars: list[float] = field(default_factory=list)
+
+    def add(self, search: str, appeals: Floats, bar: float) -> None:
+        if len(appeals):
+            self.appeals[search] = appeals
+            self.bars.append(bar)
+
+    def bookings(self, site: TableSite) -> Floats:
+        """Each search's exact chance of one, under a ranker that the site's config trains."""
+        run = site.extracted(self.day)
+        before_build(site.store, run)
+        build(site.store, run)
+        return self._under(fit(site.store, run, run.recipe.model), site, run)
+
+    def by_formula(self, site: TableSite) -> Floats:
+        run = site.extracted(self.day)
+        return self._under(formula_model(run.recipe), site, run)
+
+    def _under(self, model: Model, site: TableSite, run: Run) -> Floats:
+        scores = self._scores(site, run, model)
+        pages = np.full((len(self.bars), site.config.search.page_size), -np.inf)
+        edges = np.cumsum([len(each) for each in self.appeals.values()])[:-1]
+        for page, appeals, own in zip(
+            pages, self.appeals.values(), np.split(scores, edges), strict=True
+        ):
+            best = appeals[np.argsort(-own, kind="stable")[: len(page)]]
+            page[: len(best)] = best
+        return booking_chances(pages, np.array(self.bars))
+
+    def _scores(self, site: TableSite, run: Run, model: Model) -> Floats:
+        """Each search has the history that `history` gave it, from the clicks before it."""
+        table = self.host.rows({name: self.host.candidates[name] for name in self.appeals})
+        texts = table.cast(pa.schema([(name, pa.string()) for name in table.column_names]))
+        sources = history_sources(self.day, run.recipe, run.logged or run.partitions)
+        with (
+            open_partitions(site.store, sources, run.recipe) as (engine, earlier),
+            java_scorer(model.SerializeToString()) as scorer,
+        ):
+            engine.db.register("candidates", texts)
+            values = Values(table.column_names)
+            rows = "(SELECT *, id AS _rl_search, false AS _rl_comma FROM candidates)"
+            if run.logged:
+                today = run.partitions_on([self.day])
+                files = parquet_files(site.store.fetch(part.key, engine.scratch) for part in today)
+                names = ", ".join(f'"{name}"' for name in HISTORY_COLUMNS)
+                known = engine.table(f"SELECT DISTINCT _rl_search, {names} FROM {files}")
+                known = known.take(pc.index_in(table["id"], known["_rl_search"].combine_chunks()))
+                columns = {name: known[name] for name in HISTORY_COLUMNS}
+                values, rows = with_columns(engine, values, rows, columns)
+            for column in affinity_columns(run.recipe.features):
+                shares = {AFFINITY + column: affinity(engine, earlier, values, rows, column)}
+                values, rows = with_columns(engine, values, rows, shares)
+            return score_relation(engine, values, rows, model, scorer).astype(np.float64)
+
+
+def lift(bookings: Floats, over: Floats) -> float:
+    return float(bookings.sum() / over.sum() - 1)
