@@ -52,15 +52,19 @@ def test_a_rejected_candidate_is_a_green_run_that_says_so(airflow, released_site
 
 
 def test_a_held_candidate_is_a_green_run_that_says_so(airflow, site):
+    """With every signal on, none of which has enough to go on either."""
     site.log(1)
     site.run(1)
+    numeric = [*site.config.features.numeric, "coview.clicked"]
+    site.configure(features={"numeric": numeric}, signals={"pricing": {}})
     site.configure(airflow={"wait": {"marker": "_done/{day:%Y/%m/%d}"}})
     (site.folder / "logs/_done/2026/03").mkdir(parents=True)
     (site.folder / "logs/_done/2026/03/01").touch()
     run = airflow.test(site.config_file, DAG, conf={"day": march(1)})
 
     assert run.state == "success"
-    assert run.having("skipped") == MAPPED | AFTER_ACCEPTED | {"rejected"}
+    assert run.having("skipped") - MAPPED == AFTER_ACCEPTED | {"rejected"}
+    assert {"coview", "history", "price", "prune"} <= run.having("success")
     assert "The verdict is hold. The history is too short" in run.output
 
 

@@ -1,0 +1,168 @@
+"""Two real hosts that share a Redis, from their first logs to a model with co-view vectors."""
+
+import os
+import random
+from contextlib import ExitStack
+
+import pytest
+
+from rankloop_core.models import read_model
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.proto.signals_pb2 import Signals
+from rankloop_core.runs import current_run
+from rankloop_deploy.batch import java_scorer
+from rankloop_tasks.extract import extract
+from rankloop_tasks.partitions import open_partition
+from rankloop_tasks.publish import publish
+from rankloop_tasks.scoring import score_relation
+from rankloop_tasks.signals.daily import before_build
+from rankloop_tasks.signals.history import affinity
+from rankloop_tasks.signals.similarity import similarities
+from tests.support.events import events_layout
+from tests.support.host import host_of
+from tests.support.logs import as_csv
+from tests.support.servers import eventually, free_ports, program, running
+from tests.support.site import Site, march
+
+PERSONAL = ["coview.clicked", "coview.skipped", "affinity.room"]
+
+
+def published(site, count):
+    """A guest likes the even listings or the odd ones, and no column tells which is which."""
+    chance = random.Random(0)
+    rows = [
+        {"listing_id": f"é{at}", "latitude": chance.uniform(35, 35.1), "longitude": 135.7}
+        | {"city": "Kyoto", "price": chance.randrange(50, 150), "room": chance.choice("AB")}
+        for at in range(count)
+    ]
+    (site.folder / "listings.csv").write_text(as_csv(rows))
+    return publish(site.store, site.config, site.folder / "listings.csv").version
+
+
+def search(host, day, hour, guest, **more):
+    body = {"id": f"{day}-{hour}-{guest}", "guest": f"g{guest}", "city": "Kyoto", **more}
+    reply = host.http.post(
+        "/search",
+        json=body | {"check_in": "2026-04-01", "check_out": "2026-04-02"},
+        headers={"Simulated-Time": f"{march(day)}T{hour}:00:00Z"},
+    )
+    return [result["listing"] for result in reply.raise_for_status().json()["results"]]
+
+
+def liked(guest, listings):
+    return [listing for listing in listings if int(listing[1:]) % 2 == guest % 2]
+
+
+def live_an_hour(searching, clicking, day, hour, guests):
+    chance, events = random.Random(f"{day} {hour}"), []
+    for guest in guests:
+        chosen = chance.sample(liked(guest, search(searching, day, hour, guest)), 3)
+        kinds = [*(("click", listing) for listing in chosen), ("booking", chosen[0])]
+        for kind, listing in kinds:
+            about = {"search": f"{day}-{hour}-{guest}", "listing": listing}
+            time = f"{march(day)}T{hour}:01:00Z"
+            events.append({"id": f"{kind} {about}", "time": time, kind: about})
+    clicking.http.post("/events", json={"events": events}).raise_for_status()
+
+
+@pytest.fixture(scope="module")
+def loop(tmp_path_factory):
+    """Five days under the formula, and a sixth under the model, with four new listings."""
+    site = Site.create(tmp_path_factory.mktemp("signals"))
+    events_layout(site, train_days=2, label_wait_days=0).configure(
+        logs={"path": None},
+        features={
+            "numeric": ["price", *PERSONAL],
+            "location": {"latitude": "latitude", "longitude": "longitude"},
+        },
+        formula={"price": -1},
+        search={"randomised_share": 0.5},
+        signals={
+            "history": {"clicks": 5},
+            "coview": {"refresh_days": 1, "dimensions": 8, "alike": ["room"]},
+        },
+        serve={"redis_timeout_seconds": 10},
+        model={"max_epochs": 10},
+    )
+    published(site, 16)
+    [port] = free_ports(1)
+    server = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with ExitStack() as stack:
+        environment = os.environ | {"RANKLOOP_REDIS": f"redis://:secret@127.0.0.1:{port}/1"}
+        log = site.folder / "redis.log"
+        redis = stack.enter_context(running([*server, "--requirepass", "secret"], log))
+        starting = (host_of(site, "--simulated-clock", env=environment) for _ in range(2))
+        hosts = list(map(stack.enter_context, starting))
+
+        def flush():
+            for host in hosts:
+                host.http.post("/flush").raise_for_status()
+
+        for host in hosts:
+            host.await_model("formula")
+        live_an_hour(*hosts, 1, 10, range(450))
+        for day in (2, 3, 4, 5):
+            live_an_hour(*hosts, day, 10, range(60 * day, 60 * day + 90))
+        flush()
+        ran = site.run(5)
+        assert ran.pushed, ran
+        snapshot = published(site, 20)
+        wanted = {"model": ran.candidate, "snapshot": snapshot}
+        eventually(lambda: all(host.http.get("/health").json() == wanted for host in hosts))
+        for hour in (10, 11):
+            live_an_hour(*hosts, 6, hour, range(430, 470))
+        flush()
+        yield site, hosts, redis
+
+
+def test_training_and_the_gate_work_out_the_very_features_that_were_served(loop):
+    site = loop[0]
+    extract(site.store, site.config, march(6))
+    run = current_run(site.store, march(6))
+    before_build(site.store, run)
+    file = read_model(site.store, site.pointer.live_version)[1]
+    with (
+        open_partition(site.store, run.partitions[-1], run.recipe) as (engine, values),
+        java_scorer(file) as java,
+    ):
+        model = Model.FromString(file)
+        again = score_relation(engine, values, "impressions", model, java)
+        vectors = Signals.FromString(model.signals).vectors
+        derived = similarities(engine, values, "impressions", vectors)
+        derived["affinity.room"] = affinity(engine, values, values, "impressions", "room")
+        logged = ", ".join(f'"{name}"::FLOAT AS "{name}"' for name in PERSONAL)
+        served = engine.table(f"""SELECT {logged}, "event.score"::FLOAT AS score,
+            "coview.clicked" IS NOT NULL AND _rl_listing = 'é19' AS started FROM impressions""")
+    for name in PERSONAL:
+        assert derived[name].to_pylist() == served[name].to_pylist()
+    assert again.tolist() == pytest.approx(served["score"].to_pylist(), abs=1e-5)
+    assert sum(served["started"].to_pylist()) > 40
+
+
+def test_a_click_at_one_host_changes_the_next_search_at_the_other(loop):
+    first, second = loop[1]
+    guests = 1000, 1001
+
+    def places_of_the_liked(hour):
+        pages = {guest: search(first, 7, hour, guest, ranker="live") for guest in guests}
+        return [sum(map(page.index, liked(guest, page))) for guest, page in pages.items()]
+
+    before = places_of_the_liked(10)
+    live_an_hour(first, second, 7, 11, guests)
+    assert all(now < then for now, then in zip(places_of_the_liked(12), before, strict=True))
+
+
+def test_a_listings_neighbours_are_those_of_the_same_taste(loop):
+    similar = loop[1][0].http.get("/similar/é3").json()["similar"]
+    known = [each["listing"] for each in similar if int(each["listing"][1:]) < 16]
+    assert liked(3, known[:7]) == known[:7]
+
+
+def test_the_search_goes_on_when_redis_is_down(loop):
+    _, (host, _), redis = loop
+    redis.kill()
+    redis.wait()
+    live_an_hour(host, host, 8, 10, [1000])
+    assert "rankloop_history_failures_total 5.0" in host.http.get("/metrics").text
+    assert "cannot use Redis" in host.log.read_text()
+    assert "secret" not in host.log.read_text()
