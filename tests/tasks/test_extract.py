@@ -193,6 +193,26 @@ def test_lines_with_too_few_or_too_many_cells_are_set_aside(site):
     assert (extracted(site).rows, extracted(site).quarantined) == (8, 2)
 
 
+def test_a_line_far_over_the_limit_is_counted_and_the_rows_after_it_are_kept(site):
+    header, *lines = as_csv(many(8)).splitlines(keepends=True)
+    write(site, "".join([header, *lines[:4], "x" * 40_000_000, "\n", *lines[4:]]))
+    summary = extracted(site)
+    assert (summary.rows, summary.quarantined) == (8, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "limit"),
+    [
+        ([row(listing=at) for at in range(5_001)], "over 5,000 results"),
+        ([row(**{f"a_rather_long_name_{at}": 1 for at in range(5_000)})], "than 5,000 columns"),
+    ],
+)
+def test_a_search_or_a_file_beyond_its_limit_is_refused(site, rows, limit):
+    write(site, rows)
+    with pytest.raises(RefusedError, match=limit):
+        extracted(site)
+
+
 def test_a_file_that_is_streamed_and_one_that_is_loaded_give_the_same_run(site):
     regular = as_csv(many(8) + many(8, "2026-03-03T10:00:00+02:00"))
     write(site, regular)

@@ -1,8 +1,10 @@
 """`init` on exports that share no column's name, and `doctor` on what it wrote."""
 
 import json
+import os
 import tomllib
 from datetime import date
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -164,6 +166,18 @@ def test_what_cannot_be_told_is_asked_with_the_likely_answers(tmp_path):
     result, _ = initialised(tmp_path, "a.csv", ask)
     assert asked == {"--booked": ["y"], "--time-format": ["%d/%m/%Y", "%m/%d/%Y"]}
     assert (result.columns["booked"], result.day) == ("y", date(2026, 3, 6))
+
+
+def test_of_expedias_columns_those_that_give_the_label_away_are_no_features(tmp_path):
+    if "RANKLOOP_TEST_DATA" not in os.environ:
+        pytest.skip("RANKLOOP_TEST_DATA is not set")
+    file = Path(os.environ["RANKLOOP_TEST_DATA"], "expedia/impressions.csv.gz")
+    rows = pd.read_csv(file, dtype=str, keep_default_na=False)
+    rows[rows.date_time.between("2013-05-18", "2013-06")].to_csv(tmp_path / "a.csv", index=False)
+    result, config = initialised(tmp_path, "a.csv")
+    assert config.logs.columns == load_config(ROOT / "examples/expedia/rankloop.toml").logs.columns
+    assert "gives the label away" in result.left_out["gross_bookings_usd"]
+    assert "position" not in config.features.names
 
 
 def test_without_a_terminal_it_names_the_option_and_overwrites_nothing(site):

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rankloop_core.config.columns import Features
 from rankloop_core.config.logs import Notation
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import literal, open_engine
@@ -193,3 +194,16 @@ def test_arrow_and_sql_read_the_same_numbers(cells):
         engine.db.register("cells", table)
         expected = engine.table(f"SELECT {values.numbers(['x'])}[1] FROM cells")[0].to_numpy()
     np.testing.assert_equal(numbers_of(values, table, "x"), expected)
+
+
+@pytest.mark.parametrize(
+    ("numeric", "complaint"),
+    [
+        ([f"f{at}" for at in range(2_001)], "the limit is 2,000"),
+        (["has[a, b]"], "no list can have the item"),
+        (["has", "has[a]"], "only its items can be features"),
+    ],
+)
+def test_features_that_could_not_be_read_are_refused(numeric, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        Features(numeric=numeric)

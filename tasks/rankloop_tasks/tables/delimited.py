@@ -25,7 +25,21 @@ def cells_of(path: Path, name: str, header: Header, notation: Notation) -> str:
         skip = {header.lines_above}, delim = {literal(header.separator)}, quote = '"', escape = '"',
         columns = {{{cells}}}, store_rejects = true, encoding = {literal(notation.encoding)},
         max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES},
-        compression = {compression_of(name)}, hive_partitioning = false)"""
+        compression = {compression_of(name)}, parallel = {_has_only_short_lines(path, name)},
+        hive_partitioning = false)"""
+
+
+def _has_only_short_lines(path: Path, name: str) -> bool:
+    """Reading in parallel, DuckDB can drop a line that is over the limit without reporting it."""
+    if name.lower().endswith(".gz"):
+        return False
+    stretch = MAX_LINE_BYTES // 2
+    with path.open("rb") as file:
+        for start in range(0, path.stat().st_size - stretch, stretch):
+            file.seek(start)
+            if not file.readline(stretch).endswith(b"\n"):
+                return False
+    return True
 
 
 def collect_broken_lines(engine: Engine, name: str, header: Header) -> None:

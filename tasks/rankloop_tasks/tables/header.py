@@ -5,6 +5,7 @@ import difflib
 import gzip
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,7 @@ from rankloop_tasks.tables.values import Values
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100
-_LINE_CHARACTERS = 100_000
+_LINE_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,9 @@ def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> 
             return header
         if best is None or len(_absent(needed, header.names)) < len(_absent(needed, best.names)):
             best = header
-    if best is None:
+    if not any(line.strip("\ufeff").strip() for line in lines):
         return None
-    if len(_absent(needed, best.names)) == len(needed):
+    if best is None or len(_absent(needed, best.names)) == len(needed):
         raise RefusedError(
             f"{name} has no header that names {', '.join(needed)}. It begins with "
             f"{lines[0][:60]!r}. It must be {encoding.upper()} text (see logs.encoding), separated "
@@ -73,7 +74,8 @@ def _likeliest(candidates: Sequence[Header], name: str) -> Header | None:
 def _candidates(lines: Sequence[str]) -> Iterator[Header]:
     for above, line in enumerate(line.lstrip("\ufeff") for line in lines):
         for separator in _SEPARATORS if line.strip() else "":
-            yield Header(next(csv.reader([line], delimiter=separator)), separator, above)
+            with suppress(csv.Error):  # a cell too long to be a name
+                yield Header(next(csv.reader([line], delimiter=separator)), separator, above)
 
 
 def require_columns(name: str, needed: Sequence[str], found: Sequence[str]) -> None:
