@@ -38,7 +38,7 @@ def advance(state: State, gradient: Weights, rate: float, decay: float, memory: 
         first = state.first[name] + (1 - _FIRST_DECAY) * (gradient[name] - state.first[name])
         squares = ops.square(gradient[name])
         second = state.second[name] + (1 - _SECOND_DECAY) * (squares - state.second[name])
-        weights = old * (1 - rate * decay) - size * first / (ops.sqrt(second) + _EPSILON)
+        weights = old * (1 - decay) - size * first / (ops.sqrt(second) + _EPSILON)
         new.weights[name], new.first[name], new.second[name] = weights, first, second
         new.average[name] = state.average[name] + share * (weights - state.average[name])
     return new

@@ -1,4 +1,4 @@
-"""The three things that `keras.ops` leaves to the back end: compiling, gradients and chance."""
+"""The two things that `keras.ops` leaves to the back end: compiling, and gradients."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +8,6 @@ import keras
 if keras.backend.backend() == "jax":
     import jax
 
-    def uniform(shape: Any, seed: Any) -> Any:
-        return jax.random.uniform(seed.astype("uint32"), shape)
-
     def compiled(function: Callable[..., Any], fused: bool = True) -> Any:
         return jax.jit(function)
 
@@ -19,10 +16,6 @@ if keras.backend.backend() == "jax":
 
 else:
     import tensorflow as tf
-
-    def uniform(shape: Any, seed: Any) -> Any:
-        """Between 0 and 1. The seed is two int32."""
-        return tf.random.stateless_uniform(shape, seed)
 
     def compiled(function: Callable[..., Any], fused: bool = True) -> Any:
         """Fused means by XLA, whose programs cannot span devices."""

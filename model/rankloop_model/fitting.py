@@ -60,7 +60,7 @@ def _learner(lesson: Lesson, network: Network, weights: Weights, batch: int, ste
     method = Method(
         loss=settings.loss,
         learning_rate=settings.learning_rate,
-        weight_decay=settings.weight_decay or 0,
+        weight_decay=(settings.weight_decay or 0) / steps,
         averaged_steps=min(steps, _MAX_AVERAGED_STEPS),
         dropout=settings.dropout,
         position=bool(settings.position),

@@ -10,13 +10,15 @@ import numpy as np
 from keras import ops, tree
 
 from rankloop_model import adam
-from rankloop_model.backend import compiled, uniform, with_gradient
+from rankloop_model.backend import compiled, with_gradient
 from rankloop_model.batches import BatchShape, Plan, deal
 from rankloop_model.losses import PADDING, loss_named, softmax, targets_of
 from rankloop_model.networks import Network, Tensor, Weights, no_dropout
 from rankloop_model.searches import Searches, Singles, StaticInputs
 
 POSITION_DROPOUT = 0.15
+
+_MASKS = 2039
 
 Tensors = dict[str, Tensor]
 
@@ -26,6 +28,7 @@ class Method:
     loss: str
     learning_rate: float
     weight_decay: float = 0
+    """The share by which weights shrink in a step."""
     averaged_steps: float = 1
     dropout: float = 0
     position: bool = False
@@ -85,11 +88,7 @@ class Learner:
         if not len(wanted):
             return 0.0
         plan = deal(searches, random.permutation(wanted), self._shape, self._replicas)
-        seeds = np.full((len(plan.rows), 2), random.integers(2**30), np.int32)
-        seeds[:, 1] = np.arange(len(seeds))
-        self._state, loss = self._pass(
-            self._state, loaded, self._static, *_on_device((plan, seeds))
-        )
+        self._state, loss = self._pass(self._state, loaded, self._static, _on_device(plan))
         return loss
 
     def score(self, loaded: Tensors, rows: np.ndarray) -> Singles:
@@ -100,10 +99,10 @@ class Learner:
         return np.hstack([ops.convert_to_numpy(part) for part in parts])[:, : len(rows)]
 
     def _steps(
-        self, state: adam.State, data: Tensors, static: Tensors, plan: Plan, seeds: Tensor
+        self, state: adam.State, data: Tensors, static: Tensors, plan: Plan
     ) -> tuple[adam.State, Tensor]:
         def batch(at: Tensor) -> Tensors:
-            own = {"sizes": plan.sizes[at], "folds": plan.folds[at], "seed": seeds[at]}
+            own = {"sizes": plan.sizes[at], "folds": plan.folds[at], "number": at}
             return _picked(data, static, plan.rows[at]) | own
 
         def step(at: Tensor, carried: tuple[adam.State, Tensor]) -> tuple[adam.State, Tensor]:
@@ -128,13 +127,13 @@ class Learner:
 
     def _loss(self, weights: Weights, batch: Tensors) -> Tensor:
         """The sum over the batch's searches, as a mean over the members."""
-        method, shape, seed = self._method, self._shape, batch["seed"]
+        method, shape, number = self._method, self._shape, batch["number"]
         if method.position:
-            kept = uniform((shape.rows,), seed) >= POSITION_DROPOUT
+            kept = _kept((shape.rows,), POSITION_DROPOUT, number, seed=0)
             batch = batch | {"position": ops.where(kept, batch["position"], 0)}
 
         def dropout(values: Tensor, layer: int) -> Tensor:
-            kept = uniform(values.shape, seed + layer + 1) >= method.dropout
+            kept = _kept(values.shape[1:], method.dropout, number, seed=1 + layer)
             return values * ops.cast(kept, values.dtype) / (1 - method.dropout)
 
         weights = tree.map_structure(lambda each: ops.cast(each, method.precision), weights)
@@ -169,6 +168,15 @@ def _picked(data: Tensors, static: Tensors, rows: Tensor) -> Tensors:
             looked_up = ops.take(table, batch["static_row"], axis=0)
             batch[name] = ops.concatenate([batch[name], looked_up], axis=1)
     return batch
+
+
+def _kept(shape: tuple[int, ...], rate: float, batch: Tensor, seed: int) -> Tensor:
+    """A dropout mask whose rows come from a fixed table: drawing would cost six times the step.
+
+    Searches are shuffled, so a row still meets another mask in each epoch.
+    """
+    table = np.random.default_rng(seed).random((_MASKS, *shape[1:])) >= rate
+    return ops.take(table, (np.arange(shape[0], dtype=np.int32) + batch) % _MASKS, axis=0)
 
 
 def _dense(batch: Tensors) -> Tensor:

@@ -94,6 +94,8 @@ class Perceptron:
             xavier = np.sqrt(6 / (inputs + outputs))
             weights[f"{self.name} {at}"] = _uniform(random, xavier, (members, inputs, outputs))
             weights[f"{self.name} {at} bias"] = np.zeros((members, 1, outputs), np.float32)
+        # A small site has too few steps to unlearn random scores of full size.
+        weights[f"{self.name} {len(self.units) - 1}"] /= 10
         return weights
 
     def layers(self, weights: Weights) -> list[tuple[Tensor, Tensor]]:

@@ -51,7 +51,7 @@ class ModelSettings(Section):
     hidden: tuple[PositiveInt, ...] | None = None
     loss: Literal["squared", "lambdarank", "softmax"] | None = None
     learning_rate: PositiveFloat = 0.001
-    weight_decay: float | None = Field(None, ge=0)
+    weight_decay: float | None = Field(None, ge=0, le=1)
     batch_searches: PositiveInt = 200
     max_epochs: PositiveInt = 50
     members: int | None = Field(None, ge=1, le=10)
