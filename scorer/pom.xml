@@ -13,7 +13,6 @@
   </modules>
 
   <properties>
-    <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- A fixed time makes the jars reproducible. -->
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
@@ -71,6 +70,7 @@
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
           <configuration>
+            <release>17</release>
             <proc>none</proc>
           </configuration>
         </plugin>
@@ -112,6 +112,13 @@
   </build>
 
   <profiles>
+    <!-- Apart, so that no other build fetches JMH and the peer. -->
+    <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>benchmarks</module>
+      </modules>
+    </profile>
     <!-- Warnings are errors only where tests run: a newer JDK's new warning must not break an install. -->
     <profile>
       <id>strict</id>

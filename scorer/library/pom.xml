@@ -45,6 +45,43 @@
         </executions>
       </plugin>
       <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <!-- Apart, because javac always warns of an incubating module, and a later JDK's
+               "release 17" lacks its classes. -->
+          <execution>
+            <id>vector</id>
+            <goals><goal>compile</goal></goals>
+            <configuration>
+              <compileSourceRoots>
+                <compileSourceRoot>${project.basedir}/src/main/vector</compileSourceRoot>
+              </compileSourceRoots>
+              <release combine.self="override"/>
+              <source>17</source>
+              <target>17</target>
+              <compilerArgs combine.self="override">
+                <arg>--add-modules=jdk.incubator.vector</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <!-- The tests run again on the other kernel. -->
+          <execution>
+            <id>vector</id>
+            <goals><goal>test</goal></goals>
+            <configuration>
+              <argLine>--add-modules=jdk.incubator.vector</argLine>
+              <excludes><exclude>FuzzTest</exclude></excludes>
+              <reportNameSuffix>vector</reportNameSuffix>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <executions>
           <execution>

@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
  * serves models with different features. A value that is never set is missing.
  */
 public final class Batch {
-  private static final int FIRST_CAPACITY = 32;
+  private static final int SECOND_CAPACITY = 32;
 
   private final Features features;
   private final Plan plan;
@@ -36,9 +36,11 @@ public final class Batch {
   Batch(Plan plan) {
     this.plan = plan;
     features = plan.parts.features;
-    numbers = new float[features.numberSlots][0];
-    embeddingRows = new int[features.categorical.size()][0];
-    given = new boolean[features.names.size()];
+    numbers = new float[features.numberSlots][];
+    Arrays.fill(numbers, new float[0]);
+    embeddingRows = new int[features.categorical.size()][];
+    Arrays.fill(embeddingRows, new int[0]);
+    given = new boolean[features.inputs.size()];
   }
 
   /** Adds a row whose values are all missing. */
@@ -57,6 +59,9 @@ public final class Batch {
    */
   public Batch set(int feature, double value) {
     if (accepts(feature)) {
+      if (features.list(feature) != null) {
+        throw refusal(feature, "a list as text");
+      }
       Input input = features.inputs.get(feature);
       if (!input.numeric()) {
         throw refusal(feature, "a category as text");
@@ -67,7 +72,7 @@ public final class Batch {
   }
 
   /**
-   * Sets a feature of either kind from its text as logged, where null is missing.
+   * Sets a feature of either kind, or a list's items, from its text as logged. Null is missing.
    *
    * @throws InvalidRowsException if the feature is numeric and the text spells no number
    */
@@ -76,6 +81,9 @@ public final class Batch {
       return this;
     }
     String spelt = text == null ? "" : text;
+    if (features.list(feature) != null) {
+      return setItems(features.list(feature), spelt);
+    }
     Input input = features.inputs.get(feature);
     if (input.numeric()) {
       numbers[input.slot()][size - 1] = (float) features.spelling.number(spelt)
@@ -123,10 +131,16 @@ public final class Batch {
    *     the model does not use are ignored
    */
   public Catalog toCatalog(Collection<String> live) {
-    var origins = new Origins(features, feature -> live.contains(features.names.get(feature))
-        ? Origin.ROW : given[feature] ? Origin.LISTING : Origin.SEARCH);
-    boolean takesLive = features.names.stream().anyMatch(live::contains);
-    return new Catalog(plan.parts, columns(features, size), origins, takesLive);
+    var origins = new Origin[given.length];
+    Arrays.setAll(origins, feature -> given[feature] ? Origin.LISTING : Origin.SEARCH);
+    for (int feature : live.stream().mapToInt(features::indexOf).filter(i -> i != -1).toArray()) {
+      if (features.list(feature) == null) {
+        origins[feature] = Origin.ROW;
+      } else {
+        features.list(feature).forEach(item -> origins[item] = Origin.ROW);
+      }
+    }
+    return new Catalog(plan.parts, columns(features, size), origins);
   }
 
   Columns columns(Features expected, int rows) {
@@ -149,12 +163,24 @@ public final class Batch {
     if (feature == -1) {
       return false;
     }
-    given[feature] = true;
+    if (features.list(feature) == null) {
+      given[feature] = true;
+    }
     return true;
   }
 
+  private Batch setItems(ListColumn list, String text) {
+    boolean missing = features.spelling.key(text) == null;
+    list.forEach(item -> set(item, missing ? Double.NaN : 0));
+    if (!missing) {
+      list.forEachIn(text, item -> set(item, 1));
+    }
+    return this;
+  }
+
   private void grow() {
-    capacity = Math.max(FIRST_CAPACITY, 2 * capacity);
+    // A search's own values are one row, made anew for each request.
+    capacity = capacity == 0 ? 1 : Math.max(SECOND_CAPACITY, 2 * capacity);
     cities = Arrays.copyOf(cities, capacity);
     for (int i = 0; i < numbers.length; i++) {
       numbers[i] = Arrays.copyOf(numbers[i], capacity);

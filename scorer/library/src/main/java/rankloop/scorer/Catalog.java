@@ -2,6 +2,7 @@ package rankloop.scorer;
 
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.List;
 
 /**
  * Listings for which all the work that does not depend on the search is done once, so that a search
@@ -16,6 +17,8 @@ import java.util.BitSet;
  */
 public final class Catalog {
   private final Features features;
+  // By the index of each feature that callers send.
+  private final Origin[] given;
   private final Origins origins;
   private final Plan plan;
   private final boolean takesLive;
@@ -25,10 +28,11 @@ public final class Catalog {
   private final boolean needsCities;
   private final Columns listings;
 
-  Catalog(Parts parts, Columns all, Origins origins, boolean takesLive) {
+  Catalog(Parts parts, Columns all, Origin[] given) {
     features = parts.features;
-    this.origins = origins;
-    this.takesLive = takesLive;
+    this.given = given;
+    origins = new Origins(features, feature -> given[feature]);
+    takesLive = Arrays.asList(given).contains(Origin.ROW);
     plan = new Plan(parts, origins, features.derive(all, origins, Origin.LISTING));
 
     var numbers = new BitSet();
@@ -36,8 +40,9 @@ public final class Catalog {
     Arrays.stream(plan.feed.numericSlots).filter(slot -> origins.ofValue(slot) == Origin.ROW)
         .forEach(numbers::set);
     Arrays.stream(plan.feed.categorySlots).forEach(categories::set);
-    needsCities = origins.offsets == Origin.ROW || origins.neighbourhood == Origin.ROW;
-    if (needsCities) {
+    needsCities = origins.neighbourhood == Origin.ROW
+        || origins.offsets == Origin.ROW && features.locator.centreLatitude == -1;
+    if (origins.offsets == Origin.ROW || origins.neighbourhood == Origin.ROW) {
       Arrays.stream(features.locator.numberSlots()).forEach(numbers::set);
     }
     if (origins.neighbourhood == Origin.ROW) {
@@ -75,7 +80,13 @@ public final class Catalog {
     return score(rows, search.columns(features, 1), live.columns(features, rows.length));
   }
 
-  private float[] score(int[] rows, Columns search, Columns live) {
+  /** Returns the features that are neither live nor set in any listing or in the search's row. */
+  public List<String> absent(Batch search) {
+    return search.absent().stream()
+        .filter(name -> given[features.indexOf(name)] == Origin.SEARCH).toList();
+  }
+
+  float[] score(int[] rows, Columns search, Columns live) {
     for (int row : rows) {
       if (row < 0 || row >= listings.size()) {
         throw new IndexOutOfBoundsException(

@@ -25,13 +25,16 @@ final class Conditions {
   private final Map<Integer, Thresholds> thresholds = new TreeMap<>();
   private final List<Memberships> memberships = new ArrayList<>();
   private final Map<Membership, Integer> indexOfMembership = new HashMap<>();
+  // The same again: an iterator would be allocated for each tile.
+  private final Thresholds[] everyThreshold;
+  private final Memberships[] everyMembership;
   private int size;
 
   /**
    * The tests of one place. Each value has two conditions, from {@code first} on: one that sends
    * missing values right, then one that sends them left. A last pair is for rows above them all.
    */
-  private record Thresholds(int place, int flag, float[] values, int first) {}
+  private record Thresholds(int place, int flag, SortedFloats values, int first) {}
 
   /** The tests of one categorical feature: for each of its categories, the conditions met. */
   private record Memberships(int slot, int[][] conditions) {}
@@ -53,7 +56,8 @@ final class Conditions {
     for (var entry : values.entrySet()) {
       int place = entry.getKey();
       float[] sorted = Matrices.finite(List.copyOf(entry.getValue()), "a tree's threshold");
-      thresholds.put(place, new Thresholds(place, features.flagOf(place), sorted, size));
+      thresholds.put(
+          place, new Thresholds(place, features.flagOf(place), new SortedFloats(sorted), size));
       size += 2 * (sorted.length + 1);
     }
     members.forEach((slot, lists) -> {
@@ -62,6 +66,8 @@ final class Conditions {
           lists.getOrDefault(row, List.of()).stream().mapToInt(Integer::intValue).toArray());
       memberships.add(new Memberships(slot, met));
     });
+    everyThreshold = thresholds.values().toArray(Thresholds[]::new);
+    everyMembership = memberships.toArray(Memberships[]::new);
   }
 
   int size() {
@@ -85,16 +91,16 @@ final class Conditions {
     }
     Threshold test = split.getThreshold();
     Thresholds tests = thresholds.get(test.getInput());
-    return tests.first + 2 * countBelow(tests.values, limit(test))
+    return tests.first + 2 * tests.values.countBelow(limit(test))
         + (test.getMissingLeft() ? 1 : 0);
   }
 
   void evaluate(Tile tile) {
     Arrays.fill(tile.conditions, 0);
-    for (Thresholds tests : thresholds.values()) {
+    for (Thresholds tests : everyThreshold) {
       evaluate(tests, tile);
     }
-    for (Memberships tests : memberships) {
+    for (Memberships tests : everyMembership) {
       evaluate(tests, tile);
     }
   }
@@ -104,13 +110,13 @@ final class Conditions {
     long missing = 0;
     for (int row = 0; row < tile.count; row++) {
       float value = tile.inputs[Tile.at(tests.place) + row];
-      met[tests.first + 2 * countBelow(tests.values, value)] |= 1L << row;
+      met[tests.first + 2 * tests.values.countBelow(value)] |= 1L << row;
       if (tests.flag != -1) {
         missing |= (long) tile.inputs[Tile.at(tests.flag) + row] << row;
       }
     }
     long atMost = 0;
-    for (int at = tests.first; at < tests.first + 2 * tests.values.length; at += 2) {
+    for (int at = tests.first; at < tests.first + 2 * tests.values.size(); at += 2) {
       atMost |= met[at];
       met[at] = atMost & ~missing;
       met[at + 1] = atMost | missing;
@@ -131,14 +137,6 @@ final class Conditions {
       }
       left &= ~alike;
     }
-  }
-
-  private static int countBelow(float[] sorted, float value) {
-    int low = 0;
-    for (int length = sorted.length; length > 1; length -= length / 2) {
-      low += sorted[low + length / 2 - 1] < value ? length / 2 : 0;
-    }
-    return sorted[low] < value ? low + 1 : low;
   }
 
   /** Inputs are far inside the finite range, so an infinite threshold can be the largest float. */

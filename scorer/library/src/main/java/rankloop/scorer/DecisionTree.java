@@ -2,12 +2,16 @@ package rankloop.scorer;
 
 import static rankloop.scorer.InvalidModelException.require;
 
+import java.util.Arrays;
 import rankloop.proto.Split;
 import rankloop.proto.Tree;
 
 /** One tree. A tile's rows go down it together, as sets of bits, so that no split is a branch. */
 final class DecisionTree {
-  static final int MAX_LEAVES = 65_536;
+  static final int MAX_LEAVES = 1 << Short.SIZE;
+  /** Longs that hold a tile's leaves, as shorts. Long i has the rows i, i + PACKS, and so on. */
+  static final int PACKS = Tile.ROWS * Short.SIZE / Long.SIZE;
+  private static final long LOWEST_BITS = 0x0001_0001_0001_0001L;
 
   /** It has no width if the leaves have values. */
   final Embedding embedding;
@@ -29,7 +33,7 @@ final class DecisionTree {
     conditions = new int[splits];
     lefts = new int[splits];
     rights = new int[splits];
-    boolean[] taken = new boolean[nodes()];
+    boolean[] taken = new boolean[2 * splits + 1];
     for (int i = 0; i < splits; i++) {
       Split split = tree.getSplits(i);
       conditions[i] = tests.indexOf(split);
@@ -38,8 +42,9 @@ final class DecisionTree {
     }
   }
 
+  /** Returns the room that it needs in {@link Tile#nodes}: one more than it has. */
   int nodes() {
-    return 2 * conditions.length + 1;
+    return 2 * conditions.length + 2;
   }
 
   /** Returns the largest magnitude that it can add to a score. */
@@ -57,18 +62,43 @@ final class DecisionTree {
       reached[lefts[split]] = left;
       reached[rights[split]] = here ^ left;
     }
-    for (int leaf = 0; leaf <= conditions.length; leaf++) {
-      for (long rows = reached[conditions.length + leaf]; rows != 0; rows &= rows - 1) {
-        tile.leaves[Long.numberOfTrailingZeros(rows)] = leaf;
-      }
-    }
+    long[] packs = pack(reached, tile.packedLeaves);
     if (values.length == 0) {
-      embedding.write(tile.leaves, tile);
+      for (int row = 0; row < tile.count; row++) {
+        tile.indices[row] = (char) (packs[row % PACKS] >>> row / PACKS * Short.SIZE);
+      }
+      embedding.write(tile.indices, tile);
       return;
     }
-    for (int row = 0; row < tile.count; row++) {
-      tile.scores[row] += values[tile.leaves[row]];
+    float[] scores = tile.scores;
+    for (int i = 0; i < PACKS; i++) {
+      scores[i] += values[(char) packs[i]];
+      scores[i + PACKS] += values[(char) (packs[i] >>> Short.SIZE)];
+      scores[i + 2 * PACKS] += values[(char) (packs[i] >>> 2 * Short.SIZE)];
+      scores[i + 3 * PACKS] += values[(char) (packs[i] >>> 3 * Short.SIZE)];
     }
+  }
+
+  /**
+   * Turns each leaf's rows into each row's leaf, a bit of its number at a time: the rows of the odd
+   * leaves have the lowest bit, and joining leaves in pairs makes the next bit the lowest. A loop
+   * over each leaf's rows takes twice as long, since its length is always guessed wrong.
+   */
+  private long[] pack(long[] reached, long[] packs) {
+    Arrays.fill(packs, 0);
+    int first = conditions.length;
+    for (int leaves = first + 1, bit = 0; leaves > 1; leaves = leaves + 1 >> 1, bit++) {
+      reached[first + leaves] = 0;
+      long odd = 0;
+      for (int pair = 0; pair < leaves + 1 >> 1; pair++) {
+        odd |= reached[first + 2 * pair + 1];
+        reached[first + pair] = reached[first + 2 * pair] | reached[first + 2 * pair + 1];
+      }
+      for (int i = 0; i < PACKS; i++) {
+        packs[i] |= (odd >>> i & LOWEST_BITS) << bit;
+      }
+    }
+    return packs;
   }
 
   /** As many children as there are nodes but the root, each later and none twice, make a tree. */

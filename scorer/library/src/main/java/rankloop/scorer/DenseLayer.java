@@ -29,12 +29,12 @@ final class DenseLayer {
     return limits;
   }
 
-  /** Returns the weights of some inputs, as {@code [input][output]}. */
+  /** Returns the weights of some inputs, as {@code [output][input]}. */
   float[][] weightsOf(int[] inputs) {
-    float[][] chosen = new float[inputs.length][bias.length];
+    float[][] chosen = new float[bias.length][inputs.length];
     for (int i = 0; i < inputs.length; i++) {
       for (int output = 0; output < bias.length; output++) {
-        chosen[i][output] = weights[output][inputs[i]];
+        chosen[output][i] = weights[output][inputs[i]];
       }
     }
     return chosen;

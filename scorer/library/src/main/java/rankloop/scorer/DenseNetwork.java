@@ -6,7 +6,7 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 import rankloop.proto.Network;
 
-/** A network's layers, checked. {@link SplitNetwork} runs them. */
+/** A network's layers, checked. It runs all but the first, which is {@link SplitNetwork}'s. */
 final class DenseNetwork {
   static final int MAX_LAYERS = 64;
 
@@ -16,8 +16,11 @@ final class DenseNetwork {
   /** The largest magnitude that each output can have. */
   final double[] limits;
 
-  DenseNetwork(Network network, double[] placeLimits, boolean mayTakeNothing, String name)
-      throws InvalidModelException {
+  // For each layer but the first.
+  private final Kernel.Product[] products;
+
+  DenseNetwork(Network network, Kernel kernel, double[] placeLimits, boolean mayTakeNothing,
+      String name) throws InvalidModelException {
     int count = network.getLayersCount();
     require(count >= 1 && count <= MAX_LAYERS,
         "%s: expected 1 to %d layers, found %d", name, MAX_LAYERS, count);
@@ -27,14 +30,27 @@ final class DenseNetwork {
         : Matrices.rising(network.getInputsList(), placeLimits.length, name + ": the inputs");
     require(inputs.length > 0 || takesNothing, "%s has no inputs", name);
     layers = new DenseLayer[count];
+    products = new Kernel.Product[count];
     double[] reached = Arrays.stream(inputs).mapToDouble(place -> placeLimits[place]).toArray();
     for (int i = 0; i < count; i++) {
       String layer = name + ", layer " + (i + 1);
       layers[i] = new DenseLayer(network.getLayers(i), reached.length, layer);
+      if (i > 0) {
+        products[i] =
+            kernel.product(layers[i].weights, IntStream.range(0, reached.length).toArray(), true);
+      }
       reached = layers[i].limits(reached);
       Matrices.requireNoOverflow(layer, reached);
     }
     limits = reached;
+  }
+
+  /** Takes the first layer's sums in the tile's first set of units, and returns the outputs. */
+  float[] finish(Tile tile) {
+    for (int i = 1; i < layers.length; i++) {
+      products[i].apply(tile.units[(i - 1) % 2], layers[i].bias, tile.units[i % 2], tile);
+    }
+    return tile.units[(layers.length - 1) % 2];
   }
 
   int outputs() {

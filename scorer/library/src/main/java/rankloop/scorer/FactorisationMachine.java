@@ -48,7 +48,7 @@ final class FactorisationMachine {
     // taking one large square from another.
     float[] before = tile.sums;
     for (float[] factor : factors) {
-      Arrays.fill(before, 0);
+      Arrays.fill(before, 0, tile.count, 0);
       for (int i = 0; i < inputs.length; i++) {
         int at = Tile.at(inputs[i]);
         for (int row = 0; row < tile.count; row++) {

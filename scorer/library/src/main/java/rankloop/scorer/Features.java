@@ -20,6 +20,8 @@ final class Features {
   final List<CategoricalInput> categorical = new ArrayList<>();
   // What callers send, numbers first: the features, but for the derived ones, and their sources.
   final List<Input> inputs = new ArrayList<>();
+  // After them in the names come the lists that some of them are items of.
+  final List<ListColumn> lists;
   final List<String> names;
   final int numberSlots;
   // The number of places that they take.
@@ -30,14 +32,14 @@ final class Features {
   final Spelling spelling;
   private final Map<String, Integer> indexOfName = new HashMap<>();
 
-  Features(Model model) throws InvalidModelException {
+  Features(Model model, Kernel kernel) throws InvalidModelException {
     int count = model.getNumericCount() + model.getCategoricalCount();
     require(count >= 1 && count <= Matrices.MAX_WIDTH,
         "expected 1 to %d features, found %d", Matrices.MAX_WIDTH, count);
     spelling = new Spelling(model.getMissingSpellingsList());
     int place = 0;
     for (NumericFeature feature : model.getNumericList()) {
-      var input = new NumericInput(feature, place, spelling);
+      var input = new NumericInput(feature, place, spelling, kernel, model.getTreesCount() > 0);
       numeric.add(input);
       place = withinLimit(place + input.width());
     }
@@ -61,7 +63,9 @@ final class Features {
     numberSlots = numbers.size();
     locator = model.hasLocation() ? new Locator(location, numbers, categorical, spelling) : null;
     listInputs(numbers, categories, location);
-    names = inputs.stream().map(Input::name).toList();
+    Map<String, ListColumn> named = ListColumn.of(inputs);
+    lists = List.copyOf(named.values());
+    names = Stream.concat(inputs.stream().map(Input::name), named.keySet().stream()).toList();
     for (String name : names) {
       require(indexOfName.put(name, indexOfName.size()) == null,
           "the location's column %s is taken both as a number and as a category", name);
@@ -129,6 +133,11 @@ final class Features {
   /** Returns the feature's place in {@link #names}, or -1. */
   int indexOf(String name) {
     return indexOfName.getOrDefault(name, -1);
+  }
+
+  /** Returns the list at this place in {@link #names}, or null if what is there is no list. */
+  ListColumn list(int feature) {
+    return feature < inputs.size() ? null : lists.get(feature - inputs.size());
   }
 
   /** Returns the place of the flag that tells when a place's value is missing, or -1. */

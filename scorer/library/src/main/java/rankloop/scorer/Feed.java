@@ -14,8 +14,8 @@ final class Feed {
   private final Features features;
   private final Origins origins;
   private final Origin[] values;
-  // By slot, for the listings' own features among the above: each listing's normalised value.
-  private final float[][] normalised;
+  // By slot, for the listings' own features among the above: each listing's prepared value.
+  private final float[][] prepared;
 
   /** Takes the places in the input, and the categories, that are read for each candidate. */
   Feed(Features features, Origins origins, BitSet places, BitSet categories, Columns listings) {
@@ -32,12 +32,12 @@ final class Feed {
       return categories.get(slot)
           || !places.get(input.place, input.place + input.width()).isEmpty();
     }).toArray();
-    normalised = new float[values.length][];
+    prepared = new float[values.length][];
     for (int slot : numericSlots) {
       if (values[slot] == Origin.LISTING) {
-        normalised[slot] = new float[listings.size()];
+        prepared[slot] = new float[listings.size()];
         features.numeric.get(slot)
-            .normalise(listings.numbers()[slot], 0, listings.size(), normalised[slot], 0);
+            .prepare(listings.numbers()[slot], 0, listings.size(), prepared[slot], 0);
       }
     }
   }
@@ -47,9 +47,7 @@ final class Feed {
     for (int slot = 0; slot < values.length; slot++) {
       if (values[slot] == origin) {
         NumericInput input = features.numeric.get(slot);
-        input.normalise(
-            columns.numbers()[slot], start, tile.count, tile.inputs, Tile.at(input.place));
-        input.expand(tile);
+        input.write(columns.numbers()[slot], start, tile);
         if (input.relative != -1) {
           tile.inputs[Tile.at(input.relative)] = 0;
         }
@@ -72,8 +70,12 @@ final class Feed {
           Arrays.fill(inputs, Tile.at(place), Tile.at(place + 1), inputs[Tile.at(place)]);
         }
       } else if (input.relative != -1) {
-        normalise(slot, rows, listings, 0, rows.size(), workspace.values[slot], 0);
-        NumericInput.centre(workspace.values[slot], sizes, workspace.relatives[slot]);
+        if (prepared[slot] == null) {
+          input.prepare(rows.numbers()[slot], 0, rows.size(), workspace.values[slot], 0);
+        } else {
+          Columns.pick(prepared[slot], listings, workspace.values[slot]);
+        }
+        input.centre(workspace.values[slot], sizes, workspace.relatives[slot]);
       }
     }
   }
@@ -82,34 +84,29 @@ final class Feed {
   void writeRows(Columns rows, int[] listings, int start, Workspace workspace) {
     Tile tile = workspace.tile;
     for (int slot : numericSlots) {
-      if (values[slot] == Origin.SEARCH) {
-        continue;
+      if (values[slot] != Origin.SEARCH) {
+        writeNumber(slot, rows, listings, start, workspace);
       }
-      NumericInput input = features.numeric.get(slot);
-      int at = Tile.at(input.place);
-      if (input.relative == -1) {
-        normalise(slot, rows, listings, start, tile.count, tile.inputs, at);
-      } else {
-        System.arraycopy(workspace.values[slot], start, tile.inputs, at, tile.count);
-        System.arraycopy(
-            workspace.relatives[slot], start, tile.inputs, Tile.at(input.relative), tile.count);
-      }
-      input.expand(tile);
     }
     for (int slot : categorySlots) {
       writeCategory(slot, rows, start, tile);
     }
   }
 
-  private void normalise(
-      int slot, Columns rows, int[] listings, int start, int count, float[] to, int at) {
-    float[] known = normalised[slot];
-    if (known == null) {
-      features.numeric.get(slot).normalise(rows.numbers()[slot], start, count, to, at);
-      return;
-    }
-    for (int row = 0; row < count; row++) {
-      to[at + row] = known[listings[start + row]];
+  private void writeNumber(int slot, Columns rows, int[] listings, int start, Workspace workspace) {
+    Tile tile = workspace.tile;
+    NumericInput input = features.numeric.get(slot);
+    if (input.relative != -1) {
+      input.finish(workspace.values[slot], start, tile);
+      System.arraycopy(
+          workspace.relatives[slot], start, tile.inputs, Tile.at(input.relative), tile.count);
+    } else if (prepared[slot] == null) {
+      input.write(rows.numbers()[slot], start, tile);
+    } else {
+      for (int row = 0; row < tile.count; row++) {
+        tile.sums[row] = prepared[slot][listings[start + row]];
+      }
+      input.finish(tile.sums, 0, tile);
     }
   }
 

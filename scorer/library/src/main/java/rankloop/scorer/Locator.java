@@ -121,7 +121,7 @@ final class Locator {
 
   private static void put(float[][] numbers, int slot, int row, double kilometres) {
     if (slot != -1) {
-      numbers[slot][row] = (float) Transforms.signedLog(kilometres);
+      numbers[slot][row] = (float) SignedLog.of(kilometres);
     }
   }
 

@@ -3,7 +3,6 @@ package rankloop.scorer;
 import static rankloop.scorer.InvalidModelException.require;
 
 import java.util.Arrays;
-import java.util.function.DoubleUnaryOperator;
 import rankloop.proto.NumericFeature;
 
 /** Turns one numeric feature's raw values into its places in the input. */
@@ -16,18 +15,27 @@ final class NumericInput {
 
   private final int firstPiece;
   private final float[] edges;
-  private final DoubleUnaryOperator transform;
+  // Null if the scaling does all of it.
+  private final Transform transform;
+  private final Scaling scaling;
   private final double limit;
   private final Spelling spelling;
+  private final Kernel kernel;
 
-  NumericInput(NumericFeature feature, int place, Spelling spelling) throws InvalidModelException {
+  /** If {@code exact}, its values are those of float64 arithmetic, rounded. */
+  NumericInput(NumericFeature feature, int place, Spelling spelling, Kernel kernel, boolean exact)
+      throws InvalidModelException {
     name = feature.getName();
     this.place = place;
     this.spelling = spelling;
+    this.kernel = kernel;
     limit = feature.getLimit();
     require(Double.isFinite(limit) && limit > 0,
         "feature %s: expected a finite limit above 0, found %s", name, limit);
-    transform = Transforms.read(feature);
+    Transform read = Transform.read(feature);
+    Scaling whole = exact ? null : Scaling.of(read, limit);
+    transform = whole == null ? read : null;
+    scaling = whole == null ? Scaling.clipping(limit) : whole;
     int next = place + 1;
     flag = feature.getFlagMissing() ? next++ : -1;
     relative = feature.getRelative() ? next++ : -1;
@@ -51,28 +59,34 @@ final class NumericInput {
     }
   }
 
-  /** Transforms and clips {@code count} raw values. A missing one becomes NaN. */
-  void normalise(float[] raw, int start, int count, float[] values, int at) {
-    for (int row = 0; row < count; row++) {
-      float x = raw[start + row];
-      values[at + row] = spelling.isMissing(x) ? Float.NaN
-          : (float) Math.max(-limit, Math.min(limit, transform.applyAsDouble(x)));
+  /** Does all that comes before the scaling to {@code count} raw values. A missing one is NaN. */
+  void prepare(float[] raw, int start, int count, float[] values, int at) {
+    if (transform != null && !spelling.hasSentinels()) {
+      kernel.transform(transform, raw, start, count, values, at);
+      return;
+    }
+    System.arraycopy(raw, start, values, at, count);
+    spelling.blankSentinels(values, at, count);
+    if (transform != null) {
+      kernel.transform(transform, values, at, count, values, at);
     }
   }
 
-  /** Makes the value, the flag and the pieces from what {@link #normalise} left in the tile. */
-  void expand(Tile tile) {
+  /** Writes the value, the flag and the pieces of the tile's rows, from raw values. */
+  void write(float[] raw, int start, Tile tile) {
+    if (transform == null && !spelling.hasSentinels() && tile.count == Tile.ROWS) {
+      finish(raw, start, tile);
+    } else {
+      prepare(raw, start, tile.count, tile.inputs, Tile.at(place));
+      finish(tile.inputs, Tile.at(place), tile);
+    }
+  }
+
+  /** Likewise, from what {@link #prepare} gave, which must have room for a whole tile's rows. */
+  void finish(float[] prepared, int start, Tile tile) {
     float[] inputs = tile.inputs;
     int at = Tile.at(place);
-    for (int row = 0; row < tile.count; row++) {
-      boolean missing = Float.isNaN(inputs[at + row]);
-      if (missing) {
-        inputs[at + row] = 0;
-      }
-      if (flag != -1) {
-        inputs[Tile.at(flag) + row] = missing ? 1 : 0;
-      }
-    }
+    kernel.scale(scaling, prepared, start, inputs, at, flag == -1 ? -1 : Tile.at(flag));
     for (int piece = 0; piece < edges.length - 1; piece++) {
       double from = edges[piece];
       double span = edges[piece + 1] - from;
@@ -83,13 +97,13 @@ final class NumericInput {
     }
   }
 
-  /** Takes each search's mean off its normalised values. */
-  static void centre(float[] values, int[] sizes, float[] relatives) {
+  /** Takes each search's mean off what {@link #prepare} gave, once scaled. */
+  void centre(float[] values, int[] sizes, float[] relatives) {
     int start = 0;
     for (int size : sizes) {
       double sum = 0;
       for (int row = start; row < start + size; row++) {
-        relatives[row] = Float.isNaN(values[row]) ? 0 : values[row];
+        relatives[row] = scaling.apply(values[row]);
         sum += relatives[row];
       }
       double mean = sum / size;

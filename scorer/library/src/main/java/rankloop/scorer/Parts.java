@@ -16,6 +16,7 @@ final class Parts {
   // Working memory for more rows than this is not kept.
   private static final int MAX_SPARE_ROWS = 1 << 16;
 
+  final Kernel kernel;
   final Features features;
   final Forest forest;
   /** The networks with one output, then the search's tower and the listing's, if it has towers. */
@@ -30,13 +31,14 @@ final class Parts {
   // One for each call at a time. The last one used is still in the cache.
   private final Deque<Workspace> spare = new ConcurrentLinkedDeque<>();
 
-  Parts(Model model) throws InvalidModelException {
+  Parts(Model model, Kernel kernel) throws InvalidModelException {
+    this.kernel = kernel;
     hasTowers = model.hasTowers();
     require(model.getNetworksCount() > 0 || hasTowers || model.getTreesCount() > 0,
         "the model has no network, towers or tree");
     require(model.getNetworksCount() <= MAX_NETWORKS,
         "more than the limit of %d networks", MAX_NETWORKS);
-    features = new Features(model);
+    features = new Features(model, kernel);
     machine = model.hasMachine()
         ? new FactorisationMachine(model.getMachine(), features.width) : null;
     forest = new Forest(model.getTreesList(), features, features.width + (machine == null ? 0 : 1));
@@ -88,7 +90,7 @@ final class Parts {
   /** Returns the largest magnitude that the network can add to a score. */
   private double addNetwork(Network message, double[] limits) throws InvalidModelException {
     String name = "network " + (networks.size() + 1);
-    var network = new DenseNetwork(message, limits, false, name);
+    var network = new DenseNetwork(message, kernel, limits, false, name);
     require(network.outputs() == 1, "%s: expected 1 output, found %d", name, network.outputs());
     networks.add(network);
     return network.limits[0];
@@ -96,8 +98,9 @@ final class Parts {
 
   /** Returns the largest magnitude that the towers can add to a score. */
   private double addTowers(Towers towers, double[] limits) throws InvalidModelException {
-    var search = new DenseNetwork(towers.getSearch(), limits, true, "the search's tower");
-    var listing = new DenseNetwork(towers.getListing(), limits, false, "the listing's tower");
+    var search = new DenseNetwork(towers.getSearch(), kernel, limits, true, "the search's tower");
+    var listing =
+        new DenseNetwork(towers.getListing(), kernel, limits, false, "the listing's tower");
     require(search.outputs() == listing.outputs(),
         "expected towers with equally many outputs, found %d and %d",
         search.outputs(), listing.outputs());

@@ -5,6 +5,10 @@ import java.util.BitSet;
 
 /** A model made ready for values of given origins. It takes rows through all its parts. */
 final class Plan {
+  // The floats that one catalog may keep: an eighth of the heap, since a host holds up to four.
+  private static final long ROOM =
+      Math.min(Integer.MAX_VALUE / 2, Runtime.getRuntime().maxMemory() / 8 / Float.BYTES);
+
   final Parts parts;
   final Origins origins;
   final Feed feed;
@@ -20,12 +24,18 @@ final class Plan {
     this.parts = parts;
     this.origins = origins;
     Origin[] places = origins.ofPlaces(parts.width);
-    networks = parts.networks.stream()
-        .map(network -> new SplitNetwork(network, places, listings.size()))
-        .toArray(SplitNetwork[]::new);
+    networks = new SplitNetwork[parts.networks.size()];
+    long room = ROOM;
+    // From the last, so that a listing's tower, which saves the most, is first to get room.
+    for (int i = networks.length - 1; i >= 0; i--) {
+      networks[i] =
+          new SplitNetwork(parts.networks.get(i), parts.kernel, places, listings.size(), room);
+      room -= networks[i].table.length;
+    }
     feed = feed(listings);
+    boolean keeps = room < ROOM;
     var tile = new Tile(parts);
-    for (int start = 0; start < listings.size(); start += Tile.ROWS) {
+    for (int start = 0; keeps && start < listings.size(); start += Tile.ROWS) {
       tile.count = Math.min(Tile.ROWS, listings.size() - start);
       feed.writeAll(Origin.LISTING, listings, start, tile);
       for (SplitNetwork network : networks) {
@@ -79,25 +89,37 @@ final class Plan {
   private void addNetworks(Tile tile, float[][] searchShares, int[] listings, int start) {
     int plain = networks.length - (parts.hasTowers ? 2 : 0);
     for (int i = 0; i < plain; i++) {
-      float[][] outputs = networks[i].apply(tile, searchShares[i], listings, start);
+      float[] outputs = networks[i].apply(tile, searchShares[i], listings, start);
       for (int row = 0; row < tile.count; row++) {
-        tile.scores[row] += outputs[row][0];
+        tile.scores[row] += outputs[row];
       }
     }
-    if (!parts.hasTowers) {
+    if (parts.hasTowers) {
+      addTowers(tile, plain, searchShares, listings, start);
+    }
+  }
+
+  private void addTowers(Tile tile, int first, float[][] searchShares, int[] listings, int start) {
+    SplitNetwork search = networks[first];
+    SplitNetwork listing = networks[first + 1];
+    if (search.origin == Origin.SEARCH && listing.origin == Origin.LISTING) {
+      listing.prefetch(tile, listings, start);
+      for (int row = 0; row < tile.count; row++) {
+        tile.scores[row] -= parts.kernel.distance(
+            searchShares[first], listing.table, listing.at(listings[start + row]), tile);
+      }
       return;
     }
-    float[][] ideal = networks[plain].apply(tile, searchShares[plain], listings, start);
-    tile.units[ideal == tile.units[0] ? 0 : 1] = tile.units[2];
-    tile.units[2] = ideal;
-    float[][] actual = networks[plain + 1].apply(tile, searchShares[plain + 1], listings, start);
-    int outputs = parts.networks.get(plain).outputs();
-    for (int row = 0; row < tile.count; row++) {
-      float distance = 0;
-      for (int i = 0; i < outputs; i++) {
-        distance += (ideal[row][i] - actual[row][i]) * (ideal[row][i] - actual[row][i]);
+    int outputs = parts.networks.get(first).outputs();
+    float[] ideal = tile.units[2];
+    System.arraycopy(
+        search.apply(tile, searchShares[first], listings, start), 0, ideal, 0, Tile.at(outputs));
+    float[] actual = listing.apply(tile, searchShares[first + 1], listings, start);
+    for (int unit = 0; unit < outputs; unit++) {
+      for (int row = 0; row < tile.count; row++) {
+        float gap = ideal[Tile.at(unit) + row] - actual[Tile.at(unit) + row];
+        tile.scores[row] -= gap * gap;
       }
-      tile.scores[row] -= distance;
     }
   }
 

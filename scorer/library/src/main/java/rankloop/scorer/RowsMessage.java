@@ -16,7 +16,7 @@ record RowsMessage(Columns columns, int[] sizes) {
     Map<String, Column> byName = new HashMap<>();
     for (Column column : rows.getColumnsList()) {
       String name = column.getName();
-      if (features.indexOf(name) >= 0 && byName.put(name, column) != null) {
+      if (features.indexOf(name) != -1 && byName.put(name, column) != null) {
         throw new InvalidRowsException("column " + name + " occurs twice");
       }
     }

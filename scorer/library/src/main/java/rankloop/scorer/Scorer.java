@@ -5,8 +5,11 @@ import static rankloop.scorer.InvalidModelException.require;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import java.math.BigDecimal;
+import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import rankloop.proto.Model;
 import rankloop.proto.Rows;
 import rankloop.proto.SelfTest;
@@ -29,8 +32,6 @@ public final class Scorer {
   private static final int NEWEST_FORMAT = 2;
   private static final int MAX_SELF_TEST_ROWS = 10_000;
   private static final double SELF_TEST_TOLERANCE = 1e-4;
-  private static final int WARMING_PASSES = 32;
-  private static final int WARMING_ROWS = 512;
 
   private final String version;
   private final Features features;
@@ -38,14 +39,14 @@ public final class Scorer {
   private final ByteString signals;
   private final Columns testRows;
 
-  private Scorer(Model model) throws InvalidModelException {
+  private Scorer(Model model, Kernel kernel) throws InvalidModelException {
     require(model.getFormat() >= 1 && model.getFormat() <= NEWEST_FORMAT,
         "expected model format 1 to %d, found %d; if the file is whole, upgrade the scorer",
         NEWEST_FORMAT, Integer.toUnsignedLong(model.getFormat()));
     require(!model.getVersion().isEmpty(), "the model has no version");
     signals = model.getSignals();
     version = model.getVersion();
-    plan = new Plan(new Parts(model));
+    plan = new Plan(new Parts(model, kernel));
     features = plan.parts.features;
     testRows = passSelfTest(model.getSelfTest());
   }
@@ -56,10 +57,14 @@ public final class Scorer {
    * @throws InvalidModelException if any of that fails
    */
   public static Scorer load(byte[] file) throws InvalidModelException {
+    return load(file, Kernel.best());
+  }
+
+  static Scorer load(byte[] file, Kernel kernel) throws InvalidModelException {
     require(file.length <= MAX_MODEL_BYTES,
         "the model file is larger than the limit of %d bytes", MAX_MODEL_BYTES);
     try {
-      return new Scorer(Model.parseFrom(file));
+      return new Scorer(Model.parseFrom(file), kernel);
     } catch (InvalidProtocolBufferException e) {
       throw new InvalidModelException("the file is cut short, damaged or not a model");
     }
@@ -72,10 +77,22 @@ public final class Scorer {
 
   /**
    * Returns the names of the columns that callers send. For a model with a location these include
-   * the coordinates and the city, and not the features that are derived from them.
+   * the coordinates and the city, and not the features that are derived from them. Last come
+   * the names of lists: a caller may send {@code amenities} in place of {@code amenities[Wifi]}.
    */
   public List<String> features() {
     return features.names;
+  }
+
+  /** Tells whether the name at this index is that of a list, whose items are features. */
+  public boolean isList(int feature) {
+    return feature >= features.inputs.size() && feature < features.names.size();
+  }
+
+  /** Returns how many weights its networks have, which is a row's work in multiply-adds. */
+  public long weights() {
+    return plan.parts.networks.stream().flatMap(network -> Arrays.stream(network.layers))
+        .mapToLong(layer -> (long) layer.bias.length * layer.weights[0].length).sum();
   }
 
   /** Returns the model file's {@code signals}, which scoring does not read. It may be empty. */
@@ -94,14 +111,22 @@ public final class Scorer {
         && features.inputs.get(feature).numeric();
   }
 
+  /**
+   * Tells whether it runs on the Vector API, which is several times as fast as plain loops. Start
+   * the JVM with {@code --add-modules jdk.incubator.vector} to have it.
+   */
+  public boolean usesVectorApi() {
+    return !(plan.parts.kernel instanceof PlainKernel);
+  }
+
   /** Starts an empty batch of rows for this model. */
   public Batch newBatch() {
     return new Batch(plan);
   }
 
   /**
-   * Scores one search's rows. A value is a number, text, a boolean or null. A key that is absent is
-   * a missing value, and one that the model does not use is ignored.
+   * Scores one search's rows. A value is a number, text, a boolean, null or, for a list, a
+   * collection. An absent key is a missing value, and one that the model does not use is ignored.
    *
    * @throws InvalidRowsException if a value does not fit its feature
    */
@@ -132,10 +157,7 @@ public final class Scorer {
 
   /** Scores the self-test's rows many times, so that the first search meets compiled code. */
   public void warm() {
-    Columns rows = testRows.repeatedTo(WARMING_ROWS);
-    for (int pass = 0; pass < WARMING_PASSES; pass++) {
-      plan.score(rows, new int[] {WARMING_ROWS});
-    }
+    Warming.warm(plan, testRows);
   }
 
   private float[] score(RowsMessage rows) {
@@ -151,6 +173,8 @@ public final class Scorer {
       }
     } else if (value instanceof CharSequence || value instanceof Boolean) {
       batch.set(feature, value.toString());
+    } else if (value instanceof Collection<?> items && isList(feature)) {
+      batch.set(feature, items.stream().filter(Objects::nonNull).toList().toString());
     } else if (value != null) {
       throw batch.refusal(
           feature, "a number, text, a boolean or null, found " + value.getClass().getName());

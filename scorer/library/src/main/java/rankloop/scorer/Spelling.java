@@ -18,6 +18,13 @@ final class Spelling {
   private static final Pattern DECIMAL =
       Pattern.compile("[+-]?(?:[0-9]++(?:\\.[0-9]*+)?|\\.[0-9]++)(?:[eE][+-]?[0-9]++)?");
 
+  private static final Pattern YES = Pattern.compile("(?i)true|t|yes|y");
+  private static final Pattern NO = Pattern.compile("(?i)false|f|no|n");
+  // The dollar, euro, pound and yen signs, and the spaces that do not break.
+  private static final Pattern CURRENCY = Pattern.compile("[$\\u20ac\\u00a3\\u00a5\\u00a0\\u202f]");
+  private static final Pattern THOUSANDS =
+      Pattern.compile("-?[1-9][0-9]{0,2}+(?:,[0-9]{3})++(?:\\.[0-9]++)?");
+
   private final Set<String> missing;
   private final double[] sentinels;
 
@@ -27,6 +34,20 @@ final class Spelling {
         .filter(DECIMAL.asMatchPredicate())
         .mapToDouble(text -> (float) Double.parseDouble(text))
         .toArray();
+  }
+
+  /** Tells whether any number besides NaN means "missing". */
+  boolean hasSentinels() {
+    return sentinels.length > 0;
+  }
+
+  /** Turns the numbers that mean "missing" into NaN. */
+  void blankSentinels(float[] numbers, int start, int count) {
+    for (double sentinel : sentinels) {
+      for (int at = start; at < start + count; at++) {
+        numbers[at] = numbers[at] == sentinel ? Float.NaN : numbers[at];
+      }
+    }
   }
 
   /** Returns whether a raw number is NaN, or one that the logs write for "missing". */
@@ -52,11 +73,23 @@ final class Spelling {
     if (key == null || NAN.matcher(key).matches()) {
       return OptionalDouble.of(Double.NaN);
     }
-    if (key.equals("true") || key.equals("false")) {
-      return OptionalDouble.of(key.equals("true") ? 1 : 0);
+    if (DECIMAL.matcher(key).matches()) {
+      return OptionalDouble.of(Double.parseDouble(key));
     }
-    return DECIMAL.matcher(key).matches()
-        ? OptionalDouble.of(Double.parseDouble(key))
+    if (YES.matcher(key).matches() || NO.matcher(key).matches()) {
+      return OptionalDouble.of(YES.matcher(key).matches() ? 1 : 0);
+    }
+    return price(key);
+  }
+
+  /** Reads a price where it has one meaning. "1,234" has two: the comma may be a decimal one. */
+  private static OptionalDouble price(String text) {
+    String bare = trim(CURRENCY.matcher(text).replaceAll(""));
+    boolean clear = text.contains("$") || bare.contains(".")
+        || bare.indexOf(',') != bare.lastIndexOf(',');
+    String number = clear && THOUSANDS.matcher(bare).matches() ? bare.replace(",", "") : bare;
+    return DECIMAL.matcher(number).matches()
+        ? OptionalDouble.of(Double.parseDouble(number))
         : OptionalDouble.empty();
   }
 
@@ -74,12 +107,16 @@ final class Spelling {
 
   /** Trims U+0020 alone: String.trim and String.strip take other characters too. */
   private static String trim(String text) {
+    return trim(text, " ");
+  }
+
+  static String trim(String text, String characters) {
     int start = 0;
     int end = text.length();
-    while (start < end && text.charAt(start) == ' ') {
+    while (start < end && characters.indexOf(text.charAt(start)) != -1) {
       start++;
     }
-    while (end > start && text.charAt(end - 1) == ' ') {
+    while (end > start && characters.indexOf(text.charAt(end - 1)) != -1) {
       end--;
     }
     return text.substring(start, end);

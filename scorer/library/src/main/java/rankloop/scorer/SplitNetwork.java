@@ -7,38 +7,50 @@ import java.util.stream.IntStream;
  * Runs a network whose first layer is split by the origin of its inputs. The layer is a sum, so the
  * listing's share is computed once for a catalog, the search's once a request, and only the rest
  * for each candidate. Where all inputs have one of the first two origins, the share is the whole
- * network's output, as a rule a tower's.
+ * network's output, as it is for a tower.
  */
 final class SplitNetwork {
-  private final DenseLayer[] layers;
+  // With fewer inputs, computing a listing's share is quicker than fetching it from memory.
+  private static final int FEWEST_KEPT_INPUTS = 24;
+  private static final int FLOATS_A_LINE = 16;
+
+  /** The origin of its output. */
+  final Origin origin;
+  /** The listings' shares, one after the other: see {@link #at}. */
+  final float[] table;
+
+  private final int stride;
+  private final Kernel kernel;
+  private final DenseNetwork network;
   private final Share listing;
   private final Share search;
   private final Share row;
-  // For each layer after the first.
-  private final Product[] products;
-  private final Origin origin;
-  // The listings' shares, one after the other, each `stride` long.
-  private final float[] table;
-  private final int stride;
 
   /** Some of the first layer's inputs, by their places, and their weights. */
-  private record Share(int[] places, Product product) {}
+  private record Share(int[] places, Kernel.Product product) {}
 
-  SplitNetwork(DenseNetwork network, Origin[] places, int listings) {
-    layers = network.layers;
-    listing = share(network, places, Origin.LISTING);
-    search = share(network, places, Origin.SEARCH);
-    row = share(network, places, Origin.ROW);
-    products = new Product[layers.length];
-    for (int i = 1; i < layers.length; i++) {
-      int[] all = IntStream.range(0, layers[i - 1].bias.length).toArray();
-      products[i] = new Product(layers[i].weightsOf(all), layers[i].bias.length);
-    }
-    origin = Arrays.stream(network.inputs).mapToObj(place -> places[place])
-        .reduce(Origin::with).orElse(Origin.SEARCH);
-    stride = origin == Origin.LISTING ? network.outputs()
-        : listing.places.length == 0 ? 0 : layers[0].bias.length;
-    table = new float[Math.multiplyExact(stride, listings)];
+  /** Keeps the listings' shares only if that pays, and takes at most {@code room} floats. */
+  SplitNetwork(DenseNetwork network, Kernel kernel, Origin[] places, int listings, long room) {
+    this.network = network;
+    this.kernel = kernel;
+    Origin[] inputs = Arrays.stream(network.inputs).mapToObj(place -> places[place])
+        .toArray(Origin[]::new);
+    long own = Arrays.stream(inputs).filter(Origin.LISTING::equals).count();
+    boolean whole = own > 0 && own == inputs.length;
+    int width = whole ? network.outputs() : network.layers[0].bias.length;
+    boolean keeps = (whole || own >= FEWEST_KEPT_INPUTS) && (long) width * listings <= room;
+    Arrays.setAll(inputs, i -> inputs[i] == Origin.LISTING && !keeps ? Origin.ROW : inputs[i]);
+    origin = Arrays.stream(inputs).reduce(Origin::with).orElse(Origin.SEARCH);
+    listing = share(inputs, Origin.LISTING);
+    search = share(inputs, Origin.SEARCH);
+    row = share(inputs, Origin.ROW);
+    stride = keeps ? width : 0;
+    table = new float[keeps ? at(listings) + Kernel.MARGIN : 0];
+  }
+
+  /** Returns where in the table a listing's share lies. */
+  int at(int listing) {
+    return Kernel.MARGIN + listing * stride;
   }
 
   /** Returns the places that it reads for each candidate. */
@@ -51,70 +63,82 @@ final class SplitNetwork {
     if (stride == 0) {
       return;
     }
-    boolean whole = origin == Origin.LISTING;
-    fill(tile.units[1], whole ? layers[0].bias : new float[stride], tile.count);
-    float[][] shares = add(listing, tile, whole);
+    float[] shares = run(listing, network.layers[0].bias, tile, origin == Origin.LISTING);
     for (int i = 0; i < tile.count; i++) {
-      System.arraycopy(shares[i], 0, table, (start + i) * stride, stride);
+      for (int unit = 0; unit < stride; unit++) {
+        table[at(start + i) + unit] = shares[Tile.at(unit) + i];
+      }
     }
   }
 
-  /** Returns the bias and the share of the search, which is the tile's one row. */
+  /** Returns the share of the search, the tile's one row. It has the bias if no listing's has. */
   float[] searchShare(Tile tile) {
-    boolean whole = origin == Origin.SEARCH;
-    fill(tile.units[1], layers[0].bias, 1);
-    return Arrays.copyOf(
-        add(search, tile, whole)[0], layers[whole ? layers.length - 1 : 0].bias.length);
+    float[] bias = network.layers[0].bias;
+    float[] share = new float[origin == Origin.ROW ? bias.length : network.outputs()];
+    if (origin != Origin.LISTING) {
+      float[] sums = run(search, stride == 0 ? bias : share, tile, origin == Origin.SEARCH);
+      for (int unit = 0; unit < share.length; unit++) {
+        share[unit] = sums[Tile.at(unit)];
+      }
+    }
+    return share;
   }
 
-  /** Returns the tile's outputs, as {@code [row][output]}, in its first or second set of units. */
-  float[][] apply(Tile tile, float[] searchShare, int[] listings, int start) {
-    float[][] sums = tile.units[1];
+  /** Returns the tile's outputs, which are its first or its second set of units. */
+  float[] apply(Tile tile, float[] searchShare, int[] listings, int start) {
+    if (origin == Origin.SEARCH) {
+      for (int unit = 0; unit < searchShare.length; unit++) {
+        Arrays.fill(tile.units[0], Tile.at(unit), Tile.at(unit + 1), searchShare[unit]);
+      }
+    } else if (stride > 0) {
+      fetch(tile, searchShare, listings, start);
+    }
+    return origin == Origin.ROW
+        ? run(row, stride == 0 ? searchShare : null, tile, true) : tile.units[0];
+  }
+
+  /**
+   * Reads one value of each cache line that holds the tile's shares. With so little else to do,
+   * the processor waits for many lines at once; Java has no instruction to ask for them ahead.
+   */
+  void prefetch(Tile tile, int[] listings, int start) {
+    int sum = 0;
+    int count = 0;
+    int[] lines = tile.lines;
     for (int i = 0; i < tile.count; i++) {
-      if (stride == 0) {
-        System.arraycopy(searchShare, 0, sums[i], 0, searchShare.length);
-        continue;
+      int at = at(listings[start + i]);
+      for (int line = 0; line < Tile.MOST_LINES; line++) {
+        lines[count + line] = at + Math.min(line * FLOATS_A_LINE, stride - 1);
       }
-      float[] sum = sums[i];
-      System.arraycopy(table, listings[start + i] * stride, sum, 0, stride);
-      for (int unit = 0; origin == Origin.ROW && unit < stride; unit++) {
-        sum[unit] += searchShare[unit];
-      }
+      count += Math.min(Tile.MOST_LINES, (stride + 2 * FLOATS_A_LINE - 2) / FLOATS_A_LINE);
     }
-    return origin == Origin.ROW ? add(row, tile, true) : sums;
+    for (int line = 0; line < count; line++) {
+      sum += Float.floatToRawIntBits(table[lines[line]]);
+    }
+    // Else the compiler would drop the reads.
+    tile.indices[0] = sum;
   }
 
-  /** Adds a share to the first layer's sums, and if it is the last, runs the other layers. */
-  private float[][] add(Share share, Tile tile, boolean last) {
-    float[][] inputs = tile.units[0];
-    float[][] sums = tile.units[1];
+  private void fetch(Tile tile, float[] searchShare, int[] listings, int start) {
+    prefetch(tile, listings, start);
+    Arrays.fill(tile.indices, at(0));
     for (int i = 0; i < tile.count; i++) {
-      for (int input = 0; input < share.places.length; input++) {
-        inputs[i][input] = tile.inputs[Tile.at(share.places[input]) + i];
-      }
+      tile.indices[i] = at(listings[start + i]);
     }
-    share.product.add(inputs, sums, tile.count, last && layers.length > 1);
-    for (int i = 1; last && i < layers.length; i++) {
-      float[][] spent = inputs;
-      inputs = sums;
-      sums = spent;
-      fill(sums, layers[i].bias, tile.count);
-      products[i].add(inputs, sums, tile.count, i < layers.length - 1);
-    }
-    return sums;
+    kernel.gather(table, tile.indices, searchShare, tile.units[0], tile.count);
   }
 
-  private static void fill(float[][] rows, float[] values, int count) {
-    for (int i = 0; i < count; i++) {
-      System.arraycopy(values, 0, rows[i], 0, values.length);
+  /** Adds a share to the bias, or to the sums so far. After the last come the other layers. */
+  private float[] run(Share share, float[] bias, Tile tile, boolean last) {
+    if (share.places.length > 0 || bias != null) {
+      share.product.apply(tile.inputs, bias, tile.units[0], tile);
     }
+    return last ? network.finish(tile) : tile.units[0];
   }
 
-  private static Share share(DenseNetwork network, Origin[] places, Origin origin) {
-    int[] inputs = IntStream.range(0, network.inputs.length)
-        .filter(input -> places[network.inputs[input]] == origin).toArray();
-    DenseLayer layer = network.layers[0];
-    return new Share(Arrays.stream(inputs).map(input -> network.inputs[input]).toArray(),
-        new Product(layer.weightsOf(inputs), layer.bias.length));
+  private Share share(Origin[] origins, Origin wanted) {
+    int[] inputs = IntStream.range(0, origins.length).filter(i -> origins[i] == wanted).toArray();
+    int[] places = Arrays.stream(inputs).map(input -> network.inputs[input]).toArray();
+    return new Share(places, kernel.product(network.layers[0].weightsOf(inputs), places, false));
   }
 }

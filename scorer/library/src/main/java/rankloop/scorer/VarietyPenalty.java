@@ -34,10 +34,9 @@ final class VarietyPenalty {
     }
   }
 
-  /** Keys sort by kind, then by score. Adding zero makes the two zeros one. */
+  /** Keys sort by kind, then by score. */
   private static long key(int kind, float score) {
-    int bits = Float.floatToIntBits(score + 0f);
-    return ((long) kind << 32) + (bits < 0 ? bits ^ Integer.MAX_VALUE : bits);
+    return ((long) kind << 32) + SortedFloats.order(score);
   }
 
   private static int firstAbove(long[] keys, int start, int end, long key) {

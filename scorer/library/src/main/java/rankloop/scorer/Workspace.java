@@ -4,7 +4,7 @@ package rankloop.scorer;
 final class Workspace {
   final Tile tile;
   final int capacity;
-  /** By slot, for features with a relative value: each row's normalised value, and that one. */
+  /** By slot, for features with a relative value: each row's prepared value, and that one. */
   final float[][] values;
   final float[][] relatives;
   final long[] varietyKeys;
@@ -21,7 +21,7 @@ final class Workspace {
     relatives = new float[values.length][];
     for (int slot = 0; slot < values.length; slot++) {
       if (features.numeric.get(slot).relative != -1) {
-        values[slot] = new float[capacity];
+        values[slot] = new float[capacity + Tile.ROWS];
         relatives[slot] = new float[capacity];
       }
     }

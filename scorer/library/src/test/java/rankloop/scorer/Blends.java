@@ -39,15 +39,17 @@ final class Blends {
         .addNumeric(Models.logarithmic(1, 2).setName("z").setRelative(true).setFlagMissing(true)
             .addAllEdges(List.of(-1f, 0f, 0.5f)))
         .addNumeric(Models.quantile(List.of(-1.0, 0.0, 2.0), List.of(-1.0, 0.5, 1.0)).setName("q"))
-        .setMachine(Machine.newBuilder().addAllInputs(List.of(0, 5, 9)).setBias(1)
+        .addNumeric(Models.standard(0, 1).setName("cut")
+            .addAllEdges(IntStream.range(-12, 13).mapToObj(edge -> edge / 4f).toList()))
+        .setMachine(Machine.newBuilder().addAllInputs(List.of(0, 5, 34)).setBias(1)
             .addAllLinear(List.of(1f, -1f, 0.5f)).setFactors(gaussians(random, 3, 2)))
         .addTrees(tree(atMost(5, 0, true, -1, 1), among(0, List.of(1, 3), -2, -3))
             .addAllValues(List.of(1f, -2f, 0.5f)))
         .addTrees(tree(atMost(2, 0.5f, false, -1, -2)).setEmbedding(gaussians(random, 2, 2)))
-        .addNetworks(network(random, List.of(), 13, 41, 19, 1))
+        .addNetworks(network(random, List.of(), 38, 41, 19, 1))
         .addNetworks(network(random, List.of(2, 8), 2, 9, 1))
         .setTowers(Towers.newBuilder().setSearch(network(random, List.of(2), 1, 7, 11))
-            .setListing(network(random, List.of(0, 1, 3, 9), 4, 11)))
+            .setListing(network(random, List.of(0, 1, 3, 34), 4, 11)))
         .setColdStart(ColdStart.newBuilder().setCount(0).setNear(0).addFeatures(0).addFeatures(3)
             .addGroups(Neighbours.newBuilder().setNear(2).addValues(1).addValues(-0.5f)))
         .setVariety(Variety.newBuilder().setFeature(0).setPenalty(0.25f));
@@ -60,7 +62,8 @@ final class Blends {
     model.getNumericList().forEach(x -> rows.addColumns(Models.numbers(x.getName(), Float.NaN)));
     model.getCategoricalList()
         .forEach(x -> rows.addColumns(Models.categories(x.getName(), List.of(), -1)));
-    float score = new Batch(new Plan(new Parts(model.build()))).addRow().score()[0];
+    var plan = new Plan(new Parts(model.build(), new PlainKernel()));
+    float score = new Batch(plan).addRow().score()[0];
     return model.setSelfTest(SelfTest.newBuilder().setRows(rows).addScores(score));
   }
 

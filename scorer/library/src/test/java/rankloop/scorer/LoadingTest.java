@@ -5,10 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static rankloop.scorer.Models.hotels;
 
-import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.Random;
 import org.junit.jupiter.api.Test;
 import rankloop.proto.Layer;
 import rankloop.proto.Model;
@@ -58,36 +55,6 @@ class LoadingTest {
     refuses("row 1 should score", hotels().setSelfTest(test.setScores(1, 6.00011f)));
     refuses("row 1 should score", hotels().setSelfTest(test.setScores(1, Float.NaN)));
     refuses("2 rows but 3 scores", hotels().setSelfTest(test.addScores(0)));
-  }
-
-  @Test
-  void aFileCutAtAnyByteIsRefused() {
-    byte[] file = hotels().build().toByteArray();
-    for (int length = 0; length < file.length; length++) {
-      byte[] cut = Arrays.copyOf(file, length);
-      assertThrows(InvalidModelException.class, () -> Scorer.load(cut));
-    }
-  }
-
-  @Test
-  void aMutatedFileIsRefusedOrGivesFiniteScores() {
-    byte[] file = hotels().build().toByteArray();
-    var random = new Random(0);
-    int refused = 0;
-    for (int trial = 0; trial < 20_000; trial++) {
-      byte[] mutant = file.clone();
-      for (int changes = 1 + random.nextInt(3); changes > 0; changes--) {
-        mutant[random.nextInt(mutant.length)] = (byte) random.nextInt(256);
-      }
-      try {
-        float[] scores = Scorer.load(mutant).score(List.of(
-            Map.of("price", 1e300, "reviews", -1e300, "rating", 2, "country", "BR"), Map.of()));
-        assertTrue(Float.isFinite(scores[0]) && Float.isFinite(scores[1]), "trial " + trial);
-      } catch (InvalidModelException e) {
-        refused++;
-      }
-    }
-    assertTrue(refused > 10_000 && refused < 20_000, "both outcomes must occur: " + refused);
   }
 
   private static Model.Builder with(NumericFeature.Builder feature) {

@@ -46,6 +46,20 @@ class ValuesTest {
     assertEquals(-5, score(scorer, -998));
   }
 
+  @ParameterizedTest
+  @CsvSource(delimiter = '|', value = {"YES|1", "t|1", "n|0", "F|0", "$1,234|1234", "€ 12.5|12.5",
+      "1,234.50 £|1234.5", "-1,234,567|-1234567"})
+  void aFlagOrAPriceWithOneMeaningIsANumber(String text, float expected) throws Exception {
+    assertEquals(expected, score(Models.identity(Models.standard(0, 1).setLimit(1e7)), text));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"1,234", "€1,234", "12,5", "$12,5", "1.234,5", "0,123.4", "$"})
+  void aPriceWithTwoMeaningsOrNoneIsRefused(String text) throws Exception {
+    Scorer scorer = Models.identity(Models.standard(0, 1));
+    assertThrows(InvalidRowsException.class, () -> score(scorer, text));
+  }
+
   @Test
   void quantileWithOneKnotIsConstant() throws Exception {
     Scorer scorer = Models.identity(Models.quantile(List.of(2.0), List.of(0.25)));

@@ -20,11 +20,16 @@ final class BatchCommand {
   private static final int MAX_MESSAGE_BYTES = 1 << 30;
   private static final int MAX_LENGTH_BITS = 35;
 
+  // The Vector API is slower than plain loops until it is compiled, and that takes about as long as
+  // they take for this many multiply-adds. Counting those, not seconds, keeps a run repeatable.
+  private static final double WORK_BEFORE_VECTORS = 1e10;
+
   private BatchCommand() {}
 
   static void run(Path modelFile, InputStream in, OutputStream out) throws Failure, IOException {
     Scorer scorer = load(modelFile);
     long number = 1;
+    double work = 0;
     try {
       for (int first = in.read(); first != -1; first = in.read(), number++) {
         float[] scores = scorer.scoreMessage(readMessage(first, in));
@@ -32,6 +37,11 @@ final class BatchCommand {
         bytes.asFloatBuffer().put(scores);
         out.write(bytes.array());
         out.flush();
+        boolean wasShort = work < WORK_BEFORE_VECTORS;
+        work += (double) scores.length * scorer.weights();
+        if (wasShort && work >= WORK_BEFORE_VECTORS && VectorModule.load()) {
+          scorer = load(modelFile);
+        }
       }
     } catch (InvalidRowsException e) {
       throw new Failure(Failure.REFUSED, "input message " + number + ": " + e.getMessage());

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.StringJoiner;
 import org.eclipse.jetty.http.HttpStatus;
 import rankloop.scorer.Batch;
 import rankloop.scorer.InvalidRowsException;
@@ -79,6 +80,8 @@ public final class ScoreRequest {
   private void readValue(int feature, JsonToken token) throws IOException {
     if (feature == -1) {
       parser.skipChildren();
+    } else if (token == JsonToken.START_ARRAY && scorer.isList(feature)) {
+      batch.set(feature, readItems());
     } else if (token.isStructStart()) {
       throw bad("expected a number, text, true, false or null");
     } else if (token.isNumeric() && scorer.isNumeric(feature)) {
@@ -87,6 +90,22 @@ public final class ScoreRequest {
       // A number's own text keeps every digit of an id.
       batch.set(feature, token == JsonToken.VALUE_NULL ? null : parser.getText());
     }
+  }
+
+  private String readItems() throws IOException {
+    var items = new StringJoiner(",", "[", "]");
+    while (parser.nextToken() != JsonToken.END_ARRAY) {
+      if (parser.currentToken().isStructStart()) {
+        throw bad("expected an item of a list: a number, text, true, false or null");
+      }
+      if (parser.currentToken() != JsonToken.VALUE_NULL) {
+        items.add(parser.getText());
+      }
+      if (items.length() > JsonBody.MAX_TEXT) {
+        throw bad("the list is longer than the limit of " + JsonBody.MAX_TEXT + " characters");
+      }
+    }
+    return items.toString();
   }
 
   private Refusal bad(String problem) {

@@ -1,0 +1,1 @@
+"""The Java scorer beside ONNX Runtime and LightGBM, on one thread."""

@@ -1,0 +1,110 @@
+"""The peer's three graphs of the same weights. Peer.java reads each input from a file of its name."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import TensorProto, helper, numpy_helper
+
+from benchmarks.scorer.models import (
+    CANDIDATES,
+    LIMIT,
+    LISTINGS,
+    STATIC,
+    Features,
+    Floats,
+    Layers,
+    forward,
+)
+
+
+def write_graphs(folder: Path, features: Features, layers: Layers) -> None:
+    _whole(folder, features, layers)
+    _transforming(folder, features, layers)
+    _split(folder, features, layers)
+
+
+class _Graph:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._graph = helper.make_graph([], "peer", [], [])
+
+    def input(self, name: str, values: Floats) -> str:
+        values.astype("<f4").tofile(self._folder / f"{name}.f32")
+        return self._declare(name, TensorProto.FLOAT, values.shape)
+
+    def rows(self) -> str:
+        return self._declare("rows", TensorProto.INT32, (CANDIDATES,))
+
+    def constant(self, values: ArrayLike) -> str:
+        name = f"constant{len(self._graph.initializer)}"
+        self._graph.initializer.append(numpy_helper.from_array(np.asarray(values, "f4"), name))
+        return name
+
+    def node(self, operator: str, *inputs: str) -> str:
+        name = f"value{len(self._graph.node)}"
+        self._graph.node.append(helper.make_node(operator, list(inputs), [name]))
+        return name
+
+    def dense(self, values: str, layers: Layers) -> str:
+        for at, (weights, bias) in enumerate(layers):
+            values = self.node("Relu", values) if at else values
+            values = self.node("Gemm", values, self.constant(weights), self.constant(bias))
+        return values
+
+    def save(self, name: str, expected: Floats) -> None:
+        """The last node gives the scores."""
+        self._graph.node[-1].output[0] = "scores"
+        scores = helper.make_tensor_value_info("scores", TensorProto.FLOAT, (CANDIDATES, 1))
+        self._graph.output.append(scores)
+        model = helper.make_model_gen_version(
+            self._graph, opset_imports=[helper.make_opsetid("", 21)]
+        )
+        (self._folder / f"{name}.onnx").write_bytes(model.SerializeToString())
+        expected.astype("<f4").tofile(self._folder / f"{name}.scores.f32")
+
+    def _declare(self, name: str, kind: int, shape: tuple[int, ...]) -> str:
+        self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
+        return name
+
+
+def _whole(folder: Path, features: Features, layers: Layers) -> None:
+    """The network alone, given values that someone else has normalised."""
+    graph = _Graph(folder)
+    graph.dense(graph.input("normalised", features.normalised), layers)
+    graph.save("whole", forward(layers, features.normalised))
+
+
+def _transforming(folder: Path, features: Features, layers: Layers) -> None:
+    """From raw values, in float32 and with none missing. Each kind of feature comes on its own."""
+    graph, logged = _Graph(folder), features.logged
+    (weights, bias), rest = layers[0], layers[1:]
+    tails = graph.input("tails", features.raw[:, logged])
+    logs = graph.node("Log", graph.node("Add", graph.node("Abs", tails), graph.constant(1)))
+    kinds = [
+        (graph.input("bells", features.raw[:, ~logged]), ~logged),
+        (graph.node("Mul", logs, graph.node("Sign", tails)), logged),
+    ]
+    sums = graph.constant(bias)
+    for values, chosen in kinds:
+        centred = graph.node("Sub", values, graph.constant(features.centres[chosen]))
+        scaled = graph.node("Mul", centred, graph.constant(1 / features.scales[chosen]))
+        clipped = graph.node("Clip", scaled, graph.constant(-LIMIT), graph.constant(LIMIT))
+        sums = graph.node("Gemm", clipped, graph.constant(weights[chosen]), sums)
+    graph.dense(graph.node("Relu", sums), rest)
+    graph.save("transforming", forward(layers, features.normalised))
+
+
+def _split(folder: Path, features: Features, layers: Layers) -> None:
+    """Our split: a table of the listings' shares, the search's once, and two inputs a candidate."""
+    graph, values = _Graph(folder), features.normalised
+    (weights, bias), rest = layers[0], layers[1:]
+    search, offsets = slice(STATIC, -2), slice(-2, None)
+    values[:, search] = values[0, search]
+    table = np.resize(values[:, :STATIC] @ weights[:STATIC], (LISTINGS, len(bias)))
+    shared = graph.dense(graph.input("search", values[:1, search]), [(weights[search], bias)])
+    sums = graph.node("Add", graph.node("Gather", graph.constant(table), graph.rows()), shared)
+    near = graph.input("offsets", values[:, offsets])
+    sums = graph.node("Gemm", near, graph.constant(weights[offsets]), sums)
+    graph.dense(graph.node("Relu", sums), rest)
+    graph.save("split", forward(layers, values))

@@ -1,0 +1,108 @@
+package rankloop.scorer;
+
+import com.sun.management.HotSpotDiagnosticMXBean;
+import java.lang.management.ManagementFactory;
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.VectorSpecies;
+
+/**
+ * The loops on the Vector API, with a row in each lane.
+ *
+ * <p>Two rules keep vectors off the heap, where they cost thirty times as much. No method takes or
+ * returns one, since the compiler may choose not to inline it. And one that a loop carries is cast
+ * to {@link #EXACT} before a call is made on it: the compiler does not know its class, and cannot
+ * guess it once the process has used vectors of two sizes.
+ */
+final class VectorKernel implements Kernel {
+  static final VectorSpecies<Float> FLOATS = FloatVector.SPECIES_PREFERRED;
+  static final Class<? extends FloatVector> EXACT = FloatVector.zero(FLOATS).getClass();
+  static final int LANES = FLOATS.length();
+
+  private static final int NARROWEST_BITS = 128;
+
+  private final Kernel plain;
+
+  private VectorKernel(Kernel plain) {
+    this.plain = plain;
+  }
+
+  /**
+   * Returns this kernel, unless the Vector API would be emulated, which is a hundred times as slow
+   * as plain loops: that is so without the optimising compiler, or without a fused multiply-add.
+   */
+  static Kernel orElse(Kernel plain) {
+    var options = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+    boolean quick = options.getVMOption("UseFMA").getValue().equals("true")
+        && options.getVMOption("TieredStopAtLevel").getValue().equals("4")
+        && options.getVMOption("UseCompiler").getValue().equals("true")
+        && FLOATS.vectorBitSize() >= NARROWEST_BITS && 2 * LANES <= Tile.WIDEST_PANEL;
+    return quick ? new VectorKernel(plain) : plain;
+  }
+
+  @Override
+  public Product product(float[][] weights, int[] places, boolean rectify) {
+    boolean thin = !rectify && places.length > 0 && places.length <= ThinProduct.MOST_INPUTS;
+    return thin ? new ThinProduct(weights, places) : new VectorProduct(weights, places, rectify);
+  }
+
+  @Override
+  public void transform(
+      Transform transform, float[] raw, int start, int count, float[] to, int at) {
+    int done = VectorTransforms.apply(transform, raw, start, count, to, at);
+    if (done < count) {
+      transform.apply(raw, start + done, count - done, to, at + done);
+    }
+  }
+
+  @Override
+  public void scale(Scaling scaling, float[] from, int start, float[] inputs, int at, int flags) {
+    FloatVector zero = FloatVector.zero(FLOATS);
+    for (int row = 0; flags != -1 && row < Tile.ROWS; row += LANES) {
+      FloatVector value = FloatVector.fromArray(FLOATS, from, start + row);
+      FloatVector.broadcast(FLOATS, 1f).blend(zero, value.eq(value)).intoArray(inputs, flags + row);
+    }
+    FloatVector centre = FloatVector.broadcast(FLOATS, scaling.centre());
+    FloatVector rest = FloatVector.broadcast(FLOATS, scaling.rest());
+    FloatVector factor = FloatVector.broadcast(FLOATS, scaling.factor());
+    FloatVector most = FloatVector.broadcast(FLOATS, scaling.limit());
+    FloatVector least = FloatVector.broadcast(FLOATS, -scaling.limit());
+    for (int row = 0; row < Tile.ROWS; row += LANES) {
+      FloatVector value =
+          FloatVector.fromArray(FLOATS, from, start + row).sub(centre).sub(rest).mul(factor);
+      zero.blend(value, value.eq(value)).blend(most, most.lt(value)).blend(least, value.lt(least))
+          .intoArray(inputs, at + row);
+    }
+  }
+
+  @Override
+  public void gather(float[] table, int[] offsets, float[] shared, float[] sums, int count) {
+    if (LANES < VectorGather.ROWS) {
+      plain.gather(table, offsets, shared, sums, count);
+      return;
+    }
+    for (int row = 0; row < count; row += VectorGather.ROWS) {
+      VectorGather.gather(table, offsets, row, shared, sums);
+    }
+  }
+
+  @Override
+  public float distance(float[] point, float[] table, int at, Tile tile) {
+    FloatVector squares = FloatVector.zero(FLOATS);
+    int whole = FLOATS.loopBound(point.length);
+    for (int i = 0; i < whole; i += LANES) {
+      FloatVector gap =
+          FloatVector.fromArray(FLOATS, point, i).sub(FloatVector.fromArray(FLOATS, table, at + i));
+      squares = gap.fma(gap, squares);
+    }
+    // The order in which reduceLanes adds may change when it is compiled.
+    EXACT.cast(squares).intoArray(tile.sums, 0);
+    float sum = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+      sum += tile.sums[lane];
+    }
+    for (int i = whole; i < point.length; i++) {
+      sum += (point[i] - table[at + i]) * (point[i] - table[at + i]);
+    }
+    return sum;
+  }
+}

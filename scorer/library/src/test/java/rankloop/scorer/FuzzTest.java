@@ -1,0 +1,114 @@
+package rankloop.scorer;
+
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import rankloop.proto.Model;
+
+/** Damaged input gives the library's own exception or finite scores, and nothing else. */
+class FuzzTest {
+  private static final int TRIALS = Integer.getInteger("fuzz.trials", 1500);
+  private static final double[] WILD = {1e300, -1e300, 0, 1e-40, Double.NaN, 2};
+  private static final byte[] TELLING = {0, 1, 2, 0x7f, (byte) 0x80, (byte) 0xff};
+
+  private final Random random = new Random(0);
+
+  @Test
+  void aFileCutAtAnyByteIsRefused() {
+    byte[] file = Models.hotels().build().toByteArray();
+    for (int length = 0; length < file.length; length++) {
+      byte[] cut = Arrays.copyOf(file, length);
+      assertThrows(InvalidModelException.class, () -> Scorer.load(cut));
+    }
+  }
+
+  @Test
+  void aMutatedFileIsRefusedOrGivesFiniteScores() throws Exception {
+    // Small weights leave most of the file to its structure, where a fault can do the most harm.
+    var parts = Blends.everything(random).clearNetworks()
+        .addNetworks(Blends.network(random, List.of(), 38, 1));
+    for (var model : List.of(Blends.tested(parts), Models.hotels(), LocationTest.model(1, 2, 3, 0)
+        .clearCategorical().setNetworks(0, Blends.linear(List.of(), 1, 2, 3)))) {
+      byte[] file = model.build().toByteArray();
+      int refused = 0;
+      for (int trial = 0; trial < TRIALS; trial++) {
+        try {
+          scoreWildValues(mutated(file));
+        } catch (InvalidModelException e) {
+          refused++;
+        }
+      }
+      assertTrue(refused > TRIALS / 10 && refused < TRIALS, "both outcomes must occur: " + refused);
+    }
+  }
+
+  @Test
+  void aMutatedMessageIsRefusedOrGivesFiniteScores() throws Exception {
+    Scorer scorer = Models.load(Models.hotels());
+    byte[] message = Models.hotelRows().build().toByteArray();
+    int refused = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+      try {
+        assertFinite(scorer.scoreMessage(mutated(message)));
+      } catch (InvalidRowsException e) {
+        refused++;
+      }
+    }
+    assertTrue(refused > TRIALS / 10 && refused < TRIALS, "both outcomes must occur: " + refused);
+  }
+
+  /** A self-test that fits a damaged model can be made, so the parts must hold without one. */
+  private void scoreWildValues(byte[] file) throws InvalidModelException {
+    Plan plan;
+    try {
+      plan = new Plan(new Parts(Model.parseFrom(file), new PlainKernel()));
+    } catch (InvalidProtocolBufferException e) {
+      Scorer.load(file);
+      throw new AssertionError("a file that is no message was loaded", e);
+    }
+    Batch batch = new Batch(plan);
+    List<Input> inputs = plan.parts.features.inputs;
+    for (int row = 0; row < 3; row++) {
+      batch.addRow();
+      for (int feature = 0; feature < inputs.size(); feature++) {
+        if (inputs.get(feature).numeric()) {
+          batch.set(feature, WILD[random.nextInt(WILD.length)]);
+        } else {
+          batch.set(feature, "a");
+        }
+      }
+    }
+    assertFinite(batch.score());
+    assertFinite(batch.toCatalog().score(new int[] {2, 0}, new Batch(plan).addRow()));
+    Scorer.load(file, new PlainKernel());
+  }
+
+  private byte[] mutated(byte[] bytes) {
+    byte[] mutant = bytes.clone();
+    for (int changes = 1 + random.nextInt(3); changes > 0; changes--) {
+      int at = random.nextInt(mutant.length);
+      switch (random.nextInt(4)) {
+        case 0 -> mutant[at] = (byte) random.nextInt(256);
+        case 1 -> mutant[at] = TELLING[random.nextInt(TELLING.length)];
+        case 2 -> mutant[at] += random.nextBoolean() ? (byte) 1 : (byte) -1;
+        default -> {
+          int from = random.nextInt(mutant.length);
+          System.arraycopy(
+              bytes, from, mutant, at, Math.min(8, mutant.length - Math.max(at, from)));
+        }
+      }
+    }
+    return mutant;
+  }
+
+  private static void assertFinite(float[] scores) {
+    for (float score : scores) {
+      assertTrue(Float.isFinite(score), Arrays.toString(scores));
+    }
+  }
+}
