@@ -1,4 +1,4 @@
-"""The peer's three graphs of the same weights. Peer.java reads each input from a file of its name."""
+"""The peer's graphs of the same weights. Peer.java reads each input from a file of its name."""
 
 from pathlib import Path
 

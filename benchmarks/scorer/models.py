@@ -28,7 +28,7 @@ Layers = list[tuple[Floats, Floats]]
 
 @dataclass(frozen=True)
 class Features:
-    """Every other one has a bell and is standardised; the rest have a long tail, and a logarithm."""
+    """Half have a bell and are standardised. The others have a long tail, and a logarithm."""
 
     raw: Floats
     logged: NDArray[np.bool_]
@@ -117,7 +117,7 @@ def located_model(features: Features, layers: Layers) -> pb.Model:
     model.location.MergeFrom(pb.Location(**names))  # type: ignore[arg-type]
     for name in names.values():
         model.self_test.rows.columns.add(
-            name=name, numbers=np.full(CANDIDATES, np.nan, "<f4").tobytes()
+            name=name, numbers=np.full(len(values), np.nan, "<f4").tobytes()
         )
     for at, name in ((-2, "location.north"), (-1, "location.east")):
         model.numeric[at].name = name
@@ -148,7 +148,7 @@ def blend_model(features: Features, networks: list[Layers], booster: Any) -> pb.
 
 def _model(features: Features, scores: NDArray[np.floating], **parts: Any) -> pb.Model:
     columns = {f"x{at}": features.raw[:, at] for at in range(FEATURES)}
-    rows = Rows(np.array([CANDIDATES], np.int32), columns).to_message()
+    rows = Rows(np.array([len(features.raw)], np.int32), columns).to_message()
     return pb.Model(
         format=2,
         version="benchmark",

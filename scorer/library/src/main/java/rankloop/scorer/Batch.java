@@ -133,14 +133,14 @@ public final class Batch {
   public Catalog toCatalog(Collection<String> live) {
     var origins = new Origin[given.length];
     Arrays.setAll(origins, feature -> given[feature] ? Origin.LISTING : Origin.SEARCH);
-    for (int feature : live.stream().mapToInt(features::indexOf).filter(i -> i != -1).toArray()) {
-      if (features.list(feature) == null) {
-        origins[feature] = Origin.ROW;
-      } else {
-        features.list(feature).forEach(item -> origins[item] = Origin.ROW);
-      }
-    }
-    return new Catalog(plan.parts, columns(features, size), origins);
+    features.mark(live, Origin.ROW, origins);
+    return new Catalog(plan.parts, origins, size, first -> columns(features, size));
+  }
+
+  /** Takes every row out, and keeps the room. */
+  void clear() {
+    blank(0, size);
+    size = 0;
   }
 
   Columns columns(Features expected, int rows) {
@@ -182,13 +182,18 @@ public final class Batch {
     // A search's own values are one row, made anew for each request.
     capacity = capacity == 0 ? 1 : Math.max(SECOND_CAPACITY, 2 * capacity);
     cities = Arrays.copyOf(cities, capacity);
-    for (int i = 0; i < numbers.length; i++) {
-      numbers[i] = Arrays.copyOf(numbers[i], capacity);
-      Arrays.fill(numbers[i], size, capacity, Float.NaN);
+    Arrays.setAll(numbers, slot -> Arrays.copyOf(numbers[slot], capacity));
+    Arrays.setAll(embeddingRows, slot -> Arrays.copyOf(embeddingRows[slot], capacity));
+    blank(size, capacity);
+  }
+
+  private void blank(int from, int to) {
+    Arrays.fill(cities, from, to, null);
+    for (float[] values : numbers) {
+      Arrays.fill(values, from, to, Float.NaN);
     }
-    for (int i = 0; i < embeddingRows.length; i++) {
-      embeddingRows[i] = Arrays.copyOf(embeddingRows[i], capacity);
-      Arrays.fill(embeddingRows[i], size, capacity, CategoricalInput.MISSING);
+    for (int[] rows : embeddingRows) {
+      Arrays.fill(rows, from, to, CategoricalInput.MISSING);
     }
   }
 }

@@ -1,8 +1,9 @@
 package rankloop.scorer;
 
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /**
  * Listings for which all the work that does not depend on the search is done once, so that a search
@@ -28,33 +29,32 @@ public final class Catalog {
   private final boolean needsCities;
   private final Columns listings;
 
-  Catalog(Parts parts, Columns all, Origin[] given) {
+  /** Asks for one or more listings at a time, by the number of the first, until it has all. */
+  Catalog(Parts parts, Origin[] given, int size, IntFunction<Columns> listingsFrom) {
     features = parts.features;
     this.given = given;
     origins = new Origins(features, feature -> given[feature]);
     takesLive = Arrays.asList(given).contains(Origin.ROW);
-    plan = new Plan(parts, origins, features.derive(all, origins, Origin.LISTING));
-
-    var numbers = new BitSet();
-    var categories = new BitSet();
-    Arrays.stream(plan.feed.numericSlots).filter(slot -> origins.ofValue(slot) == Origin.ROW)
-        .forEach(numbers::set);
-    Arrays.stream(plan.feed.categorySlots).forEach(categories::set);
+    plan = new Plan(parts, origins, size);
     needsCities = origins.neighbourhood == Origin.ROW
         || origins.offsets == Origin.ROW && features.locator.centreLatitude == -1;
-    if (origins.offsets == Origin.ROW || origins.neighbourhood == Origin.ROW) {
-      Arrays.stream(features.locator.numberSlots()).forEach(numbers::set);
+    numberSlots = rawNumbers().distinct().toArray();
+    categorySlots = rawCategories().distinct().toArray();
+    listings = Columns.blank(size, features,
+        IntStream.of(numberSlots).filter(at -> origins.numbers[at] == Origin.LISTING).toArray(),
+        IntStream.of(categorySlots).filter(at -> origins.categories[at] == Origin.LISTING)
+            .toArray());
+    var tile = new Tile(parts);
+    int first = 0;
+    while (first < size) {
+      Columns some = listingsFrom.apply(first);
+      plan.keep(features.derive(some, origins, Origin.LISTING), first, tile);
+      if (needsCities) {
+        System.arraycopy(some.cities(), 0, listings.cities(), first, some.size());
+      }
+      listings.put(first, some);
+      first += some.size();
     }
-    if (origins.neighbourhood == Origin.ROW) {
-      categories.set(features.locator.neighbourhood);
-    }
-    if (origins.coldStart == Origin.ROW) {
-      Arrays.stream(features.coldStart.numberSlots()).forEach(numbers::set);
-      categories.set(features.coldStart.near);
-    }
-    numberSlots = numbers.stream().toArray();
-    categorySlots = categories.stream().toArray();
-    listings = all.only(numbers, categories);
   }
 
   /**
@@ -102,6 +102,25 @@ public final class Catalog {
     float[] scores = plan.score(picked, new int[] {rows.length}, rows, shared, workspace);
     plan.parts.keep(workspace);
     return scores;
+  }
+
+  private IntStream rawNumbers() {
+    IntStream slots =
+        IntStream.of(plan.feed.numericSlots).filter(slot -> origins.ofValue(slot) == Origin.ROW);
+    if (origins.offsets == Origin.ROW || origins.neighbourhood == Origin.ROW) {
+      slots = IntStream.concat(slots, IntStream.of(features.locator.numberSlots()));
+    }
+    return origins.coldStart == Origin.ROW
+        ? IntStream.concat(slots, IntStream.of(features.coldStart.numberSlots())) : slots;
+  }
+
+  private IntStream rawCategories() {
+    IntStream slots = IntStream.of(plan.feed.categorySlots);
+    if (origins.neighbourhood == Origin.ROW) {
+      slots = IntStream.concat(slots, IntStream.of(features.locator.neighbourhood));
+    }
+    return origins.coldStart == Origin.ROW
+        ? IntStream.concat(slots, IntStream.of(features.coldStart.near)) : slots;
   }
 
   /** Where the origin is the row and there are no live values, the value is still to be derived. */

@@ -1,7 +1,6 @@
 package rankloop.scorer;
 
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.stream.IntStream;
 
 /**
@@ -19,14 +18,27 @@ record Columns(int size, float[][] numbers, int[][] embeddingRows, String[] citi
         new int[features.categorical.size()][size], new String[size]);
   }
 
-  /** Returns a copy of the cities and of some slots. The other slots have no array. */
-  Columns only(BitSet numberSlots, BitSet categorySlots) {
-    var result = new Columns(size, new float[numbers.length][], new int[embeddingRows.length][],
-        Arrays.copyOf(cities, size));
-    numberSlots.stream().forEach(slot -> result.numbers[slot] = Arrays.copyOf(numbers[slot], size));
-    categorySlots.stream()
-        .forEach(slot -> result.embeddingRows[slot] = Arrays.copyOf(embeddingRows[slot], size));
+  /** Returns room for the cities and for some slots. The other slots have no array. */
+  static Columns blank(int size, Features features, int[] numberSlots, int[] categorySlots) {
+    var result = new Columns(size, new float[features.numberSlots][],
+        new int[features.categorical.size()][], new String[size]);
+    Arrays.stream(numberSlots).forEach(slot -> result.numbers[slot] = new float[size]);
+    Arrays.stream(categorySlots).forEach(slot -> result.embeddingRows[slot] = new int[size]);
     return result;
+  }
+
+  /** Copies rows in, from row {@code first} on, to each slot that has an array. Not cities. */
+  void put(int first, Columns rows) {
+    for (int slot = 0; slot < numbers.length; slot++) {
+      if (numbers[slot] != null) {
+        System.arraycopy(rows.numbers[slot], 0, numbers[slot], first, rows.size);
+      }
+    }
+    for (int slot = 0; slot < embeddingRows.length; slot++) {
+      if (embeddingRows[slot] != null) {
+        System.arraycopy(rows.embeddingRows[slot], 0, embeddingRows[slot], first, rows.size);
+      }
+    }
   }
 
   /** Returns a copy of these rows, over and over until there are {@code count}. */

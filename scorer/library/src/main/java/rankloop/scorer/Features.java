@@ -3,6 +3,7 @@ package rankloop.scorer;
 import static rankloop.scorer.InvalidModelException.require;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -138,6 +139,17 @@ final class Features {
   /** Returns the list at this place in {@link #names}, or null if what is there is no list. */
   ListColumn list(int feature) {
     return feature < inputs.size() ? null : lists.get(feature - inputs.size());
+  }
+
+  /** Gives an origin to the named inputs, and to the items of the named lists. */
+  void mark(Collection<String> named, Origin origin, Origin[] origins) {
+    for (int feature : named.stream().mapToInt(this::indexOf).filter(i -> i != -1).toArray()) {
+      if (list(feature) == null) {
+        origins[feature] = origin;
+      } else {
+        list(feature).forEach(item -> origins[item] = origin);
+      }
+    }
   }
 
   /** Returns the place of the flag that tells when a place's value is missing, or -1. */

@@ -18,7 +18,7 @@ final class Feed {
   private final float[][] prepared;
 
   /** Takes the places in the input, and the categories, that are read for each candidate. */
-  Feed(Features features, Origins origins, BitSet places, BitSet categories, Columns listings) {
+  Feed(Features features, Origins origins, BitSet places, BitSet categories, int listings) {
     this.features = features;
     this.origins = origins;
     values = new Origin[features.numeric.size()];
@@ -35,9 +35,17 @@ final class Feed {
     prepared = new float[values.length][];
     for (int slot : numericSlots) {
       if (values[slot] == Origin.LISTING) {
-        prepared[slot] = new float[listings.size()];
+        prepared[slot] = new float[listings];
+      }
+    }
+  }
+
+  /** Keeps what requests will read of some listings, the first of which is number {@code first}. */
+  void keep(Columns listings, int first) {
+    for (int slot : numericSlots) {
+      if (prepared[slot] != null) {
         features.numeric.get(slot)
-            .prepare(listings.numbers()[slot], 0, listings.size(), prepared[slot], 0);
+            .prepare(listings.numbers()[slot], 0, listings.size(), prepared[slot], first);
       }
     }
   }

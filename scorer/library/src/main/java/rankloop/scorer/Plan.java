@@ -16,11 +16,11 @@ final class Plan {
 
   /** Makes the plan for rows that bring all their values with them. */
   Plan(Parts parts) {
-    this(parts, new Origins(parts.features, input -> Origin.ROW), Columns.blank(0, parts.features));
+    this(parts, new Origins(parts.features, input -> Origin.ROW), 0);
   }
 
-  /** Does all the work that depends on the listings alone. Their derived values are in place. */
-  Plan(Parts parts, Origins origins, Columns listings) {
+  /** Makes room for so many listings, each of which must go through {@link #keep}. */
+  Plan(Parts parts, Origins origins, int listings) {
     this.parts = parts;
     this.origins = origins;
     Origin[] places = origins.ofPlaces(parts.width);
@@ -29,17 +29,24 @@ final class Plan {
     // From the last, so that a listing's tower, which saves the most, is first to get room.
     for (int i = networks.length - 1; i >= 0; i--) {
       networks[i] =
-          new SplitNetwork(parts.networks.get(i), parts.kernel, places, listings.size(), room);
+          new SplitNetwork(parts.networks.get(i), parts.kernel, places, listings, room);
       room -= networks[i].table.length;
     }
     feed = feed(listings);
-    boolean keeps = room < ROOM;
-    var tile = new Tile(parts);
-    for (int start = 0; keeps && start < listings.size(); start += Tile.ROWS) {
+  }
+
+  /**
+   * Does all the work that depends on listings alone, for those from number {@code first} on. Their
+   * derived values are in place.
+   */
+  void keep(Columns listings, int first, Tile tile) {
+    feed.keep(listings, first);
+    boolean shares = Arrays.stream(networks).anyMatch(network -> network.table.length > 0);
+    for (int start = 0; shares && start < listings.size(); start += Tile.ROWS) {
       tile.count = Math.min(Tile.ROWS, listings.size() - start);
       feed.writeAll(Origin.LISTING, listings, start, tile);
       for (SplitNetwork network : networks) {
-        network.keepListings(tile, start);
+        network.keepListings(tile, first + start);
       }
     }
   }
@@ -123,7 +130,7 @@ final class Plan {
     }
   }
 
-  private Feed feed(Columns listings) {
+  private Feed feed(int listings) {
     var places = new BitSet();
     var categories = new BitSet();
     Arrays.stream(networks).flatMapToInt(SplitNetwork::rowPlaces).forEach(places::set);

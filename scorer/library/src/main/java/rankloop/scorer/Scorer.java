@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.ObjIntConsumer;
 import rankloop.proto.Model;
 import rankloop.proto.Rows;
 import rankloop.proto.SelfTest;
@@ -122,6 +123,30 @@ public final class Scorer {
   /** Starts an empty batch of rows for this model. */
   public Batch newBatch() {
     return new Batch(plan);
+  }
+
+  /**
+   * Makes a catalog a few listings at a time, in far less memory than a batch of them all takes.
+   * Features that are named neither as own nor as live are the search's.
+   *
+   * @param own the names of the features that the listings have
+   * @param live as for {@link Batch#toCatalog(Collection)}
+   * @param listing sets the values of a listing, by its number, in the batch's last row
+   */
+  public Catalog newCatalog(
+      int size, Collection<String> own, Collection<String> live, ObjIntConsumer<Batch> listing) {
+    var origins = new Origin[features.inputs.size()];
+    Arrays.fill(origins, Origin.SEARCH);
+    features.mark(own, Origin.LISTING, origins);
+    features.mark(live, Origin.ROW, origins);
+    Batch batch = newBatch();
+    return new Catalog(plan.parts, origins, size, first -> {
+      batch.clear();
+      for (int row = first; row < Math.min(size, first + Tile.ROWS); row++) {
+        listing.accept(batch.addRow(), row);
+      }
+      return batch.columns(features, batch.size());
+    });
   }
 
   /**

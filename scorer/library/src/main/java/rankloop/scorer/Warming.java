@@ -25,7 +25,7 @@ final class Warming {
     Columns rows = examples.repeatedTo(ROWS);
     var origins = new Origin[parts.features.inputs.size()];
     Arrays.setAll(origins, feature -> feature == 0 ? Origin.ROW : Origin.LISTING);
-    var catalog = new Catalog(parts, rows, origins);
+    var catalog = new Catalog(parts, origins, ROWS, first -> rows);
     int[] all = IntStream.range(0, ROWS).toArray();
     for (int pass = 0; pass < PASSES; pass++) {
       plan.score(rows, new int[] {ROWS});

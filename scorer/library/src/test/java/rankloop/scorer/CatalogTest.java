@@ -4,7 +4,6 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -54,8 +53,7 @@ class CatalogTest {
     int[] rows = random.ints(Tile.ROWS + 3, 0, LISTINGS).toArray();
     // The first and the last candidate are alike, and lie in different tiles.
     rows[rows.length - 1] = rows[0];
-    List<String> liveNames = new ArrayList<>(scorer.features());
-    liveNames.removeIf(name -> origins[scorer.indexOf(name)] != Origin.ROW);
+    List<String> liveNames = named(scorer, origins, Origin.ROW);
     for (int row : rows) {
       String[] fresh = own.get((row + 1) % LISTINGS);
       add(live, fresh, origins, Origin.ROW);
@@ -68,12 +66,24 @@ class CatalogTest {
     float[] scores = listings.toCatalog(liveNames).score(rows, search, live);
     assertArrayEquals(whole.score(), scores, 2e-5f, Arrays.toString(origins));
     assertEquals(scores[0], scores[rows.length - 1]);
+
+    Catalog streamed = scorer.newCatalog(LISTINGS, named(scorer, origins, Origin.LISTING),
+        liveNames, (batch, row) -> set(batch, own.get(row), origins, Origin.LISTING));
+    assertArrayEquals(scores, streamed.score(rows, search, live));
+  }
+
+  private static List<String> named(Scorer scorer, Origin[] origins, Origin origin) {
+    return scorer.features().stream().filter(x -> origins[scorer.indexOf(x)] == origin).toList();
   }
 
   private static void add(Batch batch, String[] values, Origin[] origins, Origin origin) {
-    batch.addRow();
+    set(batch.addRow(), values, origins, origin);
+  }
+
+  private static void set(Batch batch, String[] values, Origin[] origins, Origin origin) {
     for (int feature = 0; feature < values.length; feature++) {
-      batch.set(origins[feature] == origin ? feature : -1, values[feature]);
+      batch.set(origins[feature] == origin && values[feature] != null ? feature : -1,
+          values[feature]);
     }
   }
 

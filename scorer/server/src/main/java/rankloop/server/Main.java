@@ -33,10 +33,7 @@ public final class Main {
       var out = new FileOutputStream(FileDescriptor.out);
       BatchCommand.run(Path.of(arguments.get(1)), System.in, out);
     } else if (command.equals("serve")) {
-      if (!VectorModule.load()) {
-        System.err.println("Scoring will be several times slower than it could be. Start java with "
-            + VectorModule.FLAG + ".");
-      }
+      VectorModule.load();
       ServeCommand.run(arguments.subList(1, arguments.size()), System.getenv());
     } else if (command.equals("--help")) {
       System.out.println(USAGE);

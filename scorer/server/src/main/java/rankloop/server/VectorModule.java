@@ -5,11 +5,10 @@ package rankloop.server;
  *
  * <p>It calls the method by which the JDK itself adds a module to a running JVM, for an agent. The
  * manifest's {@code Add-Exports} allows that. Should a later JDK drop the method, the scorer runs
- * on plain loops until the JVM is started with {@link #FLAG}.
+ * on plain loops, and says so, until java is given {@code --add-modules jdk.incubator.vector}.
  */
 final class VectorModule {
   private static final String NAME = "jdk.incubator.vector";
-  static final String FLAG = "--add-modules " + NAME;
 
   private VectorModule() {}
 

@@ -139,6 +139,11 @@ public final class Follower {
     if (next.model() == null && after.model() != before.model()) {
       ownCopy.forgetModel();
     }
+    if (before.model() == null && after.model() != null) {
+      LOG.info(after.model().usesVectorApi() ? "scoring with the Vector API"
+          : "scoring with plain loops, which are several times slower: the Vector API needs the"
+              + " optimising compiler and java --add-modules jdk.incubator.vector");
+    }
     held = next;
     metrics.serving(after.state());
     lineup = after;

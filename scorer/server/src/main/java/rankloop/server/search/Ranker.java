@@ -21,6 +21,9 @@ import rankloop.server.listings.Listings;
 
 /** A model together with a snapshot, whose share of the model's input is prepared. Immutable. */
 public final class Ranker {
+  // Preparing is in no hurry: a search that waits for this core gets it within microseconds.
+  private static final int ROWS_BETWEEN_YIELDS = 16;
+
   private final Scorer scorer;
   private final Listings listings;
   private final Catalog catalog;
@@ -52,14 +55,16 @@ public final class Ranker {
             column -> fromListing.put(feature, column), () -> fromRequest.put(feature, key));
       }
     }
-    Batch batch = scorer.newBatch();
-    for (int row = 0; row < listings.size(); row++) {
-      batch.addRow();
-      for (Map.Entry<Integer, Column> source : fromListing.entrySet()) {
-        set(batch, source.getKey(), source.getValue(), row);
+    int[] features = fromListing.keySet().stream().mapToInt(feature -> feature).toArray();
+    Column[] columns = fromListing.values().toArray(Column[]::new);
+    catalog = scorer.newCatalog(listings.size(), names(fromListing), names(live), (batch, row) -> {
+      for (int i = 0; i < features.length; i++) {
+        set(batch, features[i], columns[i], row);
       }
-    }
-    catalog = batch.toCatalog(live.keySet().stream().map(scorer.features()::get).toList());
+      if (row % ROWS_BETWEEN_YIELDS == 0) {
+        Thread.yield();
+      }
+    });
   }
 
   /** Tells whether this is the pair, so that it need not be prepared again. */
@@ -100,7 +105,6 @@ public final class Ranker {
     for (Map.Entry<Integer, String> source : fromRequest.entrySet()) {
       String key = source.getValue();
       if (!values.has(key)) {
-        absent.accept(scorer.features().get(source.getKey()));
         continue;
       }
       try {
@@ -109,6 +113,7 @@ public final class Ranker {
         throw Refusal.bad(key, "model " + version() + " expects a number, found other text");
       }
     }
+    catalog.absent(search).forEach(absent);
     return new Ranking(version(), listings, rows, live.isEmpty() ? catalog.score(rows, search)
         : catalog.score(rows, search, liveValues(rows, query, ofGuest)));
   }
@@ -126,6 +131,10 @@ public final class Ranker {
       }
     }
     return batch;
+  }
+
+  private List<String> names(Map<Integer, ?> byFeature) {
+    return byFeature.keySet().stream().map(scorer.features()::get).toList();
   }
 
   /** One bad cell must not keep a host from a new snapshot or from a rollback. */

@@ -1,0 +1,102 @@
+"""The host that is measured, and the load on it. Each is a JVM of its own."""
+
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import numpy as np
+from numpy.typing import NDArray
+
+from rankloop_deploy.jar import jar_command
+
+_PATIENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Host:
+    pid: int
+    port: int
+    http: httpx.Client
+
+    def await_model(self, version: str) -> None:
+        _await(lambda: self.http.get("/health").json().get("model") == version)
+
+    def metric(self, name: str) -> float:
+        [value] = re.findall(rf"(?m)^{name} (\S+)", self.http.get("/metrics").text)
+        return float(value)
+
+    def heap_megabytes(self) -> float:
+        """What is still reachable, after a full collection."""
+        histogram = subprocess.check_output(["jcmd", str(self.pid), "GC.class_histogram"])
+        return int(histogram.split()[-1]) / 2**20
+
+    def resident_megabytes(self) -> float:
+        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 2**10
+
+
+@dataclass(frozen=True)
+class Run:
+    milliseconds: NDArray[np.float64]
+    failed: int
+
+    def percentile(self, share: float) -> float:
+        return round(float(np.percentile(self.milliseconds, share)), 2)
+
+
+class Load:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self._process = process
+
+    def run(self, rate: float, meanwhile: Callable[[], object]) -> Run:
+        """Sends `rate` searches a second until `meanwhile` returns."""
+        self._set(rate)
+        meanwhile()
+        micros = np.array(self._set(0).split(), float)
+        return Run(micros[micros >= 0] / 1000, int((micros < 0).sum()))
+
+    def _set(self, rate: float) -> str:
+        assert self._process.stdout
+        print(rate, file=self._process.stdin, flush=True)
+        return self._process.stdout.readline()
+
+
+@contextmanager
+def running_host(folder: Path) -> Iterator[Host]:
+    """Started as users start it, but that it polls the store in `folder` ten times a second."""
+    folders = [f"--{name}={folder / name}" for name in ("store", "cache", "spool")]
+    command = jar_command("serve", *folders, "--port=0", "--poll-seconds=0.1")
+    log = folder / "host.log"
+    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as java:
+        try:
+            _await(lambda: "listening on" in log.read_text() or java.poll() is not None)
+            if not (found := re.search(r"listening on (\S+:(\d+))", log.read_text())):
+                raise RuntimeError(f"The host did not start: {log.read_text()}")
+            with httpx.Client(base_url=found[1], trust_env=False, timeout=30) as http:
+                yield Host(java.pid, int(found[2]), http)
+        finally:
+            java.kill()
+
+
+@contextmanager
+def load_on(host: Host, command: list[str], searches: Path) -> Iterator[Load]:
+    arguments = [*command, str(host.port), str(searches)]
+    with subprocess.Popen(
+        arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as java:
+        try:
+            yield Load(java)
+        finally:
+            java.kill()
+
+
+def _await(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"The host was not ready in {_PATIENCE_SECONDS} s.")
+        time.sleep(0.1)
