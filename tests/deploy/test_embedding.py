@@ -17,7 +17,7 @@ def test_the_manuals_example_needs_only_the_library_and_scores_as_a_host_on_vect
     released_site, tmp_path
 ):
     version = released_site.pointer.live_version
-    (tmp_path / "model.pb").write_bytes(released_site.store.read(model_key(version)))
+    (tmp_path / "model.pb").write_bytes(released_site.store.read(model_key(version)).data)
     example = re.search(r"(?s)```java\n(.*?)```", (ROOT / "docs/embedding.md").read_text())[1]
     (tmp_path / "Rank.java").write_text(example)
     [library] = ROOT.glob("scorer/library/target/rankloop-scorer-*.jar")
