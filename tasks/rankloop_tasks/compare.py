@@ -29,6 +29,7 @@ from rankloop_tasks.build import build
 from rankloop_tasks.extract import prepare
 from rankloop_tasks.holdout import score_holdout
 from rankloop_tasks.sample import Sample, open_sample
+from rankloop_tasks.signals.daily import before_build
 from rankloop_tasks.train import fit
 from rankloop_validation.comparison import Standings, Trial, standings
 from rankloop_validation.explain.searches import ranks, some_of, take
@@ -62,6 +63,7 @@ def compare(
 ) -> Compared:
     kinds = chosen_kinds(asked, has_formula=bool(config.recipe.formula))
     run = prepare(store, config, day).run
+    before_build(store, run)
     window, recipe = run.window, run.recipe
     holdout, training = run.partitions_on(window.holdout), run.partitions_on(window.train)
     with (

@@ -13,6 +13,7 @@ from rankloop_core.rows import Rows
 from rankloop_core.runs import Partition
 from rankloop_core.store import Store
 from rankloop_tasks.scoring import feature_names
+from rankloop_tasks.signals.similarity import with_own_similarity
 from rankloop_tasks.tables.engine import Engine, open_engine, parquet_files
 from rankloop_tasks.tables.feature_rows import feature_columns, feature_list, search_numbers
 from rankloop_tasks.tables.values import Values
@@ -32,8 +33,9 @@ class Sample:
     def rows(self, model: Model) -> Rows:
         """The columns that this model reads, each as the kind of value that it takes it for."""
         names = feature_names(model)
-        query = f"SELECT {feature_list(self.values, *names)} FROM drawn"
-        return Rows(self.sizes, feature_columns(self.engine.db.sql(query).to_arrow_table(), *names))
+        values, drawn = with_own_similarity(self.engine, self.values, "drawn", model)
+        table = self.engine.table(f"SELECT {feature_list(values, *names)} FROM {drawn}")
+        return Rows(self.sizes, feature_columns(table, *names))
 
 
 @contextmanager
@@ -60,7 +62,7 @@ def open_sample(
                 QUALIFY sum(_rl_size) OVER lots - _rl_size < {searches * _ROWS_A_SEARCH};
             CREATE TABLE drawn AS FROM impressions JOIN chosen USING (_rl_path, _rl_search)
                 ORDER BY _rl_number, _rl_listing""")
-        drawn = engine.db.sql("SELECT _rl_number, _rl_grade FROM drawn").to_arrow_table()
+        drawn = engine.table("SELECT _rl_number, _rl_grade FROM drawn")
         columns = {name for partition in partitions for name in partition.columns}
         yield Sample(
             engine,
