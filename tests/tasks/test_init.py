@@ -43,6 +43,7 @@ def shop():
         {
             "requestId": [f"r{at}" for at in search],
             "eventTime": pd.Timestamp("2026-03-13") + pd.to_timedelta(search * 570, "s"),
+            "searchQuery": np.array(["lamp", "rug", "mug"])[search % 3],
             "userId": user,
             "email": [f"u{at}@example.com" for at in user],
             "SKU": [f"{at:05}" for at in item],
@@ -106,7 +107,7 @@ def test_roles_and_notation_are_told_from_names_and_values(spreadsheet):
 def test_features_get_their_kinds(spreadsheet):
     features = spreadsheet[2].features
     assert features.numeric == ("Unit Price", "stars", "stock", "tags[eco]", "tags[gift wrap]")
-    assert features.categorical == ("brandId",)
+    assert features.categorical == ("searchQuery", "brandId")
     assert features.static == ("stars", "tags[eco]", "tags[gift wrap]", "brandId")
 
 

@@ -95,15 +95,21 @@ class Config(Recipe):
 def load_config(path: Path) -> Config:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Config.model_validate(values, context={"folder": path.absolute().parent})
     except FileNotFoundError:
         raise UsageError(
-            f"There is no config at {path}. Name one with --config or RANKLOOP_CONFIG."
+            f"There is no config at {path}. Name one with --config or RANKLOOP_CONFIG, or write "
+            'one with "rankloop init".'
         ) from None
-    except ValidationError as error:
-        raise UsageError(f"The config {path} is wrong:\n{_explain(error)}") from None
     except (OSError, ValueError) as error:
         raise UsageError(f"The config {path} cannot be read as TOML: {error}") from None
+    return config_of(values, path.absolute().parent, f"The config {path}")
+
+
+def config_of(values: dict[str, Any], folder: Path, label: str) -> Config:
+    try:
+        return Config.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        raise UsageError(f"{label} is wrong:\n{_explain(error)}") from None
 
 
 def _explain(error: ValidationError) -> str:

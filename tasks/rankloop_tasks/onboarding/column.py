@@ -69,7 +69,12 @@ class Column:
     @property
     def is_time(self) -> bool:
         named = bool(_TIME_WORDS & set(self.words))
-        return self.matching(_DATE) > 0.9 or (named and self.matching(_SINCE_1970) > 0.9)
+        return self.matching(_DATE) > 0.9 or (named and self.is_epoch)
+
+    @property
+    def is_epoch(self) -> bool:
+        """Whether it could count seconds since 1970. So could an id."""
+        return self.matching(_SINCE_1970) > 0.9
 
     def matching(self, pattern: str) -> float:
         """The share of its values in which the pattern is found."""

@@ -25,7 +25,7 @@ def log_health(config: Config, today: date) -> tuple[str, list[str]]:
             return "There are no events yet.", ["Hosts ship them once they answer /search."]
         raise RefusedError(f"No log file matches {config.logs.path}. Check logs.path.")
     newest = max(logs.entries, key=lambda entry: (entry.modified, entry.key))
-    found = f"Of {len(logs.entries):,} files, the newest is {newest.key}"
+    found = f"The newest file of {len(logs.entries):,} is {newest.key}"
     with scratch_folder() as scratch:
         store = open_store(str(scratch))
         catalog = update_catalog(store, LogFolder(logs.files, (newest,)), config)

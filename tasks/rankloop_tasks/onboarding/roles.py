@@ -33,12 +33,13 @@ class Role:
 
 
 def _groups_rows(column: Column, _: Codes) -> bool:
-    sizeable = 1 < column.distinct <= len(column.codes) / 1.5
+    sizeable = 2 < column.distinct <= len(column.codes) / 1.5
     return sizeable and _is_id(column) and len(column.codes) / column.distinct <= 5_000
 
 
 def _is_id(column: Column) -> bool:
-    return column.filled > 0.9 and (column.is_whole or column.wordy > 0) and not column.is_time
+    is_measure = column.is_time or not (column.is_whole or column.wordy)
+    return column.filled > 0.9 and not is_measure and column.matching(" ") < 0.2
 
 
 def _tells_rows_apart(column: Column, search: Codes) -> bool:
@@ -68,17 +69,22 @@ def _of_search(column: Column, search: Codes) -> bool:
     return column.distinct > 0 and column.kinds_a_group(search) < 1.2
 
 
+def _is_search_time(column: Column, search: Codes) -> bool:
+    timelike = column.is_time or (column.is_epoch and _of_search(column, search))
+    return timelike and column.filled > 0.9
+
+
 ROLES = {
     "search": Role(
         "the id of the search, which its results share",
-        "search srch qid request req query serp ranking page list impression session",
+        "search srch qid request req query serp ranking impression",
         _groups_rows,
         required=True,
     ),
     "time": Role(
         "the time of the search",
         "timestamp time datetime ts searched shown search event served logged created date dt day",
-        lambda column, search: column.is_time and column.filled > 0.9,
+        _is_search_time,
         required=True,
         self_evident=True,
     ),
@@ -173,11 +179,13 @@ def named(columns: Sequence[Column], name: str, option: str) -> Column:
     raise UsageError(f'{option} names "{name}", but the columns are: {known}.')
 
 
-def _rank(column: Column, role: Role) -> tuple[int, int] | None:
-    """Lower is better: the fewest other words, then the likeliest word. None if none matches."""
+def _rank(column: Column, role: Role) -> tuple[int, bool, int] | None:
+    """Lower is better: the fewest other words, then an id, then the likeliest word."""
     words = role.words.split()
     # "searchid" and "userid" are two words too.
     own = [w[:-2] if w.endswith("id") and w[:-2] in words else w for w in column.words]
     found = [words.index(word) for word in own if word in words]
     others = sum(word not in words and word not in _FILLER for word in own)
-    return (others, min(found)) if found and not (role.exact and others) else None
+    if not found or (role.exact and others):
+        return None
+    return others, role.required and not column.name.lower().endswith("id"), min(found)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rankloop_core.config import Config
+from rankloop_core.config import config_of
 from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
 from rankloop_core.scratch import scratch_folder
@@ -36,7 +36,7 @@ def try_checks(
         file = scratch / "sample.parquet"
         pq.write_table(pa.table(columns), file, store_schema=False)
         own = {"store": str(scratch / "store"), "logs": {"path": str(file), "columns": roles}}
-        config = Config.model_validate({**settings, **own})
+        config = config_of({**settings, **own}, scratch, "The config for these logs")
         store = open_store(config.store)
         try:
             failures = check(store, prepare(store, config, day).run).failures
