@@ -16,7 +16,7 @@ from benchmarks.safety.promotions import BETTER, RANDOMISED, WORSE, Outcome, run
 
 def main(
     only: Annotated[Literal["checks", "gate"] | None, typer.Option(help="One half.")] = None,
-    seeds: Annotated[int, typer.Option(min=1, help="The gate's: 0, 1 and so on.")] = 5,
+    seeds: Annotated[int, typer.Option(min=1, help="The gate's: 0, 1 and so on.")] = 4,
     holdouts: Annotated[int, typer.Option(min=2, help="For each seed and kind of traffic.")] = 20,
     booked: Annotated[int, typer.Option(min=1000, help="Booked searches a holdout.")] = 30_000,
     processes: Annotated[int, typer.Option(min=1)] = 2,

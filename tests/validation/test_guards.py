@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from rankloop_core.config.gate import GateSettings
+from rankloop_core.verdict import Comparison
 from rankloop_sandbox.marketplace import RESULTS, Marketplace
 from rankloop_sandbox.truth import ranked_by
 from rankloop_validation.gate.evidence import Labels, Positives
-from rankloop_validation.gate.guards import Pages, Ranking, Timing, price_guard
+from rankloop_validation.gate.guards import Pages, Ranking, Timing, price_guard, reference_guard
 from rankloop_validation.gate.judge import Holdout, judge
 from rankloop_validation.gate.slices import Traits, measure_slices
 from rankloop_validation.gate.weights import Weights
@@ -145,6 +146,20 @@ def test_a_candidate_as_good_as_a_live_model_that_has_declined_is_stopped_by_the
     decision = judged(holdout_of(LIVE, reference=BETTER))
     assert (decision.verdict, failed(decision)) == ("reject", ["reference"])
     assert not decision.beats_reference
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "outcome"),
+    [
+        (-0.009, -0.004, "passed"),
+        (-0.007, -0.006, "failed"),
+        (-0.011, -0.001, "failed"),
+        (-0.011, 0.001, "undecided"),
+    ],
+)
+def test_the_reference_guard_follows_from_the_bounds(low, high, outcome):
+    change = Comparison(candidate=1, baseline=1, change=(low + high) / 2, low=low, high=high)
+    assert reference_guard(change, 0.005).outcome == outcome
 
 
 def test_a_loss_against_the_reference_that_is_neither_shown_nor_ruled_out_is_a_hold():

@@ -21,7 +21,7 @@ from rankloop_validation.gate.evidence import (
 )
 
 REFERENCE_MARGINS = 2
-"""Each promotion may lose the margin. All of them together may lose it so many times."""
+"""The reference is further from a candidate than the live model is, so its bounds are wider."""
 
 _TOP = 3
 _MORE_TIED = 0.25
@@ -143,13 +143,14 @@ def time_guard(timing: Timing, settings: GateSettings) -> Guard:
 
 
 def reference_guard(change: Comparison, margin: float) -> Guard:
+    """A loss beyond the margin must not be shown, and one beyond twice that must be ruled out."""
     allowed = REFERENCE_MARGINS * margin
     measured = f"It is {with_bounds(change, 'the reference model')}"
     outcome: GuardOutcome
-    if change.low > -allowed:
-        outcome, finding = "passed", f"{measured}."
-    elif change.high < 0:
+    if change.high < -margin or (change.high < 0 and change.low <= -allowed):
         outcome, finding = "failed", f"{measured}: small losses have added up."
+    elif change.low > -allowed:
+        outcome, finding = "passed", f"{measured}."
     else:
         outcome, finding = "undecided", f"{measured}: a loss beyond {allowed:.2%} may be there."
     return Guard(name="reference", outcome=outcome, finding=finding)
