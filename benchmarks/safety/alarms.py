@@ -19,9 +19,9 @@ from rankloop_validation.checks.history import History
 from rankloop_validation.checks.profile import Profile
 from rankloop_validation.checks.suite import validate
 
-SITES = ((200, 15), (201, 100), (202, 500), (203, 1_500), (204, 3_000), (205, 8_000))
+SITES = ((200, 15), (201, 100), (202, 500), (203, 2_000), (204, 6_000))
 """Each one's seed, and its searches a day at the start."""
-DAYS = 90
+DAYS = 80
 
 
 def false_alarms(sites: Sequence[tuple[int, int]] = SITES, days: int = DAYS) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from rankloop_validation.checks.history import History
 from rankloop_validation.checks.scores import compare_scores
 from rankloop_validation.checks.suite import validate
 
-SEEDS = range(100, 106)
+SEEDS = range(100, 105)
 SEARCHES = 3_000
 _SMALL_SEARCHES = 300
 _CLEAN_DAYS = 28

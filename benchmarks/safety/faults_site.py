@@ -22,6 +22,7 @@ from rankloop_validation.checks.profiling import Impressions, profile_rows
 SHOWN = 16
 _GROWTH_A_DAY = 0.005
 _DAY_NOISE = 0.05
+_PRICE_NOISE = 0.02
 _WEEKEND_PRICES = 1.1
 _DAYS_A_RANKER = 20
 
@@ -79,7 +80,7 @@ class Day:
 
 
 class Site:
-    """Traffic has weekdays, seasons by market, growth and noise. Prices have seasons and weekends.
+    """Traffic grows. It and the prices have weekdays, seasons by market, and noise.
 
     Every 20 days another ranker takes over, and shows another 16 of each search's 24 listings.
     """
@@ -108,6 +109,7 @@ class Site:
         places = [CITIES.name.tolist().index(name) for name in texts["city"].names]
         own_demand = demand[places][texts["city"].codes]
         dearer = np.sqrt(own_demand) * (_WEEKEND_PRICES if day.weekday() in (4, 5) else 1)
+        dearer *= random.lognormal(0, _PRICE_NOISE, len(places))[texts["city"].codes]
         numbers["price"] = (numbers["price"] * dearer).round(2)
         wanted = np.repeat(random.random(count), RESULTS) < own_demand / demand.max()
         return Day(day, numbers, texts).where(wanted & (numbers["position"] <= SHOWN))

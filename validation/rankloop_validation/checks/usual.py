@@ -83,7 +83,7 @@ def departures(series: Series, days: Sequence[date], passed: Flags) -> tuple[Fla
     if not close.any():
         return bad, usual
     share, learned, cases, odds, slack = (a[:, close] for a in (share, learned, cases, odds, slack))
-    tolerance = _learned_tolerance(odds, slack, learned, cases, days)
+    tolerance = _learned_tolerance(odds, slack, learned, share, cases, days)
     # A weekday that is always low must not lower what is allowed on the others.
     dips = np.fmax(-weekly(np.where(cases > 0, learned, np.nan), days), 0)
     learned = np.minimum(learned + dips, 1)
@@ -158,7 +158,7 @@ def running_median(values: Floats) -> Floats:
 
 
 def _learned_tolerance(
-    odds: Floats, slack: Floats, share: Floats, cases: Floats, days: Sequence[date]
+    odds: Floats, slack: Floats, share: Floats, tested: Floats, cases: Floats, days: Sequence[date]
 ) -> _Tolerance:
     """Allows for each weekday's habit, and for series that swing by more than chance explains."""
     hits, misses = share * cases + 0.5, (1 - share) * cases + 0.5
@@ -171,7 +171,9 @@ def _learned_tolerance(
         variance = np.fmin(variance, spread)
     chance = median(np.where(cases > 0, 1 / hits + 1 / misses, np.nan))
     swing = np.sqrt(np.fmax(np.where(np.isfinite(variance), variance, 0) - chance, 0))
-    widest = np.exp(np.minimum(np.maximum(np.log(odds), _SPREADS * swing), 30))
+    # A margin allows for swings already, so only what exceeds it is added.
+    margin = np.log(hits / misses * ((1 - tested) * cases + 0.5) / (tested * cases + 0.5))
+    widest = np.exp(np.clip(_SPREADS * swing - margin, np.log(odds), 30))
     remaining = np.where(cases > 0, np.log(misses / (cases + 0.5)), np.nan)
     return _Tolerance(widest, slack, -np.expm1(-np.fmax(weekly(-remaining, days), 0)))
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from rankloop_validation.checks.benign import predecessor
+from rankloop_validation.checks.departure import Departure
 from rankloop_validation.checks.findings import Check, Failure, percent
 from rankloop_validation.checks.profile import POINTS, Flags, Floats, sketch
 from rankloop_validation.checks.profiling import STRAY_FACTOR
 from rankloop_validation.checks.track import Track
-from rankloop_validation.checks.values import Departure, predecessor
 
 _SOURCE = "Check its source upstream"
 _UNIT = "Check its currency and unit upstream"
