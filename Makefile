@@ -34,7 +34,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	mvn --batch-mode --quiet --file scorer/pom.xml checkstyle:check
+	mvn --batch-mode --quiet --file scorer/pom.xml --activate-profiles benchmarks checkstyle:check
 
 wheel: | $(BIN)/uv
 	$(BIN)/uv build --wheel

@@ -14,7 +14,8 @@ CHOICES: dict[str, Settings | str] = {
     "one network": {"members": 1},
     "no relative values": {"relative": False},
     "lambdarank loss": {"loss": "lambdarank"},
-    "pieces": {"pieces": 8},
+    "no pieces": {"pieces": 0},
+    "no weight decay": {"weight_decay": 0},
     "position": {"position": True},
     "dnn": {"kind": "dnn"},
 }

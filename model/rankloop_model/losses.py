@@ -11,14 +11,12 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from rankloop_model.searches import Searches, Singles
+from rankloop_model.searches import BOOKED, Searches, Singles
 
 Tensor = Any
 
 PADDING = -1
 """The target of a place that holds no result."""
-
-BOOKED = 5
 
 # Up to here, comparing all pairs is quicker than sorting.
 _FEW_RESULTS = 128

@@ -105,7 +105,7 @@ def taken(lesson: Lesson, wanted: Callable[[Input], bool] = lambda _: True) -> T
             for column, rows in enumerate(data.embedding_rows)
             if wanted(data.categories[column])
         ],
-        lesson.settings.embedding_spread or 0,
+        lesson.settings.embedding_spread or 1,
     )
 
 

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Singles = NDArray[np.float32]
 Indexes = NDArray[np.int32]
 
+BOOKED = 5
+"""The grade of a booking."""
 NOT_HELD = -1
 
 

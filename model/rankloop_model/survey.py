@@ -73,7 +73,7 @@ def _numeric(name: str, tally: "_Tally", settings: ModelSettings) -> pb.NumericF
     feature = (unnormalised if settings.raw_inputs else fit_numeric)(name, sample)
     feature.flag_missing = name in tally.ever_missing
     feature.relative = bool(settings.relative) and name in tally.varying
-    feature.edges.extend(fit_edges(feature, sample, settings.pieces))
+    feature.edges.extend(fit_edges(feature, sample, settings.pieces or 0))
     return feature
 
 

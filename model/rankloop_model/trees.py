@@ -10,7 +10,7 @@ import numpy as np
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.lesson import Lesson
 from rankloop_model.model_file import ModelFile
-from rankloop_model.searches import Indexes, Searches, Singles
+from rankloop_model.searches import BOOKED, Indexes, Searches, Singles
 from rankloop_model.training_set import TrainingSet
 from rankloop_model.tree_export import tree_messages, tree_sources
 
@@ -19,8 +19,10 @@ log = logging.getLogger(__name__)
 MAX_TREE_CELLS = 50_000_000
 """LightGBM holds its rows in memory. A training set with more values than this is sampled."""
 
-_BOOKED = 5
-_PATIENCE = 60
+FEW_SEARCHES = 20_000
+"""Below this, noise in the labels is what limits a model."""
+
+_PATIENCE = 100
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,10 @@ class Forest:
         file.message.trees.extend(self.messages(scale))
 
 
-def train_trees(
-    lesson: Lesson, loss: str, max_trees: int, max_cells: int = MAX_TREE_CELLS
-) -> Forest:
+def train_trees(lesson: Lesson, loss: str, max_trees: int) -> Forest:
     """Stops on the members' folds. With several, the trees are then grown again on all rows."""
     data = lesson.data
-    searches = _sample(data, max_cells, np.random.default_rng(lesson.settings.seed))
+    searches = _sample(data, np.random.default_rng(lesson.settings.seed))
     parameters = _parameters(lesson, loss, len(searches))
     rows = _dataset(searches, lesson, loss, parameters)
     member = np.repeat(searches.folds, searches.sizes)
@@ -80,8 +80,12 @@ def _parameters(lesson: Lesson, loss: str, searches: int) -> dict[str, Any]:
         "metric": "ndcg",
         "eval_at": [int(lesson.data.shards.sizes.max())],
         "num_leaves": chosen.leaves or int(np.clip(np.sqrt(searches) / 6, 8, 31)),
-        "learning_rate": chosen.rate or float(np.clip(np.sqrt(searches) / 1500, 0.03, 0.1)),
+        "learning_rate": chosen.rate or float(np.clip(np.sqrt(searches) / 1500, 0.05, 0.1)),
         "min_data_in_leaf": chosen.rows_a_leaf or int(np.clip(searches / 10, 5, 100)),
+        "extra_trees": searches < FEW_SEARCHES,
+        # LightGBM's defaults count rows, and a search's rows often share their category.
+        "min_data_per_group": int(np.clip(searches, 20, 1000)),
+        "cat_l2": 100,
         "seed": lesson.settings.seed,
         "deterministic": True,
         "force_row_wise": True,
@@ -95,7 +99,7 @@ def _dataset(searches: Searches, lesson: Lesson, loss: str, parameters: dict[str
     weights = np.maximum.reduceat(searches.weights * (searches.grades > 0), searches.starts)
     return lightgbm.Dataset(
         table,
-        searches.grades == _BOOKED if loss == "squared" else searches.grades,
+        searches.grades == BOOKED if loss == "squared" else searches.grades,
         group=searches.sizes,
         weight=np.repeat(weights, searches.sizes) if (weights != 1).any() else None,
         position=searches.ranks - 1 if lesson.settings.position else None,
@@ -105,9 +109,11 @@ def _dataset(searches: Searches, lesson: Lesson, loss: str, parameters: dict[str
     )
 
 
-def _sample(data: TrainingSet, max_cells: int, random: np.random.Generator) -> Searches:
+def _sample(data: TrainingSet, random: np.random.Generator) -> Searches:
     cells = data.searches * data.shards.sizes.mean() * (len(data.dense) + len(data.categories))
-    parts = [shard.take(random.random(len(shard)) < max_cells / cells) for shard in data.shards]
+    parts = [
+        shard.take(random.random(len(shard)) < MAX_TREE_CELLS / cells) for shard in data.shards
+    ]
     return Searches.joined(parts).widened(data.static)
 
 

@@ -11,7 +11,15 @@ from rankloop_core.config.section import Section
 Kind = Literal["formula", "gbdt", "simple", "lambdarank", "hybrid", "dnn", "two_tower", "blend"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-_OF_NETWORKS = ("hidden", "dropout", "long_views", "pieces", "weight_decay", "warm_start")
+_OF_NETWORKS = (
+    "hidden",
+    "dropout",
+    "long_views",
+    "pieces",
+    "weight_decay",
+    "embedding_spread",
+    "warm_start",
+)
 _UNFIT: dict[Kind, tuple[str, ...]] = {
     "formula": (*_OF_NETWORKS, "loss", "members", "relative", "position", "cold_start", "variety",
                 "listing_ids", "raw_inputs", "label_weight"),
@@ -52,13 +60,14 @@ class ModelSettings(Section):
     loss: Literal["squared", "lambdarank", "softmax"] | None = None
     learning_rate: PositiveFloat = 0.001
     weight_decay: float | None = Field(None, ge=0, le=1)
+    embedding_spread: PositiveFloat | None = None
     batch_searches: PositiveInt = 200
     max_epochs: PositiveInt = 50
     members: int | None = Field(None, ge=1, le=10)
     tree_share: float | None = Field(None, ge=0, lt=1)
     trees: TreeSettings = TreeSettings()
     relative: bool | None = None
-    pieces: int = Field(0, ge=0, le=64)
+    pieces: int | None = Field(None, ge=0, le=64)
     position: bool = False
     cold_start: ColdStartSettings | None = None
     label_weight: ColumnName | None = None
@@ -69,7 +78,6 @@ class ModelSettings(Section):
     dropout: float = Field(0, ge=0, lt=1)
     raw_inputs: bool = False
     require_gpu: bool = False
-    embedding_spread: float = 1
 
     def filled(self, defaults: Mapping[str, object]) -> Self:
         left_open = {name: value for name, value in defaults.items() if vars(self)[name] is None}

@@ -1,4 +1,4 @@
-"""The default: networks with a listwise loss and relative values, blended with trees.
+"""The default: networks with a listwise loss, relative values and pieces, blended with trees.
 
 Several networks and the trees make up for each other's noise. That matters on a small site, where
 they are also cheap to train; a large one gets one network.
@@ -13,17 +13,18 @@ from rankloop_model.lesson import Lesson
 from rankloop_model.model_file import ModelFile, Part
 from rankloop_model.neural import Perceptrons, train_perceptrons
 from rankloop_model.searches import Searches, Singles
-from rankloop_model.trees import Forest, train_trees
-
-_FEW_SEARCHES = 20_000
+from rankloop_model.trees import FEW_SEARCHES, Forest, train_trees
 
 
 def defaults(searches: int) -> dict[str, object]:
-    few = searches < _FEW_SEARCHES
+    few = searches < FEW_SEARCHES
     return {
         "hidden": (127, 83),
         "loss": "softmax",
         "relative": True,
+        "pieces": 4,
+        "weight_decay": 0.15,
+        "embedding_spread": 0.05,
         "members": 5 if few else 1,
         "tree_share": 0.5 if few else 0.0,
     }
