@@ -103,9 +103,12 @@ def test_logs_in_which_bookings_rise_with_price_publish_nothing(site):
     assert not [entry for entry in site.store.entries("signals/") if entry.key.endswith(".pb")]
 
 
-def test_without_a_snapshot_enough_days_or_passed_checks_nothing_is_priced(site):
+def test_without_a_snapshot_enough_days_the_stay_or_passed_checks_nothing_is_priced(site):
     assert '"rankloop publish"' in str(priced(opted(site), day=2))
-    assert "Too little data: 0 bookings" in str(priced(published(site), day=2))
+    assert "too short" in str(priced(published(site), day=2))
+    assert "Too little data: 0 bookings" in str(priced(site, day=3))
+    site.configure(signals={"pricing": {"check_in": "arrival"}})
+    assert 'no column "arrival"' in str(priced(site, day=3))
     with pytest.raises(RefusedError, match='"check" has not finished'):
         stage.price(site.store, current_run(site.store, march(2)))
 

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from rankloop_core.config.signals import PricingSettings
-from rankloop_core.errors import RefusedError, UsageError
+from rankloop_core.errors import UsageError
 from rankloop_core.naming import name_of
 from rankloop_core.pointer import read_pointer
 from rankloop_core.proto.signals_pb2 import PriceTable
@@ -74,26 +74,21 @@ def judged_table(
     store: Store, run: Run, settings: PricingSettings, supply: Supply, version: str
 ) -> PriceVerdict:
     """Stores the table if it passes."""
-    training, holdout = (
-        _trade(store, run, settings, supply, run.partitions_on(days))
-        for days in (run.window.train, run.window.holdout)
-    )
+    parts = [run.partitions_on(days) for days in (run.window.train, run.window.holdout)]
+    if reason := _lacking(parts, settings):
+        return PriceVerdict(day=run.day, version=version, reasons=(reason,))
+    training, holdout = (trade_of(store, each, run.recipe, settings, supply) for each in parts)
     # A booking raises its own listing's rate. So the strategy learns from later days than the
     # demand model that it is given, as it will be used.
-    split = len(training.days) * 3 // 4 if training else 0
-    early = training and training.during(training.days[:split])
-    late = training and training.during(training.days[split:])
-    if not (training and early and late and holdout) or not all(
-        map(_enough, (early, late, holdout))
-    ):
-        counts = (trade.bookings if trade else 0 for trade in (early, late, holdout))
+    split = len(training.days) * 3 // 4
+    early, late = training.during(training.days[:split]), training.during(training.days[split:])
+    if not all(map(_enough, (early, late, holdout))):
         reason = (
-            "Too little data: {} bookings of published listings in the first three quarters of the "
-            "training days, {} in the last and {} in the holdout. Each needs {}."
+            f"Too little data: {early.bookings} bookings of published listings in the first three "
+            f"quarters of the training days, {late.bookings} in the last and {holdout.bookings} in "
+            f"the holdout. Each needs {MIN_BOOKINGS}."
         )
-        return PriceVerdict(
-            day=run.day, version=version, reasons=(reason.format(*counts, MIN_BOOKINGS),)
-        )
+        return PriceVerdict(day=run.day, version=version, reasons=(reason,))
 
     strategy = fit_strategy(Outcomes.of(late.nights, _demand(early, supply), late.end), settings)
     demand = _demand(training, supply)
@@ -112,17 +107,15 @@ def judged_table(
     )
 
 
-def _trade(
-    store: Store, run: Run, settings: PricingSettings, supply: Supply, parts: Sequence[Partition]
-) -> Trade | None:
-    if not parts:
-        return None
-    if not any(Values(part.columns).has(settings.check_in) for part in parts):
-        raise RefusedError(
-            f'The logs have no column "{settings.check_in}", so nights cannot be priced. Name the '
-            'first night\'s column in signals.pricing.check_in, then clear "extract".'
+def _lacking(parts: Sequence[Sequence[Partition]], settings: PricingSettings) -> str | None:
+    if not all(parts):
+        return "The history is too short: the training days or the holdout have no logs."
+    if not all(any(Values(part.columns).has(settings.check_in) for part in each) for each in parts):
+        return (
+            f'The logs have no column "{settings.check_in}". Name the one with a stay\'s first '
+            'night in signals.pricing.check_in, then clear "extract".'
         )
-    return trade_of(store, parts, run.recipe, settings, supply)
+    return None
 
 
 def _enough(trade: Trade) -> bool:
