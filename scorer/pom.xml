@@ -72,6 +72,10 @@
           <configuration>
             <release>17</release>
             <proc>none</proc>
+            <compilerArgs>
+              <!-- Linking each concatenation at run time would slow the batch command's start. -->
+              <arg>-XDstringConcat=inline</arg>
+            </compilerArgs>
           </configuration>
         </plugin>
         <plugin>
@@ -132,7 +136,7 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <compilerArgs>
+              <compilerArgs combine.children="append">
                 <arg>-Xlint:all</arg>
                 <arg>-Werror</arg>
               </compilerArgs>

@@ -17,7 +17,7 @@ from rankloop_core.scratch import scratch_folder
 # A rate is kept up with if nothing fails, every search is logged and p99 is within this.
 _P99_MILLISECONDS = 100
 _TRIAL_SECONDS = 4
-_WARMING_SECONDS = 15
+_WARMING_SECONDS = 30
 _BEYOND_ANY_HOST = 1e6
 _UNLOGGED = "rankloop_unlogged_searches_total"
 
@@ -43,14 +43,15 @@ def measure(market: Market, host: Host, load: Load, swaps: int, seconds: float) 
 
     load.run(200, partial(swap, 3))
     load.run(_BEYOND_ANY_HOST, partial(time.sleep, _WARMING_SECONDS))
-    heap_before = host.heap_megabytes()
     highest = highest_rate(host, load)
-    unlogged = host.metric(_UNLOGGED)
+    host.http.post("/flush")  # or the first steady run would pay for shipping the trials' log
+    heap_before, unlogged = host.heap_megabytes(), host.metric(_UNLOGGED)
     before = load.run(highest / 2, partial(time.sleep, seconds))
     resident_before, started = host.resident_megabytes(), time.monotonic()
     swapping = load.run(highest / 2, partial(swap, swaps))
     swap_seconds = (time.monotonic() - started) / swaps
     after = load.run(highest / 2, partial(time.sleep, seconds))
+    host.http.post("/flush")
     resident_after, heap_after = host.resident_megabytes(), host.heap_megabytes()
     steady = Run(np.append(before.milliseconds, after.milliseconds), before.failed + after.failed)
     return {

@@ -32,8 +32,9 @@ class Host:
 
     def heap_megabytes(self) -> float:
         """What is still reachable, after a full collection."""
-        histogram = subprocess.check_output(["jcmd", str(self.pid), "GC.class_histogram"])
-        return int(histogram.split()[-1]) / 2**20
+        command = ["jcmd", str(self.pid), "GC.class_histogram"]
+        # The JVM skips the collection if zlib holds an array just then.
+        return min(int(subprocess.check_output(command).split()[-1]) for _ in range(3)) / 2**20
 
     def resident_megabytes(self) -> float:
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 2**10

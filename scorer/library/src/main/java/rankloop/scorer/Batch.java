@@ -3,6 +3,8 @@ package rankloop.scorer;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.function.IntFunction;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -59,14 +61,7 @@ public final class Batch {
    */
   public Batch set(int feature, double value) {
     if (accepts(feature)) {
-      if (features.list(feature) != null) {
-        throw refusal(feature, "a list as text");
-      }
-      Input input = features.inputs.get(feature);
-      if (!input.numeric()) {
-        throw refusal(feature, "a category as text");
-      }
-      numbers[input.slot()][size - 1] = (float) value;
+      numbersOf(feature)[size - 1] = (float) value;
     }
     return this;
   }
@@ -77,25 +72,27 @@ public final class Batch {
    * @throws InvalidRowsException if the feature is numeric and the text spells no number
    */
   public Batch set(int feature, String text) {
-    if (!accepts(feature)) {
-      return this;
+    if (accepts(feature)) {
+      set(feature, size - 1, text);
     }
-    String spelt = text == null ? "" : text;
-    if (features.list(feature) != null) {
-      return setItems(features.list(feature), spelt);
+    return this;
+  }
+
+  /** Sets a numeric feature in every row, which is several times as fast as row by row. */
+  public Batch setNumbers(int feature, IntToDoubleFunction valueOfRow) {
+    if (size > 0 && accepts(feature)) {
+      float[] values = numbersOf(feature);
+      for (int row = 0; row < size; row++) {
+        values[row] = (float) valueOfRow.applyAsDouble(row);
+      }
     }
-    Input input = features.inputs.get(feature);
-    if (input.numeric()) {
-      numbers[input.slot()][size - 1] = (float) features.spelling.number(spelt)
-          .orElseThrow(() -> refusal(feature, "a number, found other text"));
-      return this;
-    }
-    String key = features.spelling.key(spelt);
-    if (input.slot() != -1) {
-      embeddingRows[input.slot()][size - 1] = features.categorical.get(input.slot()).row(key);
-    }
-    if (input.city()) {
-      cities[size - 1] = key;
+    return this;
+  }
+
+  /** Sets a feature of either kind, or a list's items, in every row. */
+  public Batch setTexts(int feature, IntFunction<String> textOfRow) {
+    for (int row = 0; row < size && accepts(feature); row++) {
+      set(feature, row, textOfRow.apply(row));
     }
     return this;
   }
@@ -151,9 +148,9 @@ public final class Batch {
     return new Columns(size, numbers, embeddingRows, cities);
   }
 
-  InvalidRowsException refusal(int feature, String expected) {
+  InvalidRowsException refusal(int feature, int row, String expected) {
     return new InvalidRowsException(
-        "rows[" + (size - 1) + "]." + features.names.get(feature) + ": expected " + expected);
+        "rows[" + row + "]." + features.names.get(feature) + ": expected " + expected);
   }
 
   private boolean accepts(int feature) {
@@ -169,13 +166,47 @@ public final class Batch {
     return true;
   }
 
-  private Batch setItems(ListColumn list, String text) {
-    boolean missing = features.spelling.key(text) == null;
-    list.forEach(item -> set(item, missing ? Double.NaN : 0));
-    if (!missing) {
-      list.forEachIn(text, item -> set(item, 1));
+  private float[] numbersOf(int feature) {
+    if (features.list(feature) != null) {
+      throw refusal(feature, size - 1, "a list as text");
     }
-    return this;
+    Input input = features.inputs.get(feature);
+    if (!input.numeric()) {
+      throw refusal(feature, size - 1, "a category as text");
+    }
+    return numbers[input.slot()];
+  }
+
+  private void set(int feature, int row, String text) {
+    String spelt = text == null ? "" : text;
+    if (features.list(feature) != null) {
+      setItems(features.list(feature), row, spelt);
+      return;
+    }
+    Input input = features.inputs.get(feature);
+    if (input.numeric()) {
+      numbers[input.slot()][row] = (float) features.spelling.number(spelt)
+          .orElseThrow(() -> refusal(feature, row, "a number, found other text"));
+      return;
+    }
+    String key = features.spelling.key(spelt);
+    if (input.slot() != -1) {
+      embeddingRows[input.slot()][row] = features.categorical.get(input.slot()).row(key);
+    }
+    if (input.city()) {
+      cities[row] = key;
+    }
+  }
+
+  private void setItems(ListColumn list, int row, String text) {
+    boolean missing = features.spelling.key(text) == null;
+    list.forEach(item -> {
+      given[item] = true;
+      numbersOf(item)[row] = missing ? Float.NaN : 0;
+    });
+    if (!missing) {
+      list.forEachIn(text, item -> numbersOf(item)[row] = 1);
+    }
   }
 
   private void grow() {

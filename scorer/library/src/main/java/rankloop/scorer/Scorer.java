@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalDouble;
 import java.util.function.ObjIntConsumer;
 import rankloop.proto.Model;
 import rankloop.proto.Rows;
@@ -90,6 +91,11 @@ public final class Scorer {
     return feature >= features.inputs.size() && feature < features.names.size();
   }
 
+  /** Returns the number that a text spells, NaN for a missing one, or nothing if it is none. */
+  public OptionalDouble number(String text) {
+    return features.spelling.number(text == null ? "" : text);
+  }
+
   /** Returns how many weights its networks have, which is a row's work in multiply-adds. */
   public long weights() {
     return plan.parts.networks.stream().flatMap(network -> Arrays.stream(network.layers))
@@ -131,10 +137,10 @@ public final class Scorer {
    *
    * @param own the names of the features that the listings have
    * @param live as for {@link Batch#toCatalog(Collection)}
-   * @param listing sets the values of a listing, by its number, in the batch's last row
+   * @param fill sets the values in a batch of blank rows, given the number of its first listing
    */
   public Catalog newCatalog(
-      int size, Collection<String> own, Collection<String> live, ObjIntConsumer<Batch> listing) {
+      int size, Collection<String> own, Collection<String> live, ObjIntConsumer<Batch> fill) {
     var origins = new Origin[features.inputs.size()];
     Arrays.fill(origins, Origin.SEARCH);
     features.mark(own, Origin.LISTING, origins);
@@ -143,8 +149,9 @@ public final class Scorer {
     return new Catalog(plan.parts, origins, size, first -> {
       batch.clear();
       for (int row = first; row < Math.min(size, first + Tile.ROWS); row++) {
-        listing.accept(batch.addRow(), row);
+        batch.addRow();
       }
+      fill.accept(batch, first);
       return batch.columns(features, batch.size());
     });
   }
@@ -201,8 +208,8 @@ public final class Scorer {
     } else if (value instanceof Collection<?> items && isList(feature)) {
       batch.set(feature, items.stream().filter(Objects::nonNull).toList().toString());
     } else if (value != null) {
-      throw batch.refusal(
-          feature, "a number, text, a boolean or null, found " + value.getClass().getName());
+      throw batch.refusal(feature, batch.size() - 1,
+          "a number, text, a boolean or null, found " + value.getClass().getName());
     }
   }
 

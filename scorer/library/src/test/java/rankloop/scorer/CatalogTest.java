@@ -67,8 +67,10 @@ class CatalogTest {
     assertArrayEquals(whole.score(), scores, 2e-5f, Arrays.toString(origins));
     assertEquals(scores[0], scores[rows.length - 1]);
 
-    Catalog streamed = scorer.newCatalog(LISTINGS, named(scorer, origins, Origin.LISTING),
-        liveNames, (batch, row) -> set(batch, own.get(row), origins, Origin.LISTING));
+    List<String> ownNames = named(scorer, origins, Origin.LISTING);
+    Catalog streamed = scorer.newCatalog(LISTINGS, ownNames, liveNames, (batch, first) ->
+        ownNames.stream().map(scorer::indexOf)
+            .forEach(feature -> batch.setTexts(feature, row -> own.get(first + row)[feature])));
     assertArrayEquals(scores, streamed.score(rows, search, live));
   }
 
@@ -77,13 +79,9 @@ class CatalogTest {
   }
 
   private static void add(Batch batch, String[] values, Origin[] origins, Origin origin) {
-    set(batch.addRow(), values, origins, origin);
-  }
-
-  private static void set(Batch batch, String[] values, Origin[] origins, Origin origin) {
+    batch.addRow();
     for (int feature = 0; feature < values.length; feature++) {
-      batch.set(origins[feature] == origin && values[feature] != null ? feature : -1,
-          values[feature]);
+      batch.set(origins[feature] == origin ? feature : -1, values[feature]);
     }
   }
 

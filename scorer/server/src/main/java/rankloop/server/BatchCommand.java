@@ -22,7 +22,7 @@ final class BatchCommand {
 
   // The Vector API is slower than plain loops until it is compiled, and that takes about as long as
   // they take for this many multiply-adds. Counting those, not seconds, keeps a run repeatable.
-  private static final double WORK_BEFORE_VECTORS = 1e10;
+  private static final double WORK_BEFORE_VECTORS = 2e10;
 
   private BatchCommand() {}
 

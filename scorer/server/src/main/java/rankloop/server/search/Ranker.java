@@ -1,5 +1,6 @@
 package rankloop.server.search;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,8 +22,9 @@ import rankloop.server.listings.Listings;
 
 /** A model together with a snapshot, whose share of the model's input is prepared. Immutable. */
 public final class Ranker {
-  // Preparing is in no hurry: a search that waits for this core gets it within microseconds.
-  private static final int ROWS_BETWEEN_YIELDS = 16;
+  // For so long, preparing hands its core to any search that waits. A host that is overloaded must
+  // still get to a rollback.
+  private static final Duration COURTESY = Duration.ofSeconds(3);
 
   private final Scorer scorer;
   private final Listings listings;
@@ -55,13 +57,10 @@ public final class Ranker {
             column -> fromListing.put(feature, column), () -> fromRequest.put(feature, key));
       }
     }
-    int[] features = fromListing.keySet().stream().mapToInt(feature -> feature).toArray();
-    Column[] columns = fromListing.values().toArray(Column[]::new);
-    catalog = scorer.newCatalog(listings.size(), names(fromListing), names(live), (batch, row) -> {
-      for (int i = 0; i < features.length; i++) {
-        set(batch, features[i], columns[i], row);
-      }
-      if (row % ROWS_BETWEEN_YIELDS == 0) {
+    long began = System.nanoTime();
+    catalog = scorer.newCatalog(listings.size(), names(fromListing), names(live), (some, first) -> {
+      fromListing.forEach((feature, column) -> set(some, feature, column, first));
+      if (System.nanoTime() - began < COURTESY.toNanos()) {
         Thread.yield();
       }
     });
@@ -120,16 +119,14 @@ public final class Ranker {
 
   private Batch liveValues(int[] rows, Query query, Map<String, IntToDoubleFunction> ofGuest) {
     IntToDoubleFunction price = row -> query.quote().number(listings.pricing().price(), row);
-    int[] features = live.keySet().stream().mapToInt(feature -> feature).toArray();
-    List<IntToDoubleFunction> sources =
-        live.values().stream().map(key -> ofGuest.getOrDefault(key, price)).toList();
     Batch batch = scorer.newBatch();
-    for (int row : rows) {
+    while (batch.size() < rows.length) {
       batch.addRow();
-      for (int i = 0; i < features.length; i++) {
-        batch.set(features[i], sources.get(i).applyAsDouble(row));
-      }
     }
+    live.forEach((feature, key) -> {
+      IntToDoubleFunction source = ofGuest.getOrDefault(key, price);
+      batch.setNumbers(feature, row -> source.applyAsDouble(rows[row]));
+    });
     return batch;
   }
 
@@ -138,15 +135,16 @@ public final class Ranker {
   }
 
   /** One bad cell must not keep a host from a new snapshot or from a rollback. */
-  private void set(Batch batch, int feature, Column column, int row) {
-    if (scorer.isNumeric(feature) && column.holdsNumbers()) {
-      batch.set(feature, column.number(row));
-      return;
-    }
-    try {
-      batch.set(feature, column.text(row));
-    } catch (InvalidRowsException e) {
-      unreadable.add(column.name());
+  private void set(Batch some, int feature, Column column, int first) {
+    if (!scorer.isNumeric(feature)) {
+      some.setTexts(feature, row -> column.text(first + row));
+    } else if (column.holdsNumbers()) {
+      some.setNumbers(feature, row -> column.number(first + row));
+    } else {
+      some.setNumbers(feature, row -> scorer.number(column.text(first + row)).orElseGet(() -> {
+        unreadable.add(column.name());
+        return Double.NaN;
+      }));
     }
   }
 }
