@@ -18,16 +18,17 @@ from benchmarks.scorer.graphs import write_graphs
 from benchmarks.scorer.models import CANDIDATES, FEATURES, HIDDEN, Features
 from rankloop_core.scratch import scratch_folder
 
-# Each way's JMH benchmark, and the model that it loads.
-_WAYS = {
+# Each way's JMH benchmark, the model that it loads, and further parameters.
+_WAYS: dict[str, tuple[str, ...]] = {
     "all_live": ("AllLive.vector", "standard"),
     "peer": ("Peer.run", "whole"),
     "all_live_logs": ("AllLive.vector", "network"),
     "peer_logs": ("Peer.run", "transforming"),
-    "served": ("Served.vector", "located"),
+    "served": ("Served.vector", "network"),
     "peer_split": ("Peer.run", "split"),
     "two_tower": ("Served.vector", "towers"),
-    "served_35_live": ("Served.vector", "network"),
+    "served_with_map": ("Served.vector", "located"),
+    "served_35_live": ("Served.vector", "network", "-p", "allOthersLive=true"),
     "all_live_quantiles": ("AllLive.vector", "ranked"),
     "all_live_plain_loops": ("AllLive.plain", "standard"),
     "served_blend": ("Served.vector", "blend"),
@@ -79,8 +80,8 @@ def write_inputs(
 
 def measure(jmh: list[str], folder: Path, way: str) -> tuple[list[float], float]:
     """Each iteration's milliseconds a call, and the bytes that a call allocates."""
-    benchmark, model = _WAYS[way]
-    options = [*_JMH_SETTINGS.split(), "-p", f"model={model}", "-rff", "result.json"]
+    benchmark, model, *parameters = _WAYS[way]
+    options = [*_JMH_SETTINGS.split(), "-p", f"model={model}", *parameters, "-rff", "result.json"]
     subprocess.run([*jmh, benchmark, *options], cwd=folder, stdout=sys.stderr, check=True)
     [result] = json.loads((folder / "result.json").read_text())
     allocated = result["secondaryMetrics"]["gc.alloc.rate.norm"]["score"]
@@ -95,6 +96,8 @@ def summary(ms: dict[str, float], allocated: dict[str, float]) -> dict[str, Any]
         "logs_ratio_to_bare_network": ms["all_live_logs"] / ms["peer"],
         "served_ratio": ms["served"] / ms["peer"],
         "served_ratio_same_split": ms["served"] / ms["peer_split"],
+        "served_with_map_ratio": ms["served_with_map"] / ms["peer"],
+        "served_35_live_ratio": ms["served_35_live"] / ms["peer"],
         "two_tower_ratio": ms["two_tower"] / ms["peer"],
         "trees_ratio": ms["trees"] / ms["lightgbm"],
         "peak_share": at_peak / ms["all_live"],

@@ -96,15 +96,13 @@ def _transforming(folder: Path, features: Features, layers: Layers) -> None:
 
 
 def _split(folder: Path, features: Features, layers: Layers) -> None:
-    """Our split: a table of the listings' shares, the search's once, and two inputs a candidate."""
+    """Our split: a table of the listings' shares, and the search's share once."""
     graph, values = _Graph(folder), features.normalised
     (weights, bias), rest = layers[0], layers[1:]
-    search, offsets = slice(STATIC, -2), slice(-2, None)
+    search = slice(STATIC, None)
     values[:, search] = values[0, search]
     table = np.resize(values[:, :STATIC] @ weights[:STATIC], (LISTINGS, len(bias)))
     shared = graph.dense(graph.input("search", values[:1, search]), [(weights[search], bias)])
     sums = graph.node("Add", graph.node("Gather", graph.constant(table), graph.rows()), shared)
-    near = graph.input("offsets", values[:, offsets])
-    sums = graph.node("Gemm", near, graph.constant(weights[offsets]), sums)
     graph.dense(graph.node("Relu", sums), rest)
     graph.save("split", forward(layers, values))

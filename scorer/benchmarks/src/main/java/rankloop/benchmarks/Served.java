@@ -25,8 +25,11 @@ import rankloop.scorer.Scorer;
 @State(Scope.Thread)
 @Fork(jvmArgsAppend = "--add-modules=jdk.incubator.vector")
 public class Served {
-  @Param("located")
+  @Param("network")
   public String model;
+  /** Whether the inputs that are not static come for each candidate, or once for the search. */
+  @Param("false")
+  public boolean allOthersLive;
 
   private final Inputs inputs = new Inputs();
   private Scorer scorer;
@@ -36,7 +39,6 @@ public class Served {
   private int[] others;
   private Batch live;
 
-  /** The model "network" has no location. It takes all the other inputs for each candidate. */
   @Setup
   public void prepare() throws IOException, InvalidModelException {
     scorer = Scorer.load(Inputs.bytes(model + ".pb"));
@@ -54,7 +56,7 @@ public class Served {
     live = scorer.newBatch();
     IntStream.range(0, CANDIDATES).forEach(row -> addOthers(live, row));
     catalog = listings.toCatalog(
-        model.equals("network") ? scorer.features().subList(STATIC, FEATURES) : List.of());
+        allOthersLive ? scorer.features().subList(STATIC, FEATURES) : List.of());
   }
 
   @Benchmark
