@@ -24,8 +24,7 @@ interface Kernel {
       // By name: it is compiled apart, and cannot be linked without the module.
       Class.forName("jdk.incubator.vector.FloatVector");
       Class<?> vectors = Class.forName(Kernel.class.getPackageName() + ".VectorKernel");
-      return (Kernel) vectors.getDeclaredMethod("orElse", Kernel.class)
-          .invoke(null, new PlainKernel());
+      return (Kernel) vectors.getDeclaredMethod("ifQuick").invoke(null);
     } catch (ReflectiveOperationException | LinkageError e) {
       return new PlainKernel();
     }

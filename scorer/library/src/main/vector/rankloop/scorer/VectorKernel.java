@@ -20,23 +20,23 @@ final class VectorKernel implements Kernel {
 
   private static final int NARROWEST_BITS = 128;
 
-  private final Kernel plain;
+  private static final Kernel PLAIN = new PlainKernel();
+  // One for the process: each new method handle is compiled anew.
+  private static final Kernel FENCED = new FencedKernel(new VectorKernel());
 
-  private VectorKernel(Kernel plain) {
-    this.plain = plain;
-  }
+  private VectorKernel() {}
 
   /**
    * Returns this kernel, unless the Vector API would be emulated, which is a hundred times as slow
    * as plain loops: that is so without the optimising compiler, or without a fused multiply-add.
    */
-  static Kernel orElse(Kernel plain) {
+  static Kernel ifQuick() {
     var options = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
     boolean quick = options.getVMOption("UseFMA").getValue().equals("true")
         && options.getVMOption("TieredStopAtLevel").getValue().equals("4")
         && options.getVMOption("UseCompiler").getValue().equals("true")
         && FLOATS.vectorBitSize() >= NARROWEST_BITS && 2 * LANES <= Tile.WIDEST_PANEL;
-    return quick ? new VectorKernel(plain) : plain;
+    return quick ? FENCED : PLAIN;
   }
 
   @Override
@@ -77,7 +77,7 @@ final class VectorKernel implements Kernel {
   @Override
   public void gather(float[] table, int[] offsets, float[] shared, float[] sums, int count) {
     if (LANES < VectorGather.ROWS) {
-      plain.gather(table, offsets, shared, sums, count);
+      PLAIN.gather(table, offsets, shared, sums, count);
       return;
     }
     for (int row = 0; row < count; row += VectorGather.ROWS) {
