@@ -37,22 +37,26 @@ def main(
 
 
 def measure(market: Market, host: Host, load: Load, swaps: int, seconds: float) -> dict[str, Any]:
+    resident: list[float] = []
+
     def swap(times: int) -> None:
+        resident.clear()
         for _ in range(times):
             host.await_model(market.push())
+            resident.append(host.resident_megabytes())
 
     load.run(200, partial(swap, 3))
     load.run(_BEYOND_ANY_HOST, partial(time.sleep, _WARMING_SECONDS))
     highest = highest_rate(host, load)
-    host.http.post("/flush")  # or the first steady run would pay for shipping the trials' log
+    host.flush()
     heap_before, unlogged = host.heap_megabytes(), host.metric(_UNLOGGED)
     before = load.run(highest / 2, partial(time.sleep, seconds))
-    resident_before, started = host.resident_megabytes(), time.monotonic()
+    started = time.monotonic()
     swapping = load.run(highest / 2, partial(swap, swaps))
     swap_seconds = (time.monotonic() - started) / swaps
     after = load.run(highest / 2, partial(time.sleep, seconds))
-    host.http.post("/flush")
-    resident_after, heap_after = host.resident_megabytes(), host.heap_megabytes()
+    host.flush()
+    heap_after = host.heap_megabytes()
     steady = Run(np.append(before.milliseconds, after.milliseconds), before.failed + after.failed)
     return {
         "failed": swapping.failed + steady.failed,
@@ -61,6 +65,7 @@ def measure(market: Market, host: Host, load: Load, swaps: int, seconds: float) 
         "highest_rate": round(highest),
         "p50_ms": steady.percentile(50),
         "p99_ms": steady.percentile(99),
+        "p99_ms_before_and_after": [before.percentile(99), after.percentile(99)],
         "swap_p50_ms": swapping.percentile(50),
         "swap_p99_ms": swapping.percentile(99),
         "swaps": swaps,
@@ -68,7 +73,7 @@ def measure(market: Market, host: Host, load: Load, swaps: int, seconds: float) 
         "searches_during_swaps": len(swapping.milliseconds),
         "unlogged": round(host.metric(_UNLOGGED) - unlogged),
         "heap_mb": [round(heap_before), round(heap_after)],
-        "resident_mb": [round(resident_before), round(resident_after)],
+        "resident_mb_through_swaps": [round(resident[(swaps - 1) * at // 4]) for at in range(5)],
     }
 
 

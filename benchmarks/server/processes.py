@@ -26,6 +26,10 @@ class Host:
     def await_model(self, version: str) -> None:
         _await(lambda: self.http.get("/health").json().get("model") == version)
 
+    def flush(self) -> None:
+        """Waits until the log is shipped, so that no run pays for the one before."""
+        _await(lambda: self.http.post("/flush").is_success)
+
     def metric(self, name: str) -> float:
         [value] = re.findall(rf"(?m)^{name} (\S+)", self.http.get("/metrics").text)
         return float(value)
