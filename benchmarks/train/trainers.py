@@ -15,14 +15,16 @@ from rankloop_model.searches import Searches, StaticInputs
 
 BATCH, HIDDEN, RATE, MAX_POSITIVES = 200, (127, 83), 0.001, 4
 
+_NETWORK = Perceptron(Taken(range(INPUTS), ()), (*HIDDEN, 1))
+_START = _NETWORK.initial(1, np.random.default_rng(0))
+
 
 class Ours:
     def __init__(self, searches: Searches, static: StaticInputs, precision: str) -> None:
         self._searches, self._random = searches, np.random.default_rng(0)
-        network = Perceptron(Taken(range(INPUTS), ()), (*HIDDEN, 1))
         method = Method("lambdarank", RATE, precision=precision)
         shape = BatchShape.of(BATCH, searches.sizes, MAX_POSITIVES)
-        self._learner = Learner(network, network.initial(1, self._random), method, shape, static)
+        self._learner = Learner(_NETWORK, _START, method, shape, static)
         self._loaded = self._learner.load(searches)
 
     def train(self, epochs: int) -> None:
@@ -53,6 +55,8 @@ class Fit:
         hidden = [keras.layers.Dense(units, "relu") for units in HIDDEN]
         scores = keras.layers.Dense(1), keras.layers.Flatten()
         self._model: Any = keras.Sequential([keras.Input((LONGEST, INPUTS)), *hidden, *scores])
+        for layer, (matrix, bias) in zip(self._model.layers, _NETWORK.layers(_START), strict=False):
+            layer.set_weights([matrix[0], bias[0, 0]])
         self._model.compile(
             keras.optimizers.Adam(RATE),
             loss_named("lambdarank", settings.max_positives),
