@@ -15,7 +15,6 @@ import java.util.Arrays;
 final class FencedKernel implements Kernel {
   private final Kernel kernel;
   private final MethodHandle transform = handle(Kernel.class, "transform");
-  private final MethodHandle scale = handle(Kernel.class, "scale");
   private final MethodHandle gather = handle(Kernel.class, "gather");
   private final MethodHandle distance = handle(Kernel.class, "distance");
   private final MethodHandle apply = handle(Product.class, "apply");
@@ -45,13 +44,10 @@ final class FencedKernel implements Kernel {
     }
   }
 
+  /** It is called too often to pay for a handle, and is too long to be inlined anyway. */
   @Override
   public void scale(Scaling scaling, float[] from, int start, float[] inputs, int at, int flags) {
-    try {
-      scale.invokeExact(kernel, scaling, from, start, inputs, at, flags);
-    } catch (Throwable e) {
-      throw unchecked(e);
-    }
+    kernel.scale(scaling, from, start, inputs, at, flags);
   }
 
   @Override

@@ -54,23 +54,31 @@ final class VectorKernel implements Kernel {
     }
   }
 
+  /** Two vectors a pass make this longer than the 325 bytes that the compiler will inline. */
   @Override
   public void scale(Scaling scaling, float[] from, int start, float[] inputs, int at, int flags) {
     FloatVector zero = FloatVector.zero(FLOATS);
-    for (int row = 0; flags != -1 && row < Tile.ROWS; row += LANES) {
-      FloatVector value = FloatVector.fromArray(FLOATS, from, start + row);
-      FloatVector.broadcast(FLOATS, 1f).blend(zero, value.eq(value)).intoArray(inputs, flags + row);
+    FloatVector one = FloatVector.broadcast(FLOATS, 1f);
+    for (int row = 0; flags != -1 && row < Tile.ROWS; row += 2 * LANES) {
+      FloatVector a = FloatVector.fromArray(FLOATS, from, start + row);
+      FloatVector b = FloatVector.fromArray(FLOATS, from, start + row + LANES);
+      one.blend(zero, a.eq(a)).intoArray(inputs, flags + row);
+      one.blend(zero, b.eq(b)).intoArray(inputs, flags + row + LANES);
     }
     FloatVector centre = FloatVector.broadcast(FLOATS, scaling.centre());
     FloatVector rest = FloatVector.broadcast(FLOATS, scaling.rest());
     FloatVector factor = FloatVector.broadcast(FLOATS, scaling.factor());
     FloatVector most = FloatVector.broadcast(FLOATS, scaling.limit());
     FloatVector least = FloatVector.broadcast(FLOATS, -scaling.limit());
-    for (int row = 0; row < Tile.ROWS; row += LANES) {
-      FloatVector value =
+    for (int row = 0; row < Tile.ROWS; row += 2 * LANES) {
+      FloatVector a =
           FloatVector.fromArray(FLOATS, from, start + row).sub(centre).sub(rest).mul(factor);
-      zero.blend(value, value.eq(value)).blend(most, most.lt(value)).blend(least, value.lt(least))
+      FloatVector b = FloatVector.fromArray(FLOATS, from, start + row + LANES)
+          .sub(centre).sub(rest).mul(factor);
+      zero.blend(a, a.eq(a)).blend(most, most.lt(a)).blend(least, a.lt(least))
           .intoArray(inputs, at + row);
+      zero.blend(b, b.eq(b)).blend(most, most.lt(b)).blend(least, b.lt(least))
+          .intoArray(inputs, at + row + LANES);
     }
   }
 
