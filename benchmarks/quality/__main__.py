@@ -17,8 +17,8 @@ import numpy as np
 
 from benchmarks.quality import sandbox, splits
 from benchmarks.quality.choices import CHOICES, warm_start
-from benchmarks.quality.ours import Settings, ndcg_of, our_scores
-from benchmarks.quality.peers import peer_scores
+from benchmarks.quality.ours import Settings, ndcg_of
+from benchmarks.quality.peers import scores_of
 from rankloop_core.ndcg import Floats
 
 _PARTS = ("expedia", "mq2008", "sandbox", "kinds", "choices", "warm")
@@ -58,7 +58,7 @@ def _part(name: str, arguments: argparse.Namespace, pool: Executor) -> dict[str,
         return _simulated(pool.submit(warm_start, _SEED + 1).result())
     if name == "sandbox":
         split = sandbox.small_split(_SEED, _SMALL_SEARCHES)
-        jobs = {key: pool.submit(_scores, split, ranker) for key, ranker in _RANKERS.items()}
+        jobs = {key: pool.submit(scores_of, split, ranker) for key, ranker in _RANKERS.items()}
         return _simulated({key: sandbox.worth(_SEED, job.result()) for key, job in jobs.items()})
     given = _SEED, arguments.searches
     variants = {key: pool.submit(sandbox.variant, key, *given) for key in arguments.variants}
@@ -69,7 +69,7 @@ def _real(
     parts: list[splits.Split], rankers: Mapping[str, Settings | str], pool: Executor
 ) -> dict[str, Any]:
     """Each ranker's NDCG, and its difference from the first one's."""
-    jobs = {key: [pool.submit(_scores, part, r) for part in parts] for key, r in rankers.items()}
+    jobs = {key: [pool.submit(scores_of, part, r) for part in parts] for key, r in rankers.items()}
     each = {
         key: np.concatenate(
             [ndcg_of(part, job.result()) for part, job in zip(parts, own, strict=True)]
@@ -101,10 +101,6 @@ def _simulated(results: Mapping[str, Mapping[str, Floats]]) -> dict[str, Any]:
 def _interval(gaps: Floats) -> list[float]:
     """The mean, and the half width of its 95% interval over the test searches."""
     return [round(float(gaps.mean()), 4), round(float(1.96 * gaps.std() / len(gaps) ** 0.5), 4)]
-
-
-def _scores(split: splits.Split, ranker: Settings | str) -> np.ndarray:
-    return peer_scores(split, ranker) if isinstance(ranker, str) else our_scores(split, ranker)
 
 
 if __name__ == "__main__":

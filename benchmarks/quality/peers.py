@@ -10,7 +10,7 @@ import numpy as np
 import xgboost
 
 from benchmarks.days import day_of, grades_of, rows_of
-from benchmarks.quality.ours import with_model
+from benchmarks.quality.ours import Settings, our_scores, with_model
 from benchmarks.quality.splits import Split
 from rankloop_core.rows import Rows
 from rankloop_model.encoder import Encoder
@@ -38,7 +38,9 @@ class Problem:
         encoder = Encoder(survey([day_of(split.train, recipe)], recipe).features)
         train, test = rows_of(split.train, recipe), rows_of(split.test, recipe)
         grades = grades_of(split.train, recipe)
-        useful = (np.bincount(train.search, grades) > 0)[train.search]
+        # Both libraries break ties by row order, which must not be the order shown.
+        order = np.lexsort((np.random.default_rng(0).random(len(grades)), train.search))
+        useful = order[(np.bincount(train.search, grades) > 0)[train.search]]
         search = np.unique(train.search[useful], return_inverse=True)[1]
         tables = _table(encoder, train)[useful], _table(encoder, test)
         return cls(*tables, len(encoder.categories), grades[useful], search, int(train.sizes.max()))
@@ -58,8 +60,11 @@ Trial = tuple[float, Callable[[], np.ndarray]]
 """The cross-validated NDCG of some settings, and a way to train with them and score the test."""
 
 
-def peer_scores(split: Split, peer: str) -> np.ndarray:
-    trials = {"lightgbm": _lightgbm, "xgboost": _xgboost}[peer](Problem.of(split))
+def scores_of(split: Split, ranker: Settings | str) -> np.ndarray:
+    """A ranker is a peer's name, or a [model] table."""
+    if not isinstance(ranker, str):
+        return our_scores(split, ranker)
+    trials = {"lightgbm": _lightgbm, "xgboost": _xgboost}[ranker](Problem.of(split))
     return max(trials, key=lambda trial: trial[0])[1]()
 
 

@@ -58,10 +58,8 @@ def _expedia(folder: Path) -> tuple[Recipe, pa.Table, np.ndarray]:
     recipe = load_config(_EXPEDIA_CONFIG).recipe
     roles, features = recipe.logs.columns, recipe.features.model_copy(update={"static": ()})
     table = pyarrow.csv.read_csv(folder / "expedia/impressions.csv.gz")
-    # In the order of the listings' ids, so that no tie is broken by the logged position.
-    table = table.sort_by(
-        [(name, "ascending") for name in (roles.time, roles.search, roles.listing)]
-    )
+    order = roles.time, roles.search, str(roles.position)
+    table = table.sort_by([(name, "ascending") for name in order])
     month = table[roles.time].to_numpy().astype("datetime64[M]")
     return recipe.model_copy(update={"features": features}), table, month
 

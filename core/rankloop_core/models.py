@@ -19,8 +19,13 @@ class ModelManifest(Record):
     """With `day`, the run that trained it. Later runs on the same inputs reuse it."""
     last_training_day: date
     datasets: tuple[str, ...]
-    learnt_days: tuple[date, ...] = ()
-    """Its own training days, and after a warm start those of its ancestors."""
+    inherited_days: tuple[date, ...] = ()
+    """After a warm start, the days that its ancestors learnt."""
+
+    @property
+    def learnt_days(self) -> set[date]:
+        own = re.findall(r"day=([\d-]{10})/", " ".join(self.datasets))
+        return {*map(date.fromisoformat, own), *self.inherited_days}
 
 
 def model_key(version: str) -> str:

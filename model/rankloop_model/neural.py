@@ -118,15 +118,17 @@ def _initial(lesson: Lesson, network: Network) -> Weights:
 
 
 def _with_untrained_rows_averaged(weights: Weights, data: TrainingSet) -> Weights:
-    """A row that no training row used, such as that of a missing value, is noise until then."""
-    used = [np.zeros(rows) for rows in data.embedding_rows]
+    """A row that a member has not learnt from, such as a brand-new market's, is still noise."""
+    used = [np.zeros((data.members, rows, 1)) for rows in data.embedding_rows]
     for shard in data.shards:
         ids = np.hstack([shard.ids, data.static.ids[shard.static_row]])
-        for counts, column in zip(used, ids.T, strict=True):
-            counts += np.bincount(column, minlength=len(counts))
+        for member in range(data.members):
+            learnt = ids[np.repeat(shard.folds != member, shard.sizes)]
+            for counts, column in zip(used, learnt.T, strict=True):
+                counts[member, :, 0] += np.bincount(column, minlength=counts.shape[1])
     averaged = dict(weights)
     for column, counts in enumerate(used):
         if (table := weights.get(name := f"embedding {column}")) is not None:
-            mean = np.average(table, axis=1, weights=counts, keepdims=True).astype(np.float32)
-            averaged[name] = np.where(counts[:, None] > 0, table, mean)
+            mean = (table * counts).sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
+            averaged[name] = np.where(counts > 0, table, mean).astype(np.float32)
     return averaged

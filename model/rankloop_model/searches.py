@@ -65,13 +65,28 @@ class Searches:
         return np.repeat(np.arange(len(self)), self.sizes)
 
     def take(self, chosen: NDArray[np.bool_]) -> "Searches":
-        rows = np.repeat(chosen, self.sizes)
-        return Searches(
-            **{
-                name: values[chosen if name in ("sizes", "folds") else rows]
-                for name, values in vars(self).items()
-            }
-        )
+        rows = self._with_rows(np.repeat(chosen, self.sizes))
+        return replace(rows, sizes=self.sizes[chosen], folds=self.folds[chosen])
+
+    def shuffled(self, random: np.random.Generator) -> "Searches":
+        """With each search's rows in a random order. They are stored in the order shown."""
+        return self._with_rows(np.lexsort((random.random(len(self.grades)), self.search)))
+
+    def shortened(self, rows: int, positives: int, random: np.random.Generator) -> "Searches":
+        """A longer search keeps its best positives, and a sample of its other rows."""
+        if self.sizes.max(initial=0) <= rows:
+            return self
+        search = self.search
+        order = np.lexsort((random.random(len(search)), -self.grades.astype(int), search))
+        place = np.argsort(order) - self.starts[search]
+        among_others = place - np.bincount(search, self.grades > 0)[search]
+        kept = np.where(self.grades > 0, place < positives, among_others < rows - positives)
+        kept |= (self.sizes <= rows)[search]
+        return replace(self._with_rows(kept), sizes=np.bincount(search[kept]).astype(np.int32))
+
+    def _with_rows(self, rows: np.ndarray) -> "Searches":
+        of_rows = vars(self).keys() - {"sizes", "folds"}
+        return replace(self, **{name: vars(self)[name][rows] for name in of_rows})
 
     def labels_only(self) -> "Searches":
         """Without the inputs, which are most of the memory."""

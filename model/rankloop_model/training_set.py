@@ -21,6 +21,8 @@ from rankloop_model.transforms import FIRST_KNOWN
 
 _HELD_SHARE = 0.2
 _MAX_HELD_SEARCHES = 30_000
+# Every batch's loss is as wide as the longest search, which may be a crawler's.
+_MAX_ROWS, _MAX_POSITIVES = 256, 32
 
 
 @dataclass(frozen=True)
@@ -84,14 +86,14 @@ def training_set(
     needed = fixed.union(recipe.features.static) if derives else {each.name for each in dense}
 
     def encoded() -> Iterator[Searches]:
-        done = 0
+        done, random = 0, np.random.default_rng(recipe.model.seed)
         for day in days:
             places = table.places(day)
             static = {name: kept for name, kept in day.static_columns().items() if name in needed}
             for block in day.blocks():
                 inputs = encoder.encode(block.whole_rows(static), dense, names)
                 part = _labelled(Searches.unlabelled(block.rows.sizes, *inputs), block, places)
-                part = part.take(block.useful)
+                part = part.take(block.useful).shortened(_MAX_ROWS, _MAX_POSITIVES, random)
                 yield replace(part, folds=folds(done + np.arange(len(part)), searches, members))
                 done += len(part)
 

@@ -58,9 +58,15 @@ def train_trees(lesson: Lesson, loss: str, max_trees: int) -> Forest:
     curves: dict[str, dict[str, list[float]]] = {}
     stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
     callbacks = [stop, lightgbm.record_evaluation(curves)]
-    tried = lightgbm.cv(
-        parameters, rows, max_trees, folds, callbacks=callbacks, return_cvbooster=True
-    )
+
+    def with_positions(learnt: Any, held: Any, given: Any) -> tuple[Any, Any, Any]:
+        """A fold is a subset, and LightGBM's subsets lose their positions."""
+        if lesson.settings.position:
+            learnt.construct().set_position(searches.ranks[learnt.used_indices] - 1)
+        return learnt, held, given
+
+    options = {"fpreproc": with_positions, "callbacks": callbacks, "return_cvbooster": True}
+    tried = lightgbm.cv(parameters, rows, max_trees, folds, **options)
     curve = next(iter(curves["valid"].values()))
     best = 1 + int(np.argmax(curve))
     if data.members > 1:
@@ -114,7 +120,8 @@ def _sample(data: TrainingSet, random: np.random.Generator) -> Searches:
     parts = [
         shard.take(random.random(len(shard)) < MAX_TREE_CELLS / cells) for shard in data.shards
     ]
-    return Searches.joined(parts).widened(data.static)
+    # LightGBM breaks ties by row order. In the order shown, its first trees would seem the best.
+    return Searches.joined(parts).shuffled(random).widened(data.static)
 
 
 def _table(searches: Searches, data: TrainingSet) -> Singles:

@@ -131,8 +131,15 @@ def _labels(values: Values, model: ModelSettings) -> dict[str, str]:
                 'then clear "extract".'
             )
     if model.label_weight:
-        weight = f"coalesce({values.numbers([model.label_weight])}[1], 1)"
+        weight = f"coalesce({_number(values, model.label_weight)}, 1)"
         labels["weights"] = f"least(greatest({weight}, 0), {MAX_LABEL_WEIGHT})"
     if views:
-        labels["long_views"] = f"coalesce({values.number(views.column)} >= {views.seconds}, false)"
+        labels["long_views"] = (
+            f"coalesce({_number(values, views.column)} >= {views.seconds}, false)"
+        )
     return labels
+
+
+def _number(values: Values, name: str) -> str:
+    """NULL for NaN too, which DuckDB orders above every number."""
+    return f"nullif({values.numbers([name])}[1], 'NaN'::DOUBLE)"

@@ -46,7 +46,7 @@ def _parent(store: Store, recipe: Recipe, day: date) -> str | None:
     pointer = read_pointer(store)
     sound = [r for r in pointer.releases if r.day < day and r.version not in pointer.rolled_back]
     manifest = read_record(store, manifest_key(sound[-1].version), ModelManifest) if sound else None
-    if manifest is None or excluded_days(store) & set(manifest.learnt_days):
+    if manifest is None or excluded_days(store) & manifest.learnt_days:
         return None
     unseen = manifest.last_training_day < Window.ending(day, recipe.window).holdout[0]
     return manifest.version if unseen else None

@@ -137,10 +137,8 @@ def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], versio
     model = _fit(store, run, datasets, version)
     store.create(model_key(version), model.SerializeToString())
     store.create(curves_key(version), curves(model.training))
-    learnt = {dataset.day for dataset in datasets}
-    if model.training.parent:
-        parent = read_model(store, model.training.parent)[0]
-        learnt |= {*parent.learnt_days, parent.last_training_day}
+    parent = model.training.parent
+    inherited = sorted(read_model(store, parent)[0].learnt_days) if parent else []
     with scratch_folder() as scratch:
         # Of the stored file, not of ours: another worker may have finished first.
         sha256 = sha256_of(store.fetch(model_key(version), scratch))
@@ -149,8 +147,8 @@ def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], versio
         sha256=sha256,
         day=run.day,
         run=run.id,
-        last_training_day=max(learnt),
+        last_training_day=max([datasets[-1].day, *inherited]),
         datasets=tuple(dataset.blocks_key for dataset in datasets),
-        learnt_days=tuple(sorted(learnt)),
+        inherited_days=tuple(inherited),
     )
     write_record(store, manifest_key(version), manifest)

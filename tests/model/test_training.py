@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -79,7 +80,7 @@ def test_a_warm_starts_parent_is_frozen_and_never_one_that_learnt_an_excluded_da
     assert site.run(5).candidate == first.candidate
     manifest, file = read_model(site.store, first.candidate)
     assert Model.FromString(file).training.parent == parent
-    assert manifest.learnt_days == (march(2), march(3), march(4))
+    assert manifest.learnt_days == {march(2), march(3), march(4)}
 
     site.command("exclude", "--day", march(2), "--reason", "test")
     site.command("extract", "--day", march(5))
@@ -124,3 +125,22 @@ sys.stdout.buffer.write(model.training.SerializeToString())"""
     one, two = bench.train(kind="lambdarank").training, Training.FromString(output)
     assert two.device == "2 x CPU"
     assert list(two.loss) == pytest.approx(list(one.loss), rel=1e-3)
+
+
+def test_trees_do_not_take_the_order_shown_for_their_own_merit(bench):
+    """One split ties most rows. Were ties left in the logged order, it would score near 0.6."""
+    trees = {"max_trees": 1, "leaves": 2}
+    assert bench.train(kind="gbdt", trees=trees).training.validation_ndcg[0] < 0.5
+
+
+def test_trees_use_the_position(bench):
+    assert bench.train(kind="gbdt", position=True).trees != bench.train(kind="gbdt").trees
+
+
+def test_a_crawlers_search_is_cut_and_keeps_its_booking_and_a_pair():
+    grades = np.uint8([0, 1, 0, *[1] * 600, 5, *[0] * 400])
+    blank = np.zeros((len(grades), 0))
+    searches = replace(Searches.unlabelled(np.int32([3, 1001]), blank, blank), grades=grades)
+    short = searches.shortened(10, 4, np.random.default_rng(0))
+    assert short.sizes.tolist() == [3, 10]
+    assert short.grades.tolist() == [0, 1, 0, 1, 1, 1, 5, *[0] * 6]

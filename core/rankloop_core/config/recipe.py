@@ -96,6 +96,8 @@ class Recipe(Section):
         for name in filter(None, (cold.count, cold.like, *cold.features)):
             if name not in features.numeric:
                 raise ValueError(f'"{name}" is in model.cold_start, but is no numeric feature')
+        if len(set(cold.features)) < len(cold.features):
+            raise ValueError("model.cold_start.features lists a feature twice")
         if cold.near not in (*features.categorical, features.location and NEIGHBOURHOOD):
             raise ValueError(
                 "model.cold_start.near must be a categorical feature, unless [features.location] "

@@ -15,6 +15,8 @@ from rankloop_model.neural import Perceptrons, train_perceptrons
 from rankloop_model.searches import Searches, Singles
 from rankloop_model.trees import FEW_SEARCHES, Forest, train_trees
 
+_SAMPLE_SEARCHES = 1_000
+
 
 def defaults(searches: int) -> dict[str, object]:
     few = searches < FEW_SEARCHES
@@ -55,9 +57,10 @@ def train(lesson: Lesson) -> Part:
     if not share:
         return networks
     forest = train_trees(lesson, "lambdarank", lesson.settings.trees.max_trees)
-    latest = lesson.data.shards[-1].widened(lesson.data.static)
+    first = lesson.data.shards[0]
+    sample = first.take(np.arange(len(first)) < _SAMPLE_SEARCHES).widened(lesson.data.static)
     # The trees' scores are brought to the networks' spread, so that the shares mean what they say.
-    ours, theirs = (_spread(part.score(latest), latest) for part in (networks, forest))
+    ours, theirs = (_spread(part.score(sample), sample) for part in (networks, forest))
     return Blend(networks, forest, 1 - share, share * ours / theirs if theirs else 0.0)
 
 

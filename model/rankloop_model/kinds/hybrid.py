@@ -61,7 +61,8 @@ class Hybrid:
 def train(lesson: Lesson) -> Hybrid:
     one_head = replace(lesson, settings=lesson.settings.model_copy(update={"long_views": None}))
     machine = train_network(one_head, Machine(taken(lesson), _FACTORS))
-    helpers = Helpers(machine, train_trees(lesson, "lambdarank", _TREES))
+    trees = min(_TREES, lesson.settings.trees.max_trees)
+    helpers = Helpers(machine, train_trees(lesson, "lambdarank", trees))
     leaves = {
         Input("leaf", str(number)): len(tree.values)
         for number, tree in enumerate(helpers.forest.messages())
