@@ -47,6 +47,12 @@ def test_a_search_sees_the_latest_version_that_is_not_after_it(site):
     assert stars(site) == [None, "1", "1", "2"]
 
 
+def test_a_day_none_of_whose_listings_is_in_the_table_has_missing_values(site):
+    searches_at(site, "02 10:00:00")
+    listings(site, "id,since,stars\nb,2026-03-01 00:00,9\n")
+    assert stars(site) == [None]
+
+
 def test_a_snapshot_with_a_bare_date_counts_from_the_end_of_that_day(site):
     searches_at(site, "02 23:00:00", "03 00:00:00")
     listings(site, "id,stars\na,1\n", "since=2026-03-01/part-0.csv")
