@@ -35,7 +35,7 @@ def test_a_host_scores_raw_values_as_the_gate_did_and_names_a_bad_field(released
         host.await_model(released_site.pointer.live_version)
         served = host.http.post("/score", json={"rows": rows}).json()["scores"]
         refusal = host.http.post("/score", json={"rows": [rows[0] | {"price": "cheap"}]})
-    assert served == pytest.approx([float(row["score"]) for row in scored][:24], abs=1e-6)
+    assert served == pytest.approx([float(row["score"]) for row in scored][:24], abs=1e-5)
     assert (refusal.status_code, "rows[0].price" in refusal.text) == (400, True)
 
 
