@@ -70,7 +70,10 @@ class Logs:
     weights: Weights
 
     def judge(self, candidate: Ranker, reference: Ranker | None = None) -> Decision:
-        """With the default settings. Rankers are only scores here, so none has a scoring time."""
+        """With the default settings, but for `gate.new_if_zero = "reviews"`.
+
+        Rankers are only scores here, so none has a scoring time.
+        """
         ours, theirs = candidate.ranking, self.live.ranking
         pages = Pages(
             unit=np.arange(len(self.drawn), dtype=np.uint64),

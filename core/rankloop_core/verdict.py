@@ -88,7 +88,7 @@ class Decision(Value):
 
     @property
     def servable(self) -> bool:
-        return not any(g.name == "finite scores" and g.outcome == "failed" for g in self.guards)
+        return any(g.name == "finite scores" and g.outcome == "passed" for g in self.guards)
 
     def __str__(self) -> str:
         return f"The verdict is {self.verdict}. {' '.join(self.reasons)}"

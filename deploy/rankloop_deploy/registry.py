@@ -62,7 +62,9 @@ def override(
         if verdict.verdict == "promote":
             raise RefusedError(f'{candidate} passed the gate, and needs no override. Run "push".')
         if not verdict.servable:
-            raise RefusedError(f"{candidate} cannot be served. {verdict}")
+            raise RefusedError(
+                f"{candidate} is not known to give finite scores, so it cannot be served. {verdict}"
+            )
         release = release_of(verdict)
         require_whole(store, pointer, candidate, release.sha256)
         live = release.model_copy(update={"is_reference": as_reference or release.is_reference})

@@ -10,10 +10,11 @@ from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import Decision, Verdict, verdict_key
 from rankloop_deploy.rules import why_never
-from rankloop_tasks.baseline import baseline_of, handicap
+from rankloop_tasks.baseline import Baseline, baseline_of, handicap
 from rankloop_tasks.frozen_run import overtaken, result_of
 from rankloop_tasks.holdout import score_holdout
 from rankloop_tasks.train import Trained
+from rankloop_validation.gate.guards import finite_guard
 from rankloop_validation.gate.judge import judge
 from rankloop_validation.gate.traffic import too_little_data
 
@@ -49,29 +50,40 @@ def _judge(
         try:
             pinned, reference_file = read_model(store, reference)
         except RefusedError:
-            return _hold(
+            reason = (
                 f"The reference model, {reference}, is missing or damaged. Restore its folder in "
                 f"{store.address('models')} for the next run, or choose this candidate in its "
                 'place with "rankloop override --as-reference".'
             )
+            return _uncompared(store, run, candidate, _hold(reason))
         learnt_until = max(learnt_until, pinned.last_training_day)
 
     logged = run.partitions_on(run.window.holdout)
     if not logged:
-        return too_little_data(0, 0)
+        return _uncompared(store, run, candidate, too_little_data(0, 0))
     unseen = [partition for partition in logged if partition.day > learnt_until]
     if not unseen:
-        return _hold(
+        reason = (
             f"The holdout ends on {logged[-1].day}, and a model in the comparison has trained on "
             f"days up to {learnt_until}. Only later days can judge it, so wait for a later run."
         )
-    if reason := handicap(store, run, baseline, unseen[-1]):
-        return _hold(reason)
+        return _uncompared(store, run, candidate, _hold(reason))
+    if unfair := handicap(store, run, baseline, unseen[-1]):
+        return _uncompared(store, run, candidate, _hold(unfair))
 
     holdout, weights = score_holdout(store, run, unseen, candidate, baseline, reference_file)
     decision = judge(holdout, weights, run.recipe.gate, baseline.name)
     days = tuple(dict.fromkeys(partition.day for partition in unseen))
     return decision.model_copy(update={"reference": reference, "judged_on": days})
+
+
+def _uncompared(store: Store, run: Run, candidate: bytes, held: Decision) -> Decision:
+    """A person may override the hold, so the scores must be finite all the same."""
+    latest = run.partitions_on(run.window.holdout) or run.partitions_on(run.window.train)[-1:]
+    holdout, _ = score_holdout(store, run, latest, candidate, Baseline("random order", None), None)
+    if (finite := finite_guard(holdout.pages)).outcome == "failed":
+        return Decision(verdict="reject", reasons=(finite.finding,), guards=(finite,))
+    return held.model_copy(update={"guards": (finite,)})
 
 
 def _hold(reason: str) -> Decision:

@@ -10,6 +10,7 @@ from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import latest_verdict
 from rankloop_deploy import registry
+from rankloop_tasks.check import require_passed
 from rankloop_tasks.frozen_run import overtaken, result_of
 from rankloop_tasks.gate import gate
 from rankloop_tasks.train import Trained
@@ -57,6 +58,8 @@ def push(
             f"{approved} was approved, but the candidate of {run.day} is now {candidate}. "
             'Clear "gate" and the tasks after it.'
         )
+    if candidate != pointer.live_version:
+        require_passed(store, run)  # an acceptance may have been taken back since training
 
     for _ in range(_JUDGEMENTS):
         try:
@@ -85,6 +88,8 @@ def override(store: Store, run: Run, reason: str, by: str, as_reference: bool) -
     trained = result_of("train", store, run, Trained)
     if (candidate := trained.candidate) is None:
         raise RefusedError(f"The run of {run.day} has no candidate. {trained.reason}")
+    if candidate != before.live_version:
+        require_passed(store, run)
     live = registry.override(store, run, candidate, reason, by, as_reference).live_version
     why_not = f"{candidate} is already live." if before.live_version == candidate else None
     return Pushed(day=run.day, pushed=not why_not, candidate=candidate, live=live, reason=why_not)

@@ -42,6 +42,7 @@ class Candidate:
         self._facts = facts | {"candidate": self.version, "judged_at": datetime.now(UTC)}
 
     def judge(self, outcome="promote", **found):
+        found.setdefault("guards", [Guard(name="finite scores", outcome="passed", finding="")])
         against = read_pointer(self.store).live_version
         verdict = Verdict(
             verdict=outcome, reasons=("because",), against=against, **self._facts, **found
@@ -184,6 +185,7 @@ def test_an_override_sets_aside_the_verdict_and_no_other_rule(folder):
         (Candidate(folder, 1).judge("hold"), "later than"),
         (Candidate(folder, 4), "has no verdict"),
         (Candidate(folder, 5).judge("reject", guards=(broken,)), "cannot be served"),
+        (Candidate(folder, 8).judge("hold", guards=()), "not known to give finite scores"),
         (Candidate(folder, 6).judge(), "needs no override"),
     ]:
         with pytest.raises(RefusedError, match=refusal):

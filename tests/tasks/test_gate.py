@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from rankloop_core.config.gate import GateSettings
 from rankloop_core.config.recipe import Recipe
+from rankloop_core.errors import RefusedError
 from rankloop_core.models import ModelManifest, manifest_key, model_key
 from rankloop_core.naming import name_of
 from rankloop_core.records import write_record
@@ -22,12 +23,13 @@ from rankloop_sandbox.guests import ETA
 from rankloop_sandbox.marketplace import Marketplace
 from rankloop_sandbox.site import with_prices_in_cents, write_log
 from rankloop_tasks import scoring_time
+from rankloop_tasks.check import Checked
 from rankloop_tasks.cli import app
 from rankloop_tasks.explain import findings
 from rankloop_tasks.extract import extract
 from rankloop_tasks.gate import gate
 from rankloop_tasks.prune import prune
-from rankloop_tasks.push import push
+from rankloop_tasks.push import override, push
 from rankloop_tasks.train import Trained
 from tests.support.site import Site, march
 
@@ -55,6 +57,8 @@ def with_candidate(site, day, formula, last_training_day=1):
         datasets=(),
     )
     write_record(site.store, manifest_key(model.version), manifest)
+    passed = Checked(day=run.day, passed=True, expectations=0, failures=())
+    write_record(site.store, run.key("check"), passed)
     write_record(site.store, run.key("train"), Trained(day=run.day, candidate=model.version))
     return run
 
@@ -107,6 +111,17 @@ def test_days_that_the_candidate_or_the_live_model_trained_on_are_not_judged(liv
     assert gate(live.store, with_candidate(live, 5, POOR, 4)).judged_on == (march(5),)
     held = gate(live.store, with_candidate(live, 6, POOR, 6))
     assert (held.verdict, "trained on days up to 2026-03-06" in held.reasons[0]) == ("hold", True)
+    assert held.servable
+
+
+def test_nothing_goes_live_once_the_checks_pass_no_longer_stands(live):
+    run = with_candidate(live, 5, GOOD)
+    assert gate(live.store, run).verdict == "promote"
+    live.store.delete(run.key("check"))  # as "accept --undo" leaves the run without a result
+    with pytest.raises(RefusedError, match='"check"'):
+        push(live.store, run, "test")
+    with pytest.raises(RefusedError, match='"check"'):
+        override(live.store, run, "why", "test", as_reference=False)
 
 
 def test_slices_come_from_the_logs_and_training_days_are_not_read_again(live):

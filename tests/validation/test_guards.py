@@ -62,6 +62,11 @@ def test_a_sound_candidate_passes_every_guard_and_becomes_the_reference():
     assert [guard.outcome for guard in decision.guards] == ["passed"] * 6
 
 
+def test_plain_ndcg_never_replaces_the_reference():
+    decision = judged(holdout_of(LIVE, reference=NOISE[1]), Weights.around("no positions", 0))
+    assert (decision.against_reference.low > 0, decision.beats_reference) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("name", "candidate"),
     [

@@ -36,7 +36,7 @@ def judge(
     if (finite := guards.finite_guard(pages)).outcome == "failed":
         return Decision(verdict="reject", reasons=(finite.finding,), guards=(finite,))
     if (units := count_units(positives.unit)) < MIN_UNITS:
-        return too_little_data(units, holdout.days)
+        return too_little_data(units, holdout.days).model_copy(update={"guards": (finite,)})
 
     evidence = measure(positives, weights, len(pages.unit))
     overall = decide(evidence, settings.margin, baseline)
@@ -55,6 +55,8 @@ def judge(
     if reference:
         found.append(guards.reference_guard(reference.weighted, settings.margin))
 
+    # Plain NDCG flatters whatever is most like the logged order, and an old model is least so.
+    beaten = (reference or evidence).weighted.low > 0 and weights.source != "no positions"
     verdict, reasons = _with_guards(overall, found)
     if verdict == "hold" and support:
         reasons += advice(support, settings.margin)
@@ -67,7 +69,7 @@ def judge(
         guards=tuple(found),
         slices=tuple(slices[:_SLICES_KEPT]),
         against_reference=reference.weighted if reference else None,
-        beats_reference=(reference or evidence).weighted.low > 0,
+        beats_reference=beaten,
         support=support,
     )
 
