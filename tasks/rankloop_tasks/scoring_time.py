@@ -40,12 +40,13 @@ class TimedScorer:
 def time_scorers(candidate: TimedScorer, live: TimedScorer, settings: GateSettings) -> Timing:
     """Each one's best round. The candidate is too slow only if it stays so in every round.
 
-    Other work can only lengthen a round. While the candidate looks too slow, this thread spins
-    between rounds to learn what share of a core there is to be had, and times are scaled by it.
+    Other work can only lengthen a round. While the candidate is above the floor, rounds go on, as a
+    cold live model must not excuse it either. This thread spins between them to learn what share of
+    a core there is to be had, and times are scaled by that.
     """
     rounds = [(candidate.milliseconds(), live.milliseconds()) for _ in range(_MIN_ROUNDS)]
     timing, spun, waited = Timing(*np.min(rounds, axis=0)), 0.0, 0.0
-    while timing.too_slow(settings) and spun < _PATIENCE_SECONDS:
+    while timing.candidate > settings.scoring_ms and spun < _PATIENCE_SECONDS:
         spun, waited = spun + 0.2, waited + _spin(0.2)
         rounds.append((candidate.milliseconds(), live.milliseconds()))
         timing = Timing(*np.min(rounds, axis=0) * spun / waited)

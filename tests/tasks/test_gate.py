@@ -201,6 +201,8 @@ def test_a_scorer_that_is_slow_only_at_first_is_not_too_slow(monkeypatch):
     monkeypatch.setattr(scoring_time, "_spin", lambda seconds: seconds)
     monkeypatch.setattr(scoring_time, "_PATIENCE_SECONDS", 0.5)
     assert scoring_time.time_scorers(sleeper(0.06), sleeper(0), settings).too_slow(settings)
+    cold_live = sleeper(*[0.06] * 7, 0)
+    assert scoring_time.time_scorers(sleeper(0.1), cold_live, settings).too_slow(settings)
 
 
 def test_a_scorer_that_gets_a_fifth_of_a_core_is_not_too_slow_for_that(monkeypatch):

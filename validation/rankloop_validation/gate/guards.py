@@ -135,7 +135,7 @@ def time_guard(timing: Timing, settings: GateSettings) -> Guard:
         name="scoring time",
         outcome="failed" if timing.too_slow(settings) else "passed",
         finding=(
-            f"It scores 1,000 results in {timing.candidate:.1f} ms, and the live model in "
+            f"It scores 1,000 results within {timing.candidate:.1f} ms, and the live model within "
             f"{timing.live:.1f} ms. The limit is gate.scoring_ms ({settings.scoring_ms:g}), or "
             f"gate.scoring_ratio ({settings.scoring_ratio:g}) times the live model's, if more."
         ),
