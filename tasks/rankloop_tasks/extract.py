@@ -7,11 +7,12 @@ from datetime import date
 from itertools import groupby
 
 from rankloop_core.config import Config
-from rankloop_core.errors import RefusedError
+from rankloop_core.config.columns import column_key
+from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.exclusions import excluded_days
 from rankloop_core.log_files import find_logs
 from rankloop_core.records import Value
-from rankloop_core.runs import Run, start_run
+from rankloop_core.runs import Partition, Run, start_run
 from rankloop_core.store import Store
 from rankloop_tasks.logs import quarantine
 from rankloop_tasks.logs.actions import outcomes_by_day
@@ -25,6 +26,7 @@ from rankloop_tasks.logs.shards import Shard, shards_of
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.run_record import run_record
 from rankloop_tasks.signals.plan import days_read
+from rankloop_tasks.tables.values import Values
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +92,7 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
 
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
     partitions = tuple(merge.partition for merge in merges)
+    _refuse_items_as_categories(recipe.features.inputs.categorical, partitions)
     sources = {name: catalog.files[name].source.sha256 for name in sorted(files)}
     run = run_record(store, recipe, day, partitions, excluded, sources)
     actions = count_actions(store, catalog, days, merges)
@@ -142,6 +145,14 @@ def spoilt_days(merges: Sequence[Merge], events: bool) -> Iterator[tuple[str, li
             complaint = quarantine.complaint(day, lines, searches, "searches or broken lines")
         if complaint:
             yield complaint, shards
+
+
+def _refuse_items_as_categories(names: Sequence[str], partitions: Sequence[Partition]) -> None:
+    """Only the logs tell a list's item from a column with brackets in its name."""
+    values = Values({column for part in partitions for column in part.columns})
+    for name in names:
+        if values.column_of(name) not in (None, column_key(name)):
+            raise UsageError(f'"{name}" is an item of a list. Move it to features.numeric.')
 
 
 def _explain(store: Store, complaint: str, shards: Sequence[Merge], more: int) -> str:

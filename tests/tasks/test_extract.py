@@ -280,6 +280,13 @@ def test_a_large_day_is_split_by_search(site):
     assert all(0 < part.rows == 4 * part.searches < 200 for part in parts)
 
 
+def test_an_item_of_a_list_is_refused_as_a_category(site):
+    site.configure(features={"categorical": ["room[loft]"], "static": []})
+    write(site, [row()])
+    with pytest.raises(UsageError, match="is an item of a list"):
+        extracted(site)
+
+
 def test_no_logs_at_all_is_refused(site):
     with pytest.raises(RefusedError, match="No log file matches"):
         extracted(site)

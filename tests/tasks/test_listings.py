@@ -66,23 +66,34 @@ def test_all_rows_of_a_search_are_joined_as_of_its_start(site):
     assert stars(site) == [None, "1"]
 
 
-def test_a_table_that_is_overwritten_keeps_its_past_until_it_is_emptied(site):
+def test_a_table_that_is_overwritten_keeps_its_past_and_takes_no_later_value_into_it(site):
     searches_at(site, "02 10:00:00", "04 10:00:00")
     listings(site, "id,since,stars\na,2026-03-01 00:00,1\n")
     extracted(site)
     listings(site, "id,since,stars\na,2026-03-03 00:00,2\n", age=1)
     assert stars(site) == ["1", "2"]
     listings(site, "id,since,stars\na,2026-03-03 00:00,3\n", age=2)
-    assert stars(site) == ["1", "3"]
+    assert stars(site) == ["1", "2"]
     listings(site, "", age=3)
-    assert stars(site) == [None, None]
+    site.configure(logs={"drop": ["note"]})
+    assert stars(site) == ["1", "2"]
+
+
+def test_times_that_are_all_midnight_are_dates_and_a_column_dropped_later_is_not_joined(site):
+    searches_at(site, "02 10:00:00", "03 10:00:00")
+    listings(site, "id,since,stars,note\na,2026-03-02 00:00:00,1,x\n")
+    assert stars(site) == [None, "1"]
+    (site.folder / "listings/listings.csv").unlink()
+    site.configure(logs={"drop": ["note"]})
+    assert stars(site) == [None, "1"]
+    assert "note" not in impressions(site)[1]
 
 
 def test_a_later_version_merges_no_earlier_day_again(site):
     searches_at(site, "02 10:00:00", "04 10:00:00")
     history = "id,since,stars\na,2026-03-01 00:00,1\n"
     keys = []
-    for age, text in enumerate([history, history + "a,2026-03-04 00:00,2\n"]):
+    for age, text in enumerate([history, history + "a,2026-03-03 00:00,2\n"]):
         listings(site, text, age=age)
         extracted(site)
         keys.append([part.merge_key for part in current_run(site.store, march(5)).partitions])
@@ -108,7 +119,7 @@ def test_a_version_without_a_readable_time_refuses_the_table(site):
 
 def test_a_file_to_score_is_joined_in_the_same_way(site):
     path = searches_at(site, "04 10:00:00", "01 10:00:00", "02 10:00:00")
-    listings(site, "id,since,stars\na,2026-03-02 00:00,1\na,2026-03-03 00:00,2\n")
+    listings(site, "id,since,stars\na,2026-03-02 00:01,1\na,2026-03-03 00:00,2\n")
     with open_engine() as engine:
         values = load_joined(engine, site.store, site.config, path, (["stars"], ["room"]), ())
         found = engine.rows(f"SELECT {values.number('stars')} FROM source ORDER BY _rl_row")

@@ -207,3 +207,30 @@ def test_arrow_and_sql_read_the_same_numbers(cells):
 def test_features_that_could_not_be_read_are_refused(numeric, complaint):
     with pytest.raises(ValueError, match=complaint):
         Features(numeric=numeric)
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_list_of_ids_does_not_turn_dollars_into_decimals(tmp_path, separator):
+    text = 'search_id|price|room\na|"$1,234"|"3,17"\n'.replace("|", separator)
+    assert read(tmp_path, "t.csv", text)[0][1] is None
+    assert read(tmp_path, "t.csv", text, decimal_mark=".")[0][1] == 1234
+
+
+def test_letters_that_name_several_zones_are_not_read():
+    found = times([f"2026-07-04 10:15:00 {zone}" for zone in ("BST", "IST", "UTC")])
+    assert found == [None, None, datetime.fromisoformat("2026-07-04 10:15")]
+
+
+def test_a_utf8_file_among_latin_ones_is_not_garbled(tmp_path):
+    assert read(tmp_path, "t.csv", CLEAN, encoding="latin-1") == EXPECTED
+
+
+def test_a_decimal_comma_in_json_text_is_refused_and_its_numbers_are_not(tmp_path):
+    assert read(tmp_path, "t.jsonl", JSON_LINES, decimal_mark=",") == EXPECTED
+    with pytest.raises(RefusedError, match="CSV files only"):
+        read(tmp_path, "t.jsonl", '{"search_id": 1, "price": "1,234"}', decimal_mark=",")
+
+
+def test_a_missing_spelling_with_a_decimal_comma_is_missing():
+    table = pa.table({"x": ["-999,0", "1,5"], "_rl_comma": [True, True]})
+    np.testing.assert_equal(numbers_of(Values(["x"], ["-999,0"]), table, "x"), [np.nan, 1.5])

@@ -48,6 +48,7 @@ def init(
     score: Annotated[str | None, _column("The score that ordered the page.")] = None,
     listings_time: Annotated[str | None, _column("From when a row of --listings holds.")] = None,
     time_format: Annotated[str | None, _notation("Such as %d/%m/%Y.")] = None,
+    listings_time_format: Annotated[str | None, _notation("The same, of --listings.")] = None,
     encoding: Annotated[Literal["utf-8", "utf-16", "latin-1"], _notation("Of CSV.")] = "utf-8",
     decimal_mark: Annotated[Literal[".", ","] | None, _notation("Of CSV.")] = None,
     as_json: AsJson = False,
@@ -62,7 +63,8 @@ def init(
              "market": market, "price": price, "score": score}  # fmt: skip
     given = {role: name for role, name in roles.items() if name is not None}
     notation = Notation(encoding=encoding, decimal_mark=decimal_mark, time_format=time_format)
-    report(init(Request(logs, out, given, notation, listings, listings_time), _ask), as_json)
+    request = Request(logs, out, given, notation, listings, listings_time, listings_time_format)
+    report(init(request, _ask), as_json)
 
 
 def _ask(question: str, option: str, likely: Sequence[str]) -> str:

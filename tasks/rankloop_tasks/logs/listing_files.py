@@ -27,13 +27,16 @@ log = logging.getLogger(__name__)
 class ListingFile(Value):
     name: str
     modified: datetime
+    settings: str
+    """A digest of those that it was read with."""
     key: str
     days: dict[date, str]
     """For each day on which versions take effect, a digest of them."""
 
 
 class ListingFiles(Record):
-    by_receipt: dict[str, ListingFile]
+    by_state: dict[str, ListingFile]
+    """Each state in which a file was ever found."""
 
 
 @dataclass(frozen=True)
@@ -53,30 +56,28 @@ def update_listings(store: Store, config: Config) -> list[ListingFile]:
 
 
 def read_listings(store: Store, table: ListingTable, drop: tuple[str, ...]) -> list[ListingFile]:
-    settings = table.model_dump(exclude={"path"}), drop
-    folder = f"extracted/listings/{name_of(settings)}"
-    key, blank = f"{folder}/files.json", ListingFiles(by_receipt={})
-    known = (read_record(store, key, ListingFiles) or blank).by_receipt
+    # The history outlives a change of settings, which reads only the present files again.
+    folder = f"extracted/listings/{name_of(column_key(table.listing), column_key(table.time))}"
+    key, blank = f"{folder}/files.json", ListingFiles(by_state={})
+    known = (read_record(store, key, ListingFiles) or blank).by_state
+    current = {state for state, file in known.items() if file.settings == _settings(table, drop)}
     found = find_files(table.path, store.address())
     fresh = {
         name_of(entry): _read(store, folder, found.files, entry, table, drop)
         for entry in found.entries
-        if name_of(entry) not in known
+        if name_of(entry) not in current
     }
-    emptied = {file.name for file in fresh.values() if not file.days}
-
-    def add(old: ListingFiles) -> ListingFiles:
-        kept = {at: file for at, file in old.by_receipt.items() if file.name not in emptied}
-        return ListingFiles(by_receipt=kept | fresh)
-
-    files = update_record(store, key, add, blank).by_receipt.values()
+    record = update_record(
+        store, key, lambda old: ListingFiles(by_state=old.by_state | fresh), blank
+    )
+    files = [file for file in record.by_state.values() if file.days]
     if not files:
-        raise RefusedError(f"No file matches {table.path}. Check logs.listings.path.")
+        raise RefusedError(f"No file with rows matches {table.path}. Check logs.listings.path.")
     return sorted(files, key=lambda file: (file.modified, file.name))
 
 
 def versions_by(files: list[ListingFile], day: date) -> Versions | None:
-    begun = [file for file in files if file.days and min(file.days) <= day]
+    begun = [file for file in files if min(file.days) <= day]
     digests = sorted(
         ((since, digest) for file in begun for since, digest in file.days.items() if since <= day),
         key=lambda item: item[0],
@@ -84,6 +85,10 @@ def versions_by(files: list[ListingFile], day: date) -> Versions | None:
     # A file that repeats the one before it, and adds later days, changes nothing for this one.
     digest = name_of([item for item, _ in groupby(digests)])
     return Versions(tuple(file.key for file in begun), digest) if begun else None
+
+
+def _settings(table: ListingTable, drop: tuple[str, ...]) -> str:
+    return name_of(table.model_dump(exclude={"path"}), drop)
 
 
 def _read(
@@ -110,7 +115,9 @@ def _read(
         columns = sorted(set(values.columns) - set(left_out))
         # A bare date does not say when in the day the values were taken, so the latest is assumed.
         bare = f"_rl_time = _rl_time::DATE AND NOT regexp_matches({time}, ':|\\d{{9}}')"
-        since = f"_rl_time + to_days(({bare})::INTEGER)"
+        # Many exporters write a date as its midnight.
+        (dates,) = engine.row("SELECT bool_and(_rl_time = _rl_time::DATE) IS TRUE FROM timed")
+        since = f"_rl_time + to_days(({dates} OR {bare})::INTEGER)"
         selected = ", ".join(["_rl_row", "_rl_comma", *map(identifier, columns)])
         file = engine.scratch / "versions.parquet"
         engine.db.execute(f"""COPY (
@@ -122,4 +129,10 @@ def _read(
         key = f"{folder}/{sha256_of(file)[:16]}.parquet"
         store.create(key, file)
     digests = {day: name_of(columns, content) for day, content in days}
-    return ListingFile(name=entry.key, modified=entry.modified, key=key, days=digests)
+    return ListingFile(
+        name=entry.key,
+        modified=entry.modified,
+        settings=_settings(table, drop),
+        key=key,
+        days=digests,
+    )

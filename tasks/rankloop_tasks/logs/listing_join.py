@@ -28,12 +28,13 @@ def listing_values(
     logged: Collection[str],
     numeric: Sequence[str],
 ) -> dict[str, pa.DictionaryArray]:
-    """For each `listing` and `time` asked, the columns that the logs do not have themselves."""
+    """For each `listing` and `time` asked, the columns that are not `logged` or dropped."""
     paths = {key: store.fetch(key, engine.scratch) for key in versions.keys}
-    ages = {str(paths[key]): age for age, key in enumerate(versions.keys)}
+    ages = {str(paths[key]): age for age, key in enumerate(reversed(versions.keys))}
     engine.db.register("ages", pa.table({"_rl_path": list(ages), "_rl_age": list(ages.values())}))
     engine.db.register("asked", asked.append_column("place", pa.array(np.arange(len(asked)))))
-    # Of two versions with one time, the later file's counts, and in a file the later row.
+    # Of two versions with one time the older file's counts, since the newer may hold values from
+    # later. In a file, the later row counts.
     engine.db.execute(f"""CREATE VIEW versions AS SELECT *, _rl_age << 40 | _rl_row AS _rl_version
         FROM {parquet_files(paths.values(), ", filename = '_rl_path'")} JOIN ages USING (_rl_path);
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from rankloop_core.config.columns import column_key
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import sha256_of
 from rankloop_core.records import Record, read_record, write_record
@@ -103,7 +104,8 @@ def _read(engine: Engine, store: Store, shard: Shard, recipe: Recipe) -> Impress
     start = pa.array(found.start, mask=np.isnat(found.time))
     asked = pa.table({"listing": found.listing, "time": start})
     numeric = [*recipe.features.inputs.numeric, *filter(None, [roles.price])]
-    added = listing_values(engine, store, shard.listings, asked, columns, numeric)
+    unwanted = {*columns, *map(column_key, recipe.logs.drop)}
+    added = listing_values(engine, store, shard.listings, asked, unwanted, numeric)
     for name, column in added.items():
         rows = rows.append_column(name, column)
     return replace(found, rows=rows, values=Values(sorted([*columns, *added]), recipe.logs.null))

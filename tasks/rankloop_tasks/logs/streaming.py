@@ -50,7 +50,7 @@ def _rows(
 ) -> Iterator[pa.RecordBatch]:
     places, dropped = cell_places(name, header.names), set(map(column_key, layout.drop))
     done, days = 0, set()
-    for cells in batches_of(engine, f"FROM {cells_of(path, name, header, layout)}"):
+    for cells in batches_of(engine, f"FROM {cells_of(path, name, header)}"):
         texts = cells[places[column_key(layout.columns.time)]].dictionary_encode()
         with open_engine() as other:
             other.db.register("cells", cells)

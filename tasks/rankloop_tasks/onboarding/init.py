@@ -45,6 +45,7 @@ class Request:
     notation: Notation
     listings: str | None = None
     listings_time: str | None = None
+    listings_time_format: str | None = None
 
 
 class Initialised(Value):
@@ -79,7 +80,8 @@ def init(request: Request, ask: Ask) -> Initialised:
     if request.listings:
         listing = named(sample.columns(), roles["listing"], "--listing")
         path, since = _absolute(request.listings), request.listings_time
-        sample, table = with_listings(sample, listing, path, request.notation, since, ask)
+        own = request.notation.model_copy(update={"time_format": request.listings_time_format})
+        sample, table = with_listings(sample, listing, path, own, since, ask)
     null = missing_spellings(sample.columns())
     columns = sample.columns(null)
     # Again, for the roles that only older files or the listings fill.

@@ -47,7 +47,8 @@ def with_listings(
             listing=_id_column(columns, listing).name,
             time=since.name,
             encoding=notation.encoding,
-            time_format=time_format(since, "--time-format", ask),
+            decimal_mark=notation.decimal_mark,
+            time_format=notation.time_format or time_format(since, "--listings-time-format", ask),
         )
         day = max(sample.rows["_rl_time"].to_numpy()).item().date()
         versions = versions_by(read_listings(store, table, ()), day)

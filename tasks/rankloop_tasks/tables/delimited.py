@@ -17,13 +17,13 @@ _TELLING = (
 )
 
 
-def cells_of(path: Path, name: str, header: Header, notation: Notation) -> str:
+def cells_of(path: Path, name: str, header: Header) -> str:
     """A relation with the columns c0, c1 and so on."""
     limit_columns(name, len(header.names))
     cells = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header.names)))
     return f"""read_csv({literal(path)}, auto_detect = false, header = true,
         skip = {header.lines_above}, delim = {literal(header.separator)}, quote = '"', escape = '"',
-        columns = {{{cells}}}, store_rejects = true, encoding = {literal(notation.encoding)},
+        columns = {{{cells}}}, store_rejects = true, encoding = {literal(header.encoding)},
         max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES},
         compression = {compression_of(name)}, parallel = {_has_only_short_lines(path, name)},
         hive_partitioning = false)"""
@@ -68,9 +68,10 @@ def has_decimal_commas(engine: Engine, header: Header, notation: Notation) -> bo
     if notation.decimal_mark:
         return notation.decimal_mark == ","
     if header.separator == ",":
-        # Here decimal commas are rare, so only the start is searched. Any later one is refused.
+        # Here "3,17" is as likely a list, so it only casts doubt. Any later one is refused.
         start = f"(FROM cells LIMIT {_ROWS_SEARCHED})"
-        return _shows(engine, start, header, ",") and not _shows(engine, "cells", header, ".")
+        doubt = _shows(engine, start, header, ",") and not _shows(engine, "cells", header, ".")
+        return None if doubt else False
     comma, point = (_shows(engine, "cells", header, mark) for mark in ",.")
     return None if comma == point else comma
 

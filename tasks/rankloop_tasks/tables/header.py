@@ -24,18 +24,25 @@ class Header:
     names: list[str]
     separator: str
     lines_above: int
+    encoding: str
 
 
 def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> Header | None:
     """None for a file with nothing in it."""
     opener = gzip.open if name.lower().endswith(".gz") else open
+    if encoding == "latin-1":
+        # Any bytes are Latin-1, so a UTF-8 file among such files would be garbled without an error.
+        with suppress(UnicodeDecodeError), opener(path, "rt", encoding="utf-8") as file:
+            while file.read(_LINE_CHARACTERS):
+                pass
+            encoding = "utf-8"
     codec = "utf-16-le" if encoding == "utf-16" else encoding  # the only one that DuckDB reads
     with opener(path, "rt", encoding=codec, errors="replace") as file:
         lines = list(islice(iter(lambda: file.readline(_LINE_CHARACTERS), ""), _LINES_SEARCHED))
     if not needed:
-        return _likeliest(list(_candidates(lines)), name)
+        return _likeliest(list(_candidates(lines, encoding)), name)
     best: Header | None = None
-    for header in _candidates(lines):
+    for header in _candidates(lines, encoding):
         if not _absent(needed, header.names):
             return header
         if best is None or len(_absent(needed, header.names)) < len(_absent(needed, best.names)):
@@ -71,11 +78,13 @@ def _likeliest(candidates: Sequence[Header], name: str) -> Header | None:
     return None
 
 
-def _candidates(lines: Sequence[str]) -> Iterator[Header]:
+def _candidates(lines: Sequence[str], encoding: str) -> Iterator[Header]:
     for above, line in enumerate(line.lstrip("\ufeff") for line in lines):
         for separator in _SEPARATORS if line.strip() else "":
             with suppress(csv.Error):  # a cell too long to be a name
-                yield Header(next(csv.reader([line], delimiter=separator)), separator, above)
+                yield Header(
+                    next(csv.reader([line], delimiter=separator)), separator, above, encoding
+                )
 
 
 def require_columns(name: str, needed: Sequence[str], found: Sequence[str]) -> None:

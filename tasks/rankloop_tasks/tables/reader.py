@@ -52,6 +52,8 @@ def load_table(
             names, comma = _load_json_lines(engine, link, name, needed), False
         else:
             names, comma = _load_delimited(engine, link, name, needed, notation)
+    if notation.decimal_mark == "," and not comma:
+        _refuse_commas_in_text(engine, name)
     require_columns(name, needed, names)
     return _create_view(engine, name, names, comma)
 
@@ -114,9 +116,19 @@ def _load_delimited(
         return _no_rows(engine, name, needed), False
     require_columns(name, needed, header.names)
     cells = [f"c{at}" for at in range(len(header.names))]
-    _create_cells(engine, name, cells, cells_of(path, name, header, notation))
+    _create_cells(engine, name, cells, cells_of(path, name, header))
     collect_broken_lines(engine, name, header)
     return header.names, has_decimal_commas(engine, header, notation)
+
+
+def _refuse_commas_in_text(engine: Engine, name: str) -> None:
+    """Parquet and JSON have decimal points, so their "1,234" would be read as thousands."""
+    found = r"bool_or(regexp_full_match(COLUMNS(*), '\W*\d{1,3},\d{3}\W*'))"
+    if any(engine.row(f"SELECT {found} FROM cells")):
+        raise RefusedError(
+            f'{name} has text such as "1,234", but logs.decimal_mark holds for CSV files only. '
+            "Export it with numbers as numbers."
+        )
 
 
 def _create_cells(engine: Engine, name: str, values: Sequence[str], relation: str) -> None:

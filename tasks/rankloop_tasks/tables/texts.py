@@ -76,6 +76,8 @@ def flags_of(values: Values, table: pa.Table, name: str | None) -> Floats:
 def _numbers(texts: pa.Array, comma: bool | None, null: Sequence[str], unreadable: str) -> Floats:
     """Arrow reads the plain numbers. What is left for SQL is mostly the same few texts each day."""
     plain = pc.match_substring_regex(texts, _PLAIN[comma]).fill_null(False)
+    if comma and null:  # a spelling such as "-999,0"
+        plain = pc.and_not(plain, pc.is_in(texts, pa.array([each.strip(" ") for each in null])))
     numbers = np.full(len(texts), np.nan)
     pointed = pc.replace_substring(texts.filter(plain), ",", ".") if comma else texts.filter(plain)
     numbers[plain.to_numpy(zero_copy_only=False)] = pointed.cast(pa.float64()).to_numpy()

@@ -11,7 +11,9 @@ _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"
           "%B %d, %Y")  # fmt: skip
 CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
-_TWO_MEANINGS = r"[€ ]*-?[1-9]\d{0,2}[.,]\d{3}[€ \x{a0}]*"
+_TWO_MEANINGS = r"[$€£¥ ]*-?[1-9]\d{0,2}[.,]\d{3}[$€£¥ \x{a0}]*"
+# BST is both Britain's and Bangladesh's, and DuckDB takes the second.
+_ZONE_LETTERS = r"(?i)\d *[a-z]{3,5}$"
 
 
 @dataclass(frozen=True)
@@ -81,15 +83,17 @@ class Values:
             f"THEN to_timestamp({since_1970} / 1e{power})"
             for power in (0, 3, 6, 9)
         )
+        zoned = f"""CASE WHEN NOT regexp_matches({text}, '{_ZONE_LETTERS}')
+            OR regexp_matches({text}, '(?i)(utc|gmt)$') THEN {text} END"""
         readings = [
             *(
                 [f"try_strptime({text}, {literal(time_format)})::TIMESTAMPTZ"]
                 if time_format
                 else []
             ),
-            f"TRY_CAST(CASE WHEN regexp_matches({text}, '^\\d{{4}}\\D') THEN {text} END "
+            f"TRY_CAST(CASE WHEN regexp_matches({text}, '^\\d{{4}}\\D') THEN {zoned} END "
             "AS TIMESTAMPTZ)",
-            rf"TRY_CAST(regexp_replace(regexp_extract({text}, '^\d{{4}}\D.*'), "
+            rf"TRY_CAST(regexp_replace(regexp_extract({zoned}, '^\d{{4}}\D.*'), "
             r"' ([+-][\d:]+)$', '\1') AS TIMESTAMPTZ)",
             f"CASE {units} END",
             f"try_strptime({text}, [{spelt}])::TIMESTAMPTZ",
@@ -124,6 +128,8 @@ def _number(text: str) -> str:
     with_comma = f"""TRY_CAST(replace(CASE
         WHEN regexp_full_match({bare}, {grouped_by_points}) THEN replace({bare}, '.', '')
         ELSE {bare} END, ',', '.') AS DOUBLE)"""
-    marked = f"""CASE WHEN _rl_comma THEN {with_comma} WHEN {doubtful} THEN NULL
-        ELSE {with_point} END"""
+    dollars = rf"regexp_full_match({text}, '[$£¥] *\d+,\d{{3}}')"  # no price has three decimals
+    marked = f"""CASE WHEN ({doubtful}) OR (_rl_comma AND {dollars}) THEN NULL ELSE coalesce(
+        CASE WHEN _rl_comma IS NOT TRUE THEN {with_point} END,
+        CASE WHEN _rl_comma IS NOT FALSE THEN {with_comma} END) END"""
     return f"coalesce({marked}, {_flag(text)}::DOUBLE)"
