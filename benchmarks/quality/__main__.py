@@ -31,6 +31,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS[:4])
     parser.add_argument("--searches", type=int, default=1_000_000, help='for "kinds"')
+    parser.add_argument("--epochs", type=int, default=2, help='at most, for "kinds"')
+    parser.add_argument("--trees", type=int, default=200, help='at most, for "kinds"')
     parser.add_argument("--variants", nargs="+", choices=sandbox.VARIANTS, default=sandbox.VARIANTS)
     parser.add_argument("--processes", type=int, default=1)
     arguments = parser.parse_args()
@@ -60,7 +62,8 @@ def _part(name: str, arguments: argparse.Namespace, pool: Executor) -> dict[str,
         split = sandbox.small_split(_SEED, _SMALL_SEARCHES)
         jobs = {key: pool.submit(scores_of, split, ranker) for key, ranker in _RANKERS.items()}
         return _simulated({key: sandbox.worth(_SEED, job.result()) for key, job in jobs.items()})
-    given = _SEED, arguments.searches
+    limits = {"max_epochs": arguments.epochs, "trees": {"max_trees": arguments.trees}}
+    given = _SEED, arguments.searches, limits
     variants = {key: pool.submit(sandbox.variant, key, *given) for key in arguments.variants}
     return _simulated({key: job.result() for key, job in variants.items()})
 

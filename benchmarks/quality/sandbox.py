@@ -1,6 +1,5 @@
 """Every kind and option in the simulated marketplace, where true bookings are known."""
 
-import time
 from datetime import date, timedelta
 from functools import cache
 
@@ -82,12 +81,9 @@ def small_split(seed: int, searches: int) -> Split:
     return Split(RECIPE, Marketplace(seed).day(_FIRST_DAY, searches), test_day(seed).table)
 
 
-def variant(name: str, seed: int, searches: int) -> dict[str, Floats]:
-    days, recipe = training_days(seed, searches), with_model(RECIPE, VARIANTS[name])
-    start = time.perf_counter()
-    model = trained(days, recipe)
-    seconds = {"seconds": np.array([time.perf_counter() - start])}
-    return worth(seed, keras_scorer(model)(rows_of(test_day(seed).table, recipe))) | seconds
+def variant(name: str, seed: int, searches: int, limits: Settings) -> dict[str, Floats]:
+    days, recipe = training_days(seed, searches), with_model(RECIPE, {**VARIANTS[name], **limits})
+    return worth(seed, keras_scorer(trained(days, recipe))(rows_of(test_day(seed).table, recipe)))
 
 
 def worth(seed: int, scores: np.ndarray) -> dict[str, Floats]:
