@@ -57,9 +57,9 @@ def check(store: Store, run: Run) -> Checked:
     from rankloop_validation.checks.report import data_docs, section
     from rankloop_validation.checks.suite import validate
 
-    history, unscored = history_of(store, run, acceptances.standing)
+    history, unused = history_of(store, run, acceptances.standing)
     found = validate(history)
-    notes = (*found.notes, *unscored)
+    notes = (*found.notes, *unused)
     summary = section(history, found.failures, notes)
     docs_key = report_key(run.day, run.id, _docs_name(name))
     store.create(_section_key(run, name), summary.encode())

@@ -1,5 +1,6 @@
 """Gathers from the store all that a run's checks look at."""
 
+import logging
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 
@@ -15,15 +16,17 @@ from rankloop_tasks.served_scores import rescore
 from rankloop_validation.checks.history import History
 from rankloop_validation.checks.profile import Profile
 
+log = logging.getLogger(__name__)
+
 
 def history_of(
     store: Store, run: Run, acceptances: Sequence[Acceptance]
 ) -> tuple[History, list[str]]:
-    """Also returns notes on served scores that cannot be recomputed."""
+    """Also returns notes on what could not be used."""
     memory, partitions = read_memory(store).of(run.recipe), run.partitions_on(run.window.days)
     made = overlapped(lambda partition: profile_of(store, partition, run.recipe), partitions)
     profiles = [own for _, own in zip(tracked(partitions, "Profiling days"), made, strict=True)]
-    earlier = memory.sound_days(run.window.days[0], excluded_days(store))
+    earlier = memory.sound_days(run.window.days[0], excluded_days(store) | set(run.excluded))
     stored = (read_profile(store, key) for day in earlier for key in memory.days[day].profiles)
     keys = {profile_key(partition, run.recipe) for partition in partitions}
     unchanged = [day for day, own in memory.days.items() if keys & set(own.profiles)]
@@ -50,7 +53,15 @@ def history_of(
         first_bookings=first | _first_bookings(run, profiles),
         scores=scores,
     )
-    return history, [f"Some served scores were not recomputed: {why}." for why in sorted(skipped)]
+    notes = [f"Some served scores were not recomputed: {why}." for why in sorted(skipped)]
+    for one in history.misplaced:
+        if one.since >= run.window.days[0]:
+            notes.append(
+                f'{one.feature} was accepted in market "{one.market}", which is not in the logs. '
+                "Spell it as the failure does."
+            )
+            log.warning("%s", notes[-1])
+    return history, notes
 
 
 def _first_bookings(run: Run, profiles: Sequence[Profile]) -> dict[date, tuple[float, float]]:

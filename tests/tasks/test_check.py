@@ -100,8 +100,10 @@ def test_a_fault_that_fills_the_whole_window_has_not_become_the_usual(site):
 
 def test_the_pages_plot_each_failure_load_nothing_and_keep_a_markets_name_as_text(site):
     def renamed(table):
+        table = table.append_column("<b>beds", table["capacity"])
         return with_column(table, "city", pc.replace_substring(table["city"], "Kyoto", "<b>$K</b>"))
 
+    site.configure(features={"numeric": ["price", "<b>beds"], "static": []})
     site.log_days(1, 2, change=renamed)
     site.log(3, lambda table: renamed(dearer_in("Kyoto")(table)))
     docs = site.store.read(checked(site, 3).data_docs).data.decode()

@@ -20,6 +20,7 @@ from rankloop_validation.checks.suite import validate
 
 SITE = Site(seed=7, searches=700)
 DAYS = 16
+LATER = range(10, DAYS)
 UNWAITED = RECIPE.model_copy(update={"window": WindowSettings(label_wait_days=0)})
 FAULTS = {(fault.kind, fault.size): fault for fault in faults()}
 
@@ -48,8 +49,8 @@ def fault(kind, size):
     return lambda day: FAULTS[kind, size].spoil(day, np.random.default_rng(day.day.day))
 
 
-def accepted(feature, age):
-    fields = {"market": None, "reason": "real", "by": "test", "at": datetime.now(UTC)}
+def accepted(feature, age, market=None):
+    fields = {"market": market, "reason": "real", "by": "test", "at": datetime.now(UTC)}
     return [Acceptance(feature=feature, since=clean(age).day, **fields)]
 
 
@@ -71,7 +72,7 @@ def some_searches(share):
         ("Renamed category", "shared room"),
         ("Label given away", "100% of bookings"),
         ("Missing day", "until noon"),
-        ("Missing day", "every other search"),
+        ("Missing day", "all"),
         ("Missing market", "Cape Town"),
         ("Doubled bookings", "in the same search"),
     ],
@@ -108,6 +109,33 @@ def test_after_an_acceptance_the_new_level_is_the_usual_one():
     assert found(cents, range(8, DAYS), acceptances=accepted("price", 8)) == []
     assert found(cents, range(8, 15), acceptances=accepted("price", 8)) == [("price", None, 15, 15)]
     assert found(cents, range(8, DAYS), acceptances=accepted("rating", 8))
+
+
+def test_an_acceptance_for_one_market_or_a_misspelt_one_exempts_no_other():
+    def change(day):
+        return day.changed(
+            price=day.numbers["price"] * np.where(day.is_in("city", "Kyoto"), 100, 1)
+        )
+
+    assert found(change, days=3, acceptances=accepted("price", 0, "Kyoto")) == []
+    for market in ("Oaxaca", "kyoto"):
+        failures = found(change, days=3, acceptances=accepted("price", 0, market))
+        assert failures == [("price", "Kyoto", 0, 2)]
+
+
+def test_accepted_differences_of_scores_are_faults_again_once_they_have_been_mended():
+    scores = {clean(age).day: (1000, wrong, 1.0) for age, wrong in enumerate([5, 5, 0, 5])}
+    failures = found(None, [], days=4, scores=scores, acceptances=accepted("scores", 0))
+    assert failures == [("scores", None, 3, 3)]
+
+
+def test_a_market_that_closes_does_not_hide_the_loss_of_other_searches():
+    def change(day):
+        return some_searches(lambda _: 0.4)(day.where(~day.is_in("city", "Montréal")))
+
+    whole = ("traffic", None, 10, DAYS - 1)
+    assert set(found(change, LATER)) == {whole, ("traffic", "Montréal", 10, DAYS - 1)}
+    assert found(change, LATER, acceptances=accepted("traffic", 10, "Montréal")) == [whole]
 
 
 def test_a_fall_in_traffic_can_be_accepted():
@@ -155,7 +183,6 @@ def with_nights(values):
     return lambda day: day.changed(nights=values(day.day, day.numbers["hour"] < 5).astype(float))
 
 
-LATER = range(10, DAYS)
 HONEST = {
     "quiet weekends": (some_searches(lambda day: 0.25 if day.weekday() > 4 else 1), range(DAYS)),
     "busy weekends": (some_searches(lambda day: 1 if day.weekday() > 4 else 0.3), range(DAYS)),

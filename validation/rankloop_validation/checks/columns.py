@@ -45,7 +45,7 @@ def _days_with(history: History, name: str) -> Flags:
 def _logged(history: History, name: str) -> Iterator[Failure]:
     logged, searches = _days_with(history, name), history.searches[:, 0]
     absent = history.in_window & (searches > 0) & ~logged
-    gone = absent & (np.cumsum(logged) > 0) & history.unaccepted(name)
+    gone = absent & (np.cumsum(logged) > 0) & history.unaccepted(name, sound=logged)
     present = Track(history, name).present[logged, 0]
     # A feature that is mostly missing takes more searches to be sure of.
     share = present.mean() if name in history.recipe.features.inputs.names and len(present) else 1

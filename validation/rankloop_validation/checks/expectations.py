@@ -81,9 +81,10 @@ class ExpectServedScoresToBeReproducible(HistoryExpectation):
 
 class ExpectFeatureToBeAsUsual(HistoryExpectation):
     column: str
+    """HTML-escaped, because Data Docs write it into their page as it is."""
     description: str = "Its values are there, smooth and as usual, on the site and in each market."
 
     success_keys: tuple[str, ...] = ("column",)
 
     def findings(self, history: History) -> Iterable[Failure | str]:
-        return columns.feature(history, self.column)
+        return columns.feature(history, html.unescape(self.column))

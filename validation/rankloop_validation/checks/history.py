@@ -119,18 +119,32 @@ class History:
         earlier = self.passed(feature) & ~self.in_window
         return self.in_window | earlier & (np.cumsum(earlier[::-1])[::-1] <= EARLIER_DAYS)
 
-    def resets(self, feature: str) -> Flags:
-        """Where an accepted change begins. One in a market changes the whole site too."""
+    @cached_property
+    def misplaced(self) -> list[Acceptance]:
+        """Acceptances for a market that is in no day's logs. They change nothing."""
+        known = {None, *(market for profile in self.profiles for market in profile.markets)}
+        return [one for one in self.acceptances if one.market not in known]
+
+    def resets(self, feature: str, by_markets: bool = True) -> Flags:
+        """Where an accepted change begins. With `by_markets`, a market moves the site too."""
         begins = np.zeros(self.rows.shape, bool)
-        for accepted in self.acceptances:
-            if accepted.feature == feature:
-                columns = [accepted.market in (None, market) for market in self.markets]
-                begins[np.flatnonzero(self.since(accepted.since))[:1]] |= [True, *columns]
+        for one in self.acceptances:
+            if one.feature == feature and one not in self.misplaced:
+                columns = [one.market in (None, market) for market in self.markets]
+                site = by_markets or one.market is None
+                begins[np.flatnonzero(self.since(one.since))[:1]] |= [site, *columns]
         return begins
 
-    def unaccepted(self, feature: str) -> Flags:
-        """The window's days before any accepted change. Rules that learn nothing judge these."""
-        return np.asarray(self.in_window & (np.cumsum(self.resets(feature)[:, 0]) == 0))
+    def unaccepted(self, feature: str, sound: Flags | bool = False) -> Flags:
+        """The window's days that rules which learn nothing judge.
+
+        A change that is accepted for the whole site is exempt, until a day is `sound` again.
+        """
+        exempt = np.zeros(len(self.days), bool)
+        for first in np.flatnonzero(self.resets(feature, by_markets=False)[:, 0]):
+            later = np.arange(len(self.days)) >= first
+            exempt |= later & (np.cumsum(later & sound) == 0)
+        return self.in_window & ~exempt
 
     def judge(self, feature: str, series: Series) -> tuple[Flags, Floats]:
         """The window's bad days in each of a feature's series, and what was usual."""

@@ -43,7 +43,12 @@ def leaks(history: History) -> Iterator[Failure]:
         counts = Track(history, name).leaks
         shares, step = ratio(counts[:, 1:], counts[:, :1]), "Log it as it was before the search"
         series = Series(
-            shares, independent(counts[:, :1]), 4, 0.1, None, history.resets(name)[:, :1]
+            shares,
+            independent(counts[:, :1]),
+            4,
+            0.1,
+            None,
+            history.resets(name, by_markets=False)[:, :1],
         )
         bad, usual = history.judge(name, series)
         days = history.unaccepted(name) & (counts[:, 0] > 0)

@@ -212,7 +212,7 @@ def _prices(shown: Impressions, runs: Places, segments: list[_Segment]) -> tuple
     price = np.zeros(len(shown.search)) if shown.price is None else as_numbers(shown.price)
     priced, listing = price > 0, shown.listing.codes.astype(np.intp)
     logs = np.log(np.where(priced, price, 1))
-    count, total = np.bincount(listing, priced), np.bincount(listing, logs)
+    count, total = (np.bincount(listing, own).astype(float) for own in (priced, logs))
     # Above this, a row is STRAY_FACTOR times the geometric mean of its listing's other rows.
     limit = np.where(count > 1, ratio(total + (count - 1) * np.log(STRAY_FACTOR), count), np.nan)
     limit = limit.astype(np.float32)[listing]

@@ -29,9 +29,10 @@ def scores(history: History) -> Iterator[Failure]:
     """No difference is usual, unless on-call has accepted one."""
     counts = np.array([history.scores.get(day, (0, 0, 0)) for day in history.days], float)
     rows, differing, largest = counts.reshape(-1, 3).T
-    share, resets = ratio(differing, rows), history.resets(SCORES)[:, :1]
+    share, resets = ratio(differing, rows), history.resets(SCORES, by_markets=False)[:, :1]
     risen, _ = history.judge(SCORES, Series(share[:, None], rows[:, None], 3, 0.01, None, resets))
-    bad = risen[:, 0] | history.unaccepted(SCORES) & (share > _ALLOWED_SHARE)
+    wrong = share > _ALLOWED_SHARE
+    bad = risen[:, 0] | wrong & history.unaccepted(SCORES, sound=(rows > 0) & ~wrong)
     if bad.any():
         found = differing[bad].sum() / rows[bad].sum()
         plot = history.plot("Share of scores that differ", np.where(rows, share, np.nan), bad)

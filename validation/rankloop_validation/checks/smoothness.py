@@ -83,6 +83,8 @@ def standing_bump(track: Track) -> Failure | str | None:
     weights = track.present * days[:, None]
     if (shares * track.cases * weights)[:, 0].sum() < _MIN_CASES:
         return None
+    if _is_of_accepted_markets(track, bump, shares, history.rows * weights):
+        return None
     rows = (shares * history.rows * weights).sum(axis=0)
     sources = np.flatnonzero(rows[1:] > 0.8 * rows[0]) + 1
     is_local = (
@@ -101,6 +103,14 @@ def standing_bump(track: Track) -> Failure | str | None:
     plot = plot.model_copy(update={"shapes": {"All days": tuple(points.tolist())}})
     words = f"has {bump}", f", where the rest is about {bump.rest:.5g}", step
     return history.failure("smoothness", track.name, segment, plot, bump.share, *words)
+
+
+def _is_of_accepted_markets(track: Track, bump: Bump, shares: Floats, rows: Floats) -> bool:
+    """A large market that has moved away leaves the others looking like the bump."""
+    accepted = np.cumsum(track.history.resets(track.name)[:, 1:], axis=0) > 0
+    sides = [shares, 1 - shares] if bump.share > 0.1 and not bump.is_sentinel else [shares]
+    held = (side * rows for side in sides)
+    return any((own[:, 1:] * accepted).sum() > 0.8 * own[:, 0].sum() for own in held)
 
 
 def _bump(points: Floats, where: Flags) -> Bump:

@@ -1,5 +1,6 @@
 """Assembles the run's suite from its config, and validates its history with it."""
 
+import html
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +55,7 @@ def _expectations(history: History) -> list[expect.HistoryExpectation]:
         expect.ExpectNoFeatureToGiveTheLabelAway(),
         *([expect.ExpectServedScoresToBeReproducible()] if history.scores else []),
         *(
-            expect.ExpectFeatureToBeAsUsual(column=n)
+            expect.ExpectFeatureToBeAsUsual(column=html.escape(n))
             for n in checked_features(history.recipe).names
         ),
     ]

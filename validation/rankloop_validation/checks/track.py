@@ -71,7 +71,7 @@ class Track:
     def margin(self) -> Floats:
         """For each segment, a move too small to matter."""
         first, middle, last = self.overall[:, [12, POINTS // 2, -13]].T
-        return np.where(last > first, 0.1 * (last - first), 1e-3 * np.abs(middle))
+        return np.asarray(np.where(last > first, 0.1 * (last - first), 1e-3 * np.abs(middle)))
 
     @cached_property
     def continuous(self) -> bool:

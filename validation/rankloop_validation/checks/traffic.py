@@ -14,6 +14,7 @@ _DAY_FALL = 1.45
 _UNSEEN_WEEKDAY_FALL = 10
 _PART_FALL = 5
 _STRETCHES = np.array([(at, at + hours) for hours in (6, 12) for at in range(0, 25 - hours, 2)])
+_LARGE_MARKET = 0.2
 _RARE = 1e-5
 _STEP = "Look for logs that have not arrived"
 
@@ -27,11 +28,28 @@ def traffic(history: History) -> Iterator[Failure]:
             check="volume", feature=TRAFFIC, message=f"The window has no rows{dates}. {step}."
         )
         return
-    told: list[Failure] = []
-    for failure in (*_hours(history), *_markets(history), *_days(history)):
-        if failure.segment or not any(map(failure.overlaps, told)):
-            told.append(failure)
-    yield from told
+    parts = [*_hours(history), *_markets(history)]
+    yield from parts
+    for whole in _days(history):
+        alike = [part for part in parts if part.overlaps(whole)]
+        in_markets = sum(_shortfall(part) for part in alike if part.segment)
+        if all(part.segment for part in alike) and in_markets < 2 / 3 * _shortfall(whole):
+            yield whole
+
+
+def _shortfall(failure: Failure) -> float:
+    """Searches that a bad day lacks."""
+    assert failure.plot
+    searches, bad = np.array(failure.plot.values, float), np.array(failure.plot.bad)
+    return float(np.median(searches[~bad]) - searches[bad].mean()) if not bad.all() else 0
+
+
+def _site_resets(history: History) -> Flags:
+    """A small market that closes is no reason to learn the whole site's traffic anew."""
+    begins = history.resets(TRAFFIC, by_markets=False)
+    shares = ratio(history.searches, history.searches[:, :1])
+    large = np.maximum.accumulate(shares, axis=0) > _LARGE_MARKET
+    return np.asarray((begins & large).any(axis=1, keepdims=True) | begins[:, :1])
 
 
 def _days(history: History) -> Iterator[Failure]:
@@ -53,7 +71,7 @@ def _days(history: History) -> Iterator[Failure]:
         cases=begun * factor * independent(np.asarray(middle)) / _RARE,
         odds=np.where(np.isnan(rhythm), _UNSEEN_WEEKDAY_FALL, _DAY_FALL),
         learned=np.maximum(1 - unit * learned, 0),
-        resets=history.resets(TRAFFIC)[:, :1],
+        resets=_site_resets(history),
         alarm=SITE_ALARM,
     )
     bad, usual = history.judge(TRAFFIC, series)
@@ -69,7 +87,7 @@ def _hours(history: History) -> Iterator[Failure]:
     hours, searches = history.by_day(lambda profile: profile.hours, 24), history.searches[:, :1]
     shares = ratio(np.stack([hours[:, a:b].sum(axis=1) for a, b in _STRETCHES], 1), searches)
     later = (np.cumsum(searches[:, 0] > 0) > 1)[:, None]  # logs may begin at any hour
-    cases, resets = independent(searches) * later, history.resets(TRAFFIC)[:, :1]
+    cases, resets = independent(searches) * later, _site_resets(history)
     series = Series(1 - shares, cases, _PART_FALL, resets=resets, alarm=SITE_ALARM)
     bad, usual = history.judge(TRAFFIC, series)
     if bad.any():

@@ -210,7 +210,7 @@ def _walk(
     bad, usual = np.zeros(share.shape, bool), np.zeros(share.shape)
     pool = np.zeros((5, share.shape[1]))
     start, alarmed = np.zeros(share.shape[1], int), np.zeros(share.shape[1], bool)
-    for day in np.flatnonzero(cases.any(axis=1)):
+    for day in np.flatnonzero(cases.any(axis=1)).tolist():
         count, seen = cases[day], cases[day] > 0
         usual[day] = ratio(memory[0], memory[1])
         allowed = tolerance.allowed(usual[day], day)
