@@ -13,7 +13,7 @@ from rankloop_model import learner, shards, training
 from rankloop_model.blocks import DatasetFiles
 from rankloop_model.runtime import Devices
 
-_TIMED = {
+_TIMED: dict[str, list[tuple[object, str]]] = {
     "preparing": [(training, "survey"), (training, "training_set")],
     "waiting": [(shards.Shards, "__getitem__"), (learner.Learner, "load"), (learner, "deal")],
 }

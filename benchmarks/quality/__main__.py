@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Mapping
 from concurrent.futures import Executor, ProcessPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -51,17 +52,17 @@ def main() -> None:
 def _part(name: str, arguments: argparse.Namespace, pool: Executor) -> dict[str, Any]:
     data = Path(os.environ.get("RANKLOOP_TEST_DATA", ""))
     if name == "expedia":
-        return _real(splits.expedia(data), _RANKERS | {"dnn": {"kind": "dnn"}}, pool)
+        return _real([splits.expedia(data)], _RANKERS | {"dnn": {"kind": "dnn"}}, pool)
     if name == "mq2008":
-        return _real(splits.mq2008(data), _RANKERS, pool)
+        return _real([[fold] for fold in splits.mq2008(data)], _RANKERS, pool)
     if name == "choices":
-        return _real(splits.expedia_before_march(data), CHOICES, pool)
+        return _real([splits.expedia_before_march(data)], CHOICES, pool)
     if name == "warm":
         return _simulated(pool.submit(warm_start, _SEED + 1).result())
     if name == "sandbox":
         split = sandbox.small_split(_SEED, _SMALL_SEARCHES)
-        jobs = {key: pool.submit(scores_of, split, ranker) for key, ranker in _RANKERS.items()}
-        return _simulated({key: sandbox.worth(_SEED, job.result()) for key, job in jobs.items()})
+        jobs = {key: pool.submit(scores_of, [split], ranker) for key, ranker in _RANKERS.items()}
+        return _simulated({key: sandbox.worth(_SEED, job.result()[0]) for key, job in jobs.items()})
     limits = {"max_epochs": arguments.epochs, "trees": {"max_trees": arguments.trees}}
     given = _SEED, arguments.searches, limits
     variants = {key: pool.submit(sandbox.variant, key, *given) for key in arguments.variants}
@@ -69,16 +70,17 @@ def _part(name: str, arguments: argparse.Namespace, pool: Executor) -> dict[str,
 
 
 def _real(
-    parts: list[splits.Split], rankers: Mapping[str, Settings | str], pool: Executor
+    groups: list[list[splits.Split]], rankers: Mapping[str, Settings | str], pool: Executor
 ) -> dict[str, Any]:
-    """Each ranker's NDCG, and its difference from the first one's."""
-    jobs = {key: [pool.submit(scores_of, part, r) for part in parts] for key, r in rankers.items()}
-    each = {
-        key: np.concatenate(
-            [ndcg_of(part, job.result()) for part, job in zip(parts, own, strict=True)]
-        )
-        for key, own in jobs.items()
+    """Each ranker's NDCG, and its difference from the first one's. A peer is tuned once a group."""
+    jobs = {
+        key: [pool.submit(scores_of, group, r) for group in groups] for key, r in rankers.items()
     }
+    each = {}
+    for key, own in jobs.items():
+        scored = zip(chain(*groups), chain(*(job.result() for job in own)), strict=True)
+        each[key] = np.concatenate([ndcg_of(split, scores) for split, scores in scored])
+        print(f"{key}: {each[key].mean():.4f}", file=sys.stderr)
     first = next(iter(each.values()))
     table = {
         key: {"ndcg": round(v.mean(), 4), "gap": _interval(v - first)} for key, v in each.items()

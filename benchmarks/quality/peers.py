@@ -1,6 +1,6 @@
-"""LightGBM and XGBoost on the default model's own inputs, tuned anew for every split."""
+"""LightGBM and XGBoost on the default model's own inputs, each tuned over eight settings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -16,7 +16,8 @@ from rankloop_core.rows import Rows
 from rankloop_model.encoder import Encoder
 from rankloop_model.survey import survey
 
-_FOLDS, _MAX_TREES, _PATIENCE = 5, 1500, 100
+_FOLDS, _MAX_TREES, _PATIENCE = 5, 1000, 60
+_STRIDE = 10
 _MANY_SEARCHES = 5_000
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -60,70 +61,83 @@ Trial = tuple[float, Callable[[], np.ndarray]]
 """The cross-validated NDCG of some settings, and a way to train with them and score the test."""
 
 
-def scores_of(split: Split, ranker: Settings | str) -> np.ndarray:
-    """A ranker is a peer's name, or a [model] table."""
+def scores_of(splits: Sequence[Split], ranker: Settings | str) -> list[np.ndarray]:
+    """A ranker is a [model] table or a peer's name.
+
+    A peer's settings are chosen on the first split's training rows, which all the splits must
+    share, and its number of trees on each split's own.
+    """
     if not isinstance(ranker, str):
-        return our_scores(split, ranker)
-    trials = {"lightgbm": _lightgbm, "xgboost": _xgboost}[ranker](Problem.of(split))
-    return max(trials, key=lambda trial: trial[0])[1]()
+        return [our_scores(split, ranker) for split in splits]
+    trial, grid = _PEERS[ranker]
+    first, *later = map(Problem.of, splits)
+    trials = [trial(first, settings) for settings in grid]
+    best = int(np.argmax([quality for quality, _ in trials]))
+    return [trials[best][1](), *(trial(problem, grid[best])[1]() for problem in later)]
 
 
-def _lightgbm(problem: Problem) -> Iterator[Trial]:
+def _lightgbm(problem: Problem, tried: Settings) -> Trial:
+    settings = {
+        **tried,
+        "learning_rate": 0.1 if problem.large else 0.05,
+        "min_data_in_leaf": 100,
+        "min_data_per_group": 1000,
+        "cat_l2": 100,
+        "feature_fraction": 0.6,
+        "metric": "ndcg",
+        "eval_at": [problem.k],
+        "verbosity": -1,
+    }
     width, sizes = problem.train.shape[1], np.bincount(problem.search)
-    for objective, leaves, extra in product(("lambdarank", "rank_xendcg"), (6, 24), (False, True)):
-        settings = {
-            "objective": objective,
-            "num_leaves": leaves,
-            "extra_trees": extra,
-            "learning_rate": 0.1 if problem.large else 0.04,
-            "min_data_in_leaf": 100,
-            "feature_fraction": 0.6,
-            "metric": "ndcg",
-            "eval_at": [problem.k],
-            "verbosity": -1,
-        }
-        categorical = list(range(width - problem.categories, width))
-        rows = lightgbm.Dataset(
-            problem.train, problem.grades, group=sizes, categorical_feature=categorical
-        )
-        stop = [lightgbm.early_stopping(_PATIENCE, verbose=False)]
-        curve = next(
-            iter(lightgbm.cv(settings, rows, _MAX_TREES, problem.folds(), callbacks=stop).values())
-        )
-
-        trees = len(curve)
-
-        def final(given: Any = (settings, rows, trees)) -> np.ndarray:
-            return np.asarray(lightgbm.train(*given).predict(problem.test))
-
-        yield max(curve), final
+    categorical = list(range(width - problem.categories, width))
+    rows = lightgbm.Dataset(
+        problem.train, problem.grades, group=sizes, categorical_feature=categorical
+    )
+    stop = [lightgbm.early_stopping(_PATIENCE, verbose=False)]
+    curve = next(
+        iter(lightgbm.cv(settings, rows, _MAX_TREES, problem.folds(), callbacks=stop).values())
+    )
+    return max(curve), lambda: lightgbm.train(settings, rows, len(curve)).predict(problem.test)
 
 
-def _xgboost(problem: Problem) -> Iterator[Trial]:
+def _xgboost(problem: Problem, tried: Settings) -> Trial:
+    settings = {
+        **tried,
+        "objective": "rank:ndcg",
+        "eta": 0.1 if problem.large else 0.05,
+        "colsample_bytree": 0.6,
+        "subsample": 0.8,
+        "max_bin": 64,
+        "eval_metric": "ndcg",
+    }
     kinds = ["q"] * (problem.train.shape[1] - problem.categories) + ["c"] * problem.categories
 
     def matrix(table: np.ndarray, **labels: Any) -> Any:
         return xgboost.DMatrix(table, feature_types=kinds, enable_categorical=True, **labels)
 
     rows = matrix(problem.train, label=problem.grades, qid=problem.search)
-    for pairs, depth, child in product(("topk", "mean"), (3, 5), (0.3, 3)):
-        settings = {
-            "objective": "rank:ndcg",
-            "lambdarank_pair_method": pairs,
-            "lambdarank_num_pair_per_sample": 32 if pairs == "topk" else 4,
-            "max_depth": depth,
-            "min_child_weight": child,
-            "eta": 0.1 if problem.large else 0.04,
-            "colsample_bytree": 0.6,
-            "subsample": 0.8,
-            "eval_metric": "ndcg",
-        }
-        quality, trees = _xgboost_validated(problem, settings, matrix)
+    quality, trees = _xgboost_validated(problem, settings, matrix)
+    return quality, lambda: xgboost.train(settings, rows, trees).predict(matrix(problem.test))
 
-        def final(given: Any = (settings, rows, trees)) -> np.ndarray:
-            return np.asarray(xgboost.train(*given).predict(matrix(problem.test)))
 
-        yield quality, final
+_PEERS: dict[str, tuple[Callable[[Problem, Settings], Trial], list[Settings]]] = {
+    "lightgbm": (
+        _lightgbm,
+        [
+            {"objective": objective, "num_leaves": leaves, "extra_trees": extra}
+            for objective, leaves, extra in product(
+                ("lambdarank", "rank_xendcg"), (7, 20), (False, True)
+            )
+        ],
+    ),
+    "xgboost": (
+        _xgboost,
+        [
+            {"lambdarank_pair_method": pairs, "max_depth": depth, "min_child_weight": child}
+            for pairs, depth, child in product(("topk", "mean"), (3, 5), (0.3, 3))
+        ],
+    ),
+}
 
 
 def _xgboost_validated(problem: Problem, settings: Any, matrix: Any) -> tuple[float, int]:
@@ -134,13 +148,16 @@ def _xgboost_validated(problem: Problem, settings: Any, matrix: Any) -> tuple[fl
     ]
     boosters = [(xgboost.Booster(settings, pair), *pair) for pair in pairs]
     curve: list[float] = []
-    while len(curve) < _MAX_TREES and len(curve) - np.argmax(curve or [0]) <= _PATIENCE:
-        for booster, learnt, _ in boosters:
-            booster.update(learnt, len(curve))
+    while (
+        len(curve) * _STRIDE < _MAX_TREES
+        and (len(curve) - np.argmax(curve or [0])) * _STRIDE <= _PATIENCE
+    ):
+        for (booster, learnt, _), tree in product(boosters, range(_STRIDE)):
+            booster.update(learnt, len(curve) * _STRIDE + tree)
         curve.append(
             float(np.mean([float(b.eval(held).split(":")[-1]) for b, _, held in boosters]))
         )
-    return max(curve), 1 + int(np.argmax(curve))
+    return max(curve), _STRIDE * (1 + int(np.argmax(curve)))
 
 
 def _table(encoder: Encoder, rows: Rows) -> np.ndarray:
