@@ -98,6 +98,9 @@ def _placed(track: Track, whole: Departure, local: list[Departure]) -> list[Depa
     rest = rows[:, 0] - rows[:, named].sum(axis=1)
     hits = shares * rows
     of_rest = ratio(hits[:, 0] - hits[:, named].sum(axis=1), rest)
+    others = np.delete(np.arange(shape[0]), [0, *named])
+    if rows[:, others].sum() > rest.sum() / 2:  # a small share is lost in that difference
+        of_rest = ratio(hits[:, others].sum(axis=1), rows[:, others].sum(axis=1))
     before, after = whole.compared(track, of_rest, rest)
     others_exist = rest[whole.bad].sum() > 0.02 * rows[whole.bad, 0].sum()
     is_local = others_exist and after - before < whole.excess / 3
