@@ -39,6 +39,6 @@ def _fetch(store: Store, partition: Partition, recipe: Recipe, scratch: Path) ->
         if personal_features(recipe.features) and store.read(partition.key) is None:
             raise RefusedError(
                 f"The features of {partition.day} that come from guests' clicks are not worked "
-                'out yet. Clear "extract", or run "coview" and "history".'
+                'out yet. Clear "extract", or run "coview", "history" and "build".'
             ) from None
         raise

@@ -5,7 +5,6 @@ import logging
 from pathlib import Path
 
 import numpy as np
-from rankloop_core.proto.signals_pb2 import Pricing
 
 from rankloop_core import pointer
 from rankloop_core.config import Config
@@ -13,6 +12,7 @@ from rankloop_core.config.columns import column_key
 from rankloop_core.config.signals import affinity_columns, is_personal, uses_coview
 from rankloop_core.errors import RefusedError
 from rankloop_core.proto import snapshot_pb2 as pb
+from rankloop_core.proto.signals_pb2 import Pricing
 from rankloop_core.store import Store
 from rankloop_deploy.registry import serve_snapshot
 from rankloop_model.formula import formula_model
@@ -107,7 +107,8 @@ def publish(store: Store, config: Config, path: Path) -> Published:
 def _for_signals(config: Config) -> list[str]:
     """The columns that the signals in use need. Bounds are optional, unless they are named."""
     needed = affinity_columns(config.features)
-    needed += config.signals.coview.alike if uses_coview(config.features) else ()
+    if uses_coview(config.features):  # a host finds a new listing's start by these
+        needed += filter(None, (config.logs.columns.market, *config.signals.coview.alike))
     if pricing := config.signals.pricing:
         named = sorted(pricing.model_fields_set & {"min_price", "max_price"})
         needed += [config.logs.columns.price or "", pricing.opt_in]

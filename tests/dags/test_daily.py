@@ -83,7 +83,7 @@ def test_a_failed_check_is_not_retried_fails_the_run_and_reaches_the_notifier(
     assert run.tasks["train"] == "upstream_failed"
     assert run.last_words.startswith("The checks failed for the run of 2026-03-04:")
     assert "price" in run.last_words
-    assert run.last_words.endswith('clear "extract".')
+    assert run.last_words.endswith('clear "check".')
     assert told.read_text().startswith("check: The checks failed")
 
 

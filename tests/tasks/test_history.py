@@ -21,6 +21,7 @@ from rankloop_tasks.signals.coview import coview
 from rankloop_tasks.signals.files import candidate_signals
 from rankloop_tasks.signals.history import history
 from rankloop_tasks.signals.plan import days_read, period_of, periods_of
+from tests.support.events import event, events_layout, write_events
 from tests.support.logs import extracted, impressions, plain_layout, row, write
 from tests.support.site import Site, march
 
@@ -102,6 +103,30 @@ def test_what_serving_logged_stands(site):
     assert shares == [None, "0.0", "0.25", None]
 
 
+def test_a_feature_that_a_host_logged_as_missing_stays_missing(site):
+    """By s2, the listing that was clicked in s1 has left the snapshot."""
+    events_layout(site).configure(features={"numeric": ["affinity.room"]})
+
+    def served(search, hour, clicked, share):
+        result = {"listing": "a", "position": 1, "values": {"room": "loft", "affinity.room": share}}
+        request = {"history.clicked": clicked, "history.skipped": "[]"}
+        return event(search, 5, hour, "g", search={"request": request, "results": [result]})
+
+    write_events(site, [served("s1", 9, '["a"]', 1), served("s2", 10, '["a"]', None)])
+    extracted(site)
+    history(site.store, current_run(site.store, march(5)))
+    assert [found["affinity.room"] is None for found in impressions(site)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("features", "signals"),
+    [(["affinity.rom"], {}), (FEATURES, {"history": {"click_time": "rom"}})],
+)
+def test_a_column_that_the_logs_lack_is_refused(site, features, signals):
+    with pytest.raises(RefusedError, match='the column "rom"'):
+        derived(personal(site, features, **signals), page("s1", "5 10:00"))
+
+
 def test_a_stage_that_comes_too_early_names_the_one_that_is_missing(site):
     write(personal(site, FEATURES), page("s1", "5 10:00"))
     extracted(site)
@@ -109,7 +134,7 @@ def test_a_stage_that_comes_too_early_names_the_one_that_is_missing(site):
     with pytest.raises(RefusedError, match='clear "coview"'):
         history(site.store, run)
     with (
-        pytest.raises(RefusedError, match='run "coview" and "history"'),
+        pytest.raises(RefusedError, match='run "coview", "history"'),
         open_partition(site.store, run.partitions[0], run.recipe),
     ):
         pass

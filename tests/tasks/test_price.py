@@ -96,6 +96,14 @@ def test_an_older_days_table_does_not_replace_it(passed, tmp_path):
     assert price_keys(site.store) == price_keys(passed[0].store)
 
 
+def test_a_day_that_has_not_come_publishes_nothing(passed):
+    site = passed[0]
+    run = current_run(site.store, march(6)).model_copy(update={"day": march(60_000)})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stage, "require_passed", lambda *_: None)
+        assert "has not come" in str(stage.price(site.store, run))
+
+
 def test_logs_in_which_bookings_rise_with_price_publish_nothing(site):
     result = priced(published(opted(site, elasticity=-1)))
     assert "do not show that bookings fall with price" in str(result)

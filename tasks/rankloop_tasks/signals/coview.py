@@ -14,7 +14,7 @@ from rankloop_core.store import Store
 from rankloop_model.signals.coview import Fitted, fit_vectors
 from rankloop_model.signals.visits import Visits
 from rankloop_tasks.partitions import open_partitions
-from rankloop_tasks.signals.clicks import click_time
+from rankloop_tasks.signals.clicks import click_time, require_logged
 from rankloop_tasks.signals.files import VectorsManifest, store_file
 from rankloop_tasks.signals.plan import Period, periods_of
 from rankloop_tasks.signals.similarity import group_key, places_of
@@ -37,6 +37,7 @@ class Coviewed(Value):
 
 def coview(store: Store, run: Run) -> Coviewed:
     """Vectors that fail their check stop nothing: the similarity is missing on their days."""
+    require_logged(run)
     manifests = [
         read_record(store, period.manifest_key, VectorsManifest)
         or write_record(store, period.manifest_key, _fit(store, period, run.recipe))
@@ -83,7 +84,10 @@ def _unfitted(version: str, recipe: Recipe) -> pb.Vectors:
 
 
 def _listings(engine: Engine, values: Values, recipe: Recipe, vectors: pb.Vectors) -> pa.Table:
-    """Create `liked` and `listings`, and return each listing as it was last seen."""
+    """Create `liked` and `listings`, and return each listing as it was last seen.
+
+    Only clicks count: a booking also labels the guest's searches in which it was merely shown.
+    """
     roles = recipe.logs.columns
     engine.db.execute(f"""
         CREATE TABLE liked AS
@@ -92,7 +96,7 @@ def _listings(engine: Engine, values: Values, recipe: Recipe, vectors: pb.Vector
             coalesce({click_time(values, recipe)}, _rl_time) AS time,
             {values.text(roles.market)} AS market, {group_key(values, vectors)} AS "group",
             {values.numbers([vectors.latitude, vectors.longitude])} AS place
-        FROM impressions WHERE _rl_grade > 0;
+        FROM impressions WHERE _rl_grade > 0 AND {values.flag(roles.clicked)};
 
         CREATE TABLE listings AS
         SELECT id, "group", place, row_number() OVER (ORDER BY id) - 1 AS listing,

@@ -21,7 +21,7 @@ from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
 from rankloop_tasks.partitions import open_partitions
 from rankloop_tasks.progress import tracked
-from rankloop_tasks.signals.clicks import click_time
+from rankloop_tasks.signals.clicks import click_time, require_logged
 from rankloop_tasks.signals.files import read_vectors
 from rankloop_tasks.signals.plan import derived_from, history_sources, period_of
 from rankloop_tasks.signals.similarity import listed, similarities, with_columns
@@ -39,6 +39,7 @@ class Recalled(Value):
 
 
 def history(store: Store, run: Run) -> Recalled:
+    require_logged(run)
     days = run.window.days
     logged = [part for part in run.logged if part.day in days and part.rows]
     wanted = {derived_from(part, run.recipe, run.logged).key: part for part in logged}
@@ -76,11 +77,23 @@ def _write(store: Store, run: Run, partition: Partition, key: str) -> None:
 def _filled(
     engine: Engine, values: Values, rows: str, derived: dict[str, pa.Array]
 ) -> tuple[Values, str]:
-    """The rows with these columns, in which a logged value wins over a derived one."""
+    """The rows with these columns, in which a logged value wins over a derived one.
+
+    A host logs a missing value on purpose, so a ranker that logs a feature has the last word.
+    """
+    ranker = f"concat({values.text('event.model')}, '/', {values.text('event.snapshot')})"
     columns = {}
     for name, column in derived.items():
+        logged, served = values.text(name), ["NULL"]
+        if values.has("event.search"):
+            rankers = engine.rows(
+                f"SELECT DISTINCT {ranker} FROM {rows} WHERE {logged} IS NOT NULL"
+            )
+            served += [literal(each) for (each,) in rankers]
         engine.db.register("derived", pa.table({"_rl_derived": column}))
-        columns[name] = engine.table(f"""SELECT coalesce({values.text(name)}, _rl_derived::VARCHAR)
+        columns[name] = engine.table(f"""SELECT CASE
+                WHEN list_contains([{", ".join(served)}]::VARCHAR[], {ranker}) THEN {logged}
+                ELSE coalesce({logged}, _rl_derived::VARCHAR) END
             FROM {rows} POSITIONAL JOIN derived""")[0]
     return with_columns(engine, values, rows, columns)
 

@@ -1,7 +1,7 @@
 """Smart Pricing: fit on the training days, judge on the holdout, publish a table that passes."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 
@@ -48,6 +48,9 @@ def price(store: Store, run: Run) -> Priced:
     if (settings := run.recipe.signals.pricing) is None:
         raise UsageError('The run has no [signals.pricing]. Add the table, then clear "extract".')
     require_passed(store, run)
+    if run.day > max([datetime.now(UTC).date(), *(part.day for part in run.partitions)]):
+        reason = f"{run.day} has not come, and its table would keep out those of the days before."
+        return Priced(day=run.day, published=False, reasons=(reason,))
     published = read_pointer(store).snapshot
     snapshot = published and read_snapshot(store, published)
     if not snapshot or not snapshot.HasField("pricing"):

@@ -2,6 +2,7 @@ package rankloop.server.history;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -18,7 +19,8 @@ final class OwnMemory implements Memory {
   private final Cache<String, List<Click>> clicks = CacheBuilder.newBuilder()
       .maximumWeight(BYTES_EACH)
       .<String, List<Click>>weigher((guest, own) -> bytes(guest) + own.stream()
-          .mapToInt(c -> bytes(c.search()) + bytes(c.listing()) + bytes(c.above())).sum())
+          .flatMap(c -> Stream.concat(Stream.of(c.search(), c.listing()), c.above().stream()))
+          .mapToInt(OwnMemory::bytes).sum())
       .build();
   private final Cache<String, Shown> pages = CacheBuilder.newBuilder()
       .maximumWeight(BYTES_EACH)
@@ -35,8 +37,10 @@ final class OwnMemory implements Memory {
   @Override
   public void add(String guest, Click click, HistoryBounds bounds) {
     clicks.asMap().merge(guest, List.of(click), (old, one) -> {
+      long oldest = click.time() - Duration.ofDays(bounds.getDays()).toMillis();
       Set<List<String>> results = new HashSet<>();
       List<Click> all = Stream.concat(old.stream(), one.stream())
+          .filter(each -> each.time() > oldest)
           .sorted(Comparator.comparingLong(Click::time))
           .filter(each -> results.add(List.of(each.search(), each.listing())))
           .toList();
@@ -64,7 +68,7 @@ final class OwnMemory implements Memory {
     return BYTES_AN_OBJECT + 2 * text.length();
   }
 
-  /** These ids are a snapshot's own strings, so only the references count. */
+  /** A page's ids are a snapshot's own strings, which it hardly outlives, so they do not count. */
   private static int bytes(List<String> listings) {
     return BYTES_AN_OBJECT + Long.BYTES * listings.size();
   }

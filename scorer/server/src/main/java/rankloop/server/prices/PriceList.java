@@ -47,7 +47,8 @@ public final class PriceList {
   }
 
   boolean isFresh(LocalDate today, int maxAgeDays) {
-    return today.toEpochDay() - day <= maxAgeDays;
+    long age = today.toEpochDay() - day;
+    return age >= 0 && age <= maxAgeDays;
   }
 
   /** Returns the mean multiplier of a stay's nights, or NaN if the listing is not in the table. */

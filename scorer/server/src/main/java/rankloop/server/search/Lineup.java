@@ -36,9 +36,10 @@ public record Lineup(Scorer model, Listings listings, Ranker live, Ranker formul
 
   /** Returns how much of guests' history to keep, or null if nothing asks for any. */
   public HistoryBounds history() {
-    // A model that was trained with it gets it even before the snapshot is published again.
-    return Stream.concat(rankers().map(Ranker::history),
-        Stream.ofNullable(listings).map(Listings::history))
+    // The snapshot's come first, so that the next model is judged on what it will be given. A
+    // model that was trained with a history gets one even before the snapshot asks for it.
+    return Stream.concat(Stream.ofNullable(listings).map(Listings::history),
+        rankers().map(Ranker::history))
         .filter(Objects::nonNull).findFirst().orElse(null);
   }
 
