@@ -96,7 +96,7 @@ class SnapshotSwapTest extends WithHosts {
   @Test
   void textWhereAModelWantsANumberIsMissingAndIsReported() throws Exception {
     Client client = hosts.serve(registry, Snapshots.town("s1")
-        .setColumns(4, Snapshots.texts("price", "$9", "1", "2", "3", "4", "5")));
+        .setColumns(4, Snapshots.texts("price", "ask", "1", "2", "3", "4", "5")));
     assertEquals("e d c", listings(client.search(LISBON)));
     registry.awaitReport("snapshot s1 has text that is no number in price");
   }
