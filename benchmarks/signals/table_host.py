@@ -160,7 +160,7 @@ class TableHost:
         multiplier = (self._percent[end, rows] - self._percent[first, rows]) / (100 * (end - first))
         low, high = self._columns["min_price"][rows], self._columns["max_price"][rows]
         suggested = np.minimum(np.maximum(np.rint(own * multiplier * 100) / 100, low), high)
-        return np.where(self._opted[rows], suggested, own)
+        return np.asarray(np.where(self._opted[rows], suggested, own))
 
 
 def _running(by_night: Flags | Ints) -> Ints:
