@@ -57,8 +57,6 @@ VARIANTS: dict[str, Settings] = {
     "gbdt, squared": {"kind": "gbdt", "loss": "squared"},
     **{kind: {"kind": kind} for kind in ("gbdt", "simple", "lambdarank", "hybrid", "two_tower")},
     "blend": {},
-    "blend, position": {"position": True},
-    "blend, trees": {"tree_share": 0.5},
     **{f"dnn, {name}": {"kind": "dnn", **option} for name, option in _DNN_OPTIONS.items()},
 }
 

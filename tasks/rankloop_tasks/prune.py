@@ -45,7 +45,7 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     in_use |= {_version(entry) for entry in versioned if entry.modified >= cutoff}
     unused = set(map(_version, versioned)) - in_use
 
-    doomed = mark_pruning(store, lambda pointer: unused - _protected(pointer, settings)).pruning
+    doomed = mark_pruning(store, lambda pointer: unused - _needed(pointer, settings)).pruning
     derived = _entries(store, r"[\w/]+/day=[\d-]{10}/(merges/)?[0-9a-f]{16}\.", *_DERIVED)
     used = {key for run in runs for key in (*_keys_of(run), *signal_keys(run))}
     used.update(price_keys(store), remembered_profiles(store))
@@ -64,10 +64,16 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     )
 
 
+def _needed(pointer: Pointer, settings: RetentionSettings) -> set[str]:
+    """The gate reads the reference's file, but not its data."""
+    reference = {pointer.reference.version} if pointer.reference else set()
+    return _protected(pointer, settings) | reference
+
+
 def _protected(pointer: Pointer, settings: RetentionSettings) -> set[str]:
     targets = pointer.rollback_targets[: settings.rollback_targets]
     challenger = pointer.experiment.challenger if pointer.experiment else None
-    in_use = pointer.live, pointer.reference, challenger, pointer.snapshot, *targets
+    in_use = pointer.live, challenger, pointer.snapshot, *targets
     return {*settings.pinned, *(each.version for each in in_use if each)}
 
 

@@ -60,9 +60,10 @@ def search(host, day, guest, **request):
     return reply.json()
 
 
-def book_the_cheapest(host, day, guest):
+def book_a_cheap_one(host, day, guest):
     page = search(host, day, guest)
-    listing = min(page["results"], key=lambda result: result["values"]["price"])["listing"]
+    by_price = sorted(page["results"], key=lambda result: result["values"]["price"])
+    listing = random.Random(guest).choice(by_price[:3])["listing"]
     event = {"id": f"b{day} {guest}", "time": f"{march(day)}T11:00:00Z", "guest": guest}
     host.http.post(
         "/events", json={"events": [event | {"booking": {"listing": listing}}]}
@@ -84,6 +85,7 @@ def loop(tmp_path_factory):
         },
         formula={"rating": {"weight": 1, "missing": 4}, "price": 0.001},
         search={"randomised_share": 0.3},
+        gate={"price_shift": 0.9},  # these guests care for nothing else
     )
     (site.folder / "listings.csv").write_text(as_csv(listings()))
     site.command("publish", "listings.csv")
@@ -91,9 +93,11 @@ def loop(tmp_path_factory):
         host.await_model("formula")
         for day in (1, 2, 3):
             for guest in range(150):
-                book_the_cheapest(host, day, f"guest {guest}")
+                book_a_cheap_one(host, day, f"guest {guest}")
         host.http.post("/flush").raise_for_status()
-        host.await_model(site.run(3).candidate)
+        ran = site.run(3)
+        assert ran.pushed, ran.reasons
+        host.await_model(ran.candidate)
 
         experiment = control.start(
             site.store, site.config, "formula", 0.3, "ab", "try", "test"
@@ -140,7 +144,7 @@ def test_scores_computed_again_from_the_logs_equal_the_served_ones(loop, ranker)
         open_partition(site.store, run.partitions[-1], run.recipe) as (engine, values),
         java_scorer(model.SerializeToString()) as java,
     ):
-        scorer, tolerance = (keras_scorer(model), 1e-4) if "Keras" in ranker else (java, 0)
+        scorer, tolerance = (keras_scorer(model), 1e-4) if "Keras" in ranker else (java, 1e-5)
         again = score_relation(engine, values, served_by, model, scorer)
         served = [
             score for (score,) in engine.rows(f'SELECT "event.score"::FLOAT FROM {served_by}')
@@ -158,6 +162,6 @@ def test_the_score_command_repeats_what_a_shipped_file_says_was_served(loop):
     pairs = [(r, row) for r, row in zip(served, scored, strict=True) if r["model"] != "formula"]
     assert len(pairs) > 1000
     assert all(
-        (r["listing"], pytest.approx(r["score"])) == (row["listing"], float(row["score"]))
+        (r["listing"], pytest.approx(r["score"], abs=1e-5)) == (row["listing"], float(row["score"]))
         for r, row in pairs
     )

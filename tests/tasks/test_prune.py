@@ -34,8 +34,7 @@ def test_old_models_and_data_go_but_not_the_live_pinned_reference_or_rollback_on
 
     assert set(pruned) == set(versions) - kept != set()
     assert {entry.key.split("/")[1] for entry in site.store.entries("models/")} == kept
-    first = min(release.day.day for release in site.pointer.releases if release.version in kept) - 2
-    assert days_with(site, "datasets/") == days_with(site, "impressions/") == [*range(first, 8)]
+    assert days_with(site, "datasets/") == days_with(site, "impressions/") == [2, 3, 4, 5, 6, 7]
     assert site.store.entries("extracted/") == logs
     assert site.run(7).live == versions[4]
     with pytest.raises(RefusedError, match="has been pruned"):
