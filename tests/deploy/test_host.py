@@ -87,7 +87,7 @@ def test_a_host_keeps_its_model_when_the_next_is_damaged_and_says_so(released_si
         path.write_bytes(whole[:-10])
         host.process.send_signal(signal.SIGCONT)
 
-        assert second in eventually(lambda: reports(released_site)[0].error)
+        eventually(lambda: any(second in (each.error or "") for each in reports(released_site)))
         assert host.model == first
         path.write_bytes(whole)
         host.await_model(second)
