@@ -114,7 +114,7 @@ def test_each_extra_brings_all_that_its_code_imports_and_not_the_others_bulk():
     providers = packages_distributions()
     lacking = []
     for file in (file for package in PACKAGES for file in package.rglob("*.py")):
-        of_airflow = file.is_relative_to(ROOT / "dags") or file.name == "local_airflow.py"
+        of_airflow = file.is_relative_to(ROOT / "dags") or file.stem == "descendants"
         have = brought["airflow" if of_airflow else "stages"]
         lacking += [
             (file.name, library)

@@ -18,6 +18,7 @@ from rankloop_core.naming import name_of
 from rankloop_dags.calls import Batch, Call
 from rankloop_dags.conventions import Loop
 from rankloop_dags.credentials import aws_environment, connected
+from rankloop_dags.process import unwind_on_ctrl_c
 
 _LABEL = "rankloop.task"
 _INHERITED = (
@@ -60,6 +61,7 @@ class ContainerOperator(DockerOperator):
         self.report: str | None = None
 
     def execute(self, context: Context) -> Any:
+        unwind_on_ctrl_c()
         loop, instance = self.call.loop, context["ti"]
         self.command = self.call.arguments(context, self.batch)
         self.mounts = _mounts(loop, with_logs=self.call.words[0] in _READERS_OF_LOGS)

@@ -32,6 +32,8 @@ def _cause(context: Context) -> str:
             "The task's worker stopped responding, or the task was marked as failed. "
             "Check the worker, then clear this task."
         )
+    if isinstance(error, KeyboardInterrupt):
+        return "The task's worker was stopped. Start it again, then clear this task."
     if isinstance(error, AirflowTaskTimeout):
         return (
             "The task ran for longer than airflow.timeout_hours and was stopped. "

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sysconfig
 import tempfile
@@ -31,6 +32,7 @@ class ProcessOperator(BaseOperator):
         self._process: subprocess.Popen[str] | None = None
 
     def execute(self, context: Context) -> Any:
+        unwind_on_ctrl_c()
         settings = self.call.loop.settings
         program = settings.command or [str(Path(sysconfig.get_path("scripts"), "rankloop"))]
         command = [*program, *self.call.arguments(context, self.batch)]
@@ -77,7 +79,17 @@ class ProcessOperator(BaseOperator):
         """
         if self._process and self._process.returncode is None:
             with suppress(psutil.NoSuchProcess):
-                child = psutil.Process(self._process.pid)
-                for process in (child, *child.children(recursive=True)):
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
+                _kill_tree(psutil.Process(self._process.pid))
+
+
+def unwind_on_ctrl_c() -> None:
+    """Airflow passes a worker's Ctrl-C on to the task, which would end with no `on_kill`."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _kill_tree(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.suspend()  # so that it starts no child after they are listed
+        for child in process.children():
+            _kill_tree(child)
+        process.kill()

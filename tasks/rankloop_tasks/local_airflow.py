@@ -19,9 +19,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import psutil  # type: ignore[import-untyped]
-
 from rankloop_core.errors import RankloopError, UsageError
+from rankloop_tasks.descendants import descendants_stopped
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +34,15 @@ _PARTS = {
 }
 _START_SECONDS = 300
 _STOP_SECONDS = 10
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run_airflow(configs: Sequence[Path], names: Sequence[str], folder: Path, port: int) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.default_int_handler)
+    """Running tasks are stopped at the end too: the scheduler would wait for them to finish."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _stop)
     _require_free(port)
-    with suppress(KeyboardInterrupt), _claimed(folder), _children_stopped():
+    with suppress(KeyboardInterrupt), _claimed(folder), descendants_stopped(_STOP_SECONDS):
         log.info("Starting Airflow. Its database and logs are in %s.", folder)
         password, environment = _password(folder), _environment(folder, port)
         _write_dag_file(folder, configs)
@@ -63,6 +64,13 @@ def run_airflow(configs: Sequence[Path], names: Sequence[str], folder: Path, por
         )
         while True:
             _look_after(parts, folder)
+
+
+def _stop(*_: object) -> None:
+    for number in _STOP_SIGNALS:  # a second signal must not cut the stopping short
+        signal.signal(number, signal.SIG_IGN)
+    log.info("Stopping Airflow.")
+    raise KeyboardInterrupt
 
 
 def _require_free(port: int) -> None:
@@ -166,6 +174,8 @@ def _has_dags(folder: Path) -> bool:
 
 def _look_after(parts: Parts, folder: Path) -> None:
     time.sleep(0.5)
+    with suppress(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)  # an orphan that has ended would else stay a zombie
     for name, process in parts.items():
         if process.poll() is not None:
             raise _stopped(name, folder)
@@ -175,19 +185,3 @@ def _stopped(name: str, folder: Path) -> RankloopError:
     return RankloopError(
         f'Airflow\'s "{name}" has stopped. The end of {folder / name}.log says why.'
     )
-
-
-@contextmanager
-def _children_stopped() -> Iterator[None]:
-    """Running tasks are stopped too: the scheduler alone would wait for them to finish."""
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        log.info("Stopping Airflow.")
-        left = psutil.Process().children(recursive=True)
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            for process in left:
-                with suppress(psutil.NoSuchProcess):
-                    process.send_signal(number)
-            _, left = psutil.wait_procs(left, timeout=_STOP_SECONDS)

@@ -16,7 +16,7 @@ from rankloop_core.runs import current_run
 from rankloop_core.store import open_store
 from tests.cluster.compose import EXAMPLE, read_env, rendered, write_env
 from tests.cluster.stack import PATIENCE, Stack
-from tests.support.servers import eventually
+from tests.support.servers import eventually, listeners
 from tests.support.site import SEARCHES, Site, march
 
 DAY = march(3)
@@ -69,13 +69,12 @@ def drill(tmp_path_factory):
         address = stack.url("api-server", 8080)
         with httpx.Client(base_url=address, trust_env=False, timeout=60) as airflow:
             trigger(airflow, secrets["AIRFLOW_ADMIN_PASSWORD"])
-            eventually(lambda: trainer(stack) or ended(airflow), 3 * PATIENCE, pause=0.5)
-            killed = trainer(stack)
-            assert killed, unfinished(airflow)
-            listeners = listeners_of(stack)
+            killed = eventually(lambda: caught_training(stack) or ended(airflow), 3 * PATIENCE, 0.5)
+            assert killed in WORKERS, unfinished(airflow)
+            before = listeners_of(stack)
             stack.kill(killed)
             eventually(lambda: ended(airflow), 2 * PATIENCE, pause=1)
-            yield Drill(stack, secrets, airflow, killed, listeners | listeners_of(stack))
+            yield Drill(stack, secrets, airflow, killed, before | listeners_of(stack))
 
 
 @pytest.fixture
@@ -124,24 +123,19 @@ def unfinished(airflow):
     return {task["task_id"]: task["state"] for task in tasks if task["state"] != "success"}
 
 
-def trainer(stack):
-    """The worker below which `rankloop train` runs now."""
+def caught_training(stack):
+    """The worker below which `rankloop train` runs now. It is suspended, so it cannot finish."""
     for worker in WORKERS:
         for process in stack.tree(worker):
             with suppress(psutil.NoSuchProcess):
                 if "train" in process.cmdline():
+                    process.suspend()
                     return worker
     return None
 
 
 def listeners_of(stack):
-    found = set()
-    for name in stack.processes:
-        for process in stack.tree(name):
-            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):  # it has just ended
-                sockets = process.net_connections("tcp")
-                found |= {(name, s.laddr.ip) for s in sockets if s.status == psutil.CONN_LISTEN}
-    return found
+    return {(name, ip) for name in stack.processes for ip, _ in listeners(stack.tree(name))}
 
 
 def test_the_dag_finishes_although_a_worker_is_killed_in_training(drill):
@@ -184,7 +178,9 @@ def test_the_status_page_shows_the_live_model_only_after_a_login(drill, s3_store
 
 
 def test_the_health_check_tells_the_killed_worker_from_the_other(drill):
-    assert {worker for worker in WORKERS if not drill.stack.healthy(worker)} == {drill.killed}
+    [survivor] = set(WORKERS) - {drill.killed}
+    eventually(lambda: drill.stack.healthy(survivor))  # Compose too tries several times
+    assert not drill.stack.healthy(drill.killed)
 
 
 def test_every_listener_is_on_loopback(drill):

@@ -4,13 +4,12 @@ import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import psutil
 import pytest
 
 from rankloop_core.hosts import HostReport
 from rankloop_core.naming import name_of
 from rankloop_deploy.registry import rollback
-from tests.support.servers import ROOT, eventually
+from tests.support.servers import ROOT, eventually, has_ended
 from tests.support.site import march
 
 DAG = "rankloop_homes"
@@ -136,11 +135,8 @@ def test_a_task_that_is_stopped_takes_its_command_and_that_ones_children_with_it
     run = airflow.test(site.config_file, f"{DAG}_resume", conf={"reason": "mended"})
 
     assert run.last_words.startswith("The task ran for longer than airflow.timeout_hours")
-    for pid in map(int, pids.read_text().split()):
-        eventually(
-            lambda pid=pid: not psutil.pid_exists(pid) or psutil.Process(pid).status() == "zombie",
-            seconds=10,
-        )
+    shell, child = map(int, pids.read_text().split())
+    eventually(lambda: has_ended(shell) and has_ended(child))
 
 
 def test_a_broken_config_fails_with_its_cause(airflow, site):

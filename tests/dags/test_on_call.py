@@ -11,7 +11,6 @@ import socket
 import stat
 
 import httpx
-import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -19,7 +18,7 @@ from rankloop_core.acceptances import read_acceptances
 from rankloop_core.store import open_store
 from tests.support.airflow import local_airflow
 from tests.support.host import host_of
-from tests.support.servers import eventually, free_ports, program
+from tests.support.servers import eventually, free_ports, has_ended, listeners, program
 from tests.support.site import Site, march
 
 DAG = "rankloop_homes"
@@ -80,13 +79,7 @@ def submit(page, dag_id, reason, **fields):
 
 
 def test_it_listens_on_loopback_only_and_has_only_our_dags_and_a_private_password(local, homes):
-    listening = [
-        connection.laddr
-        for process in local.processes()
-        for connection in process.net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    ]
-    assert {f"http://{ip}:{port}" for ip, port in listening} == {local.url}
+    assert {f"http://{ip}:{port}" for ip, port in listeners(local.processes())} == {local.url}
     assert local.url.startswith("http://127.0.0.1:")
     assert len(local.call("GET", "dags")["dags"]) == 12
     file = homes.folder / ".airflow/passwords.json"
@@ -210,13 +203,23 @@ def test_a_connections_keys_reach_no_log_even_if_a_command_prints_them(local, ho
         assert logs.count(os.environ[name]) == 0
 
 
+def test_a_task_that_gets_a_workers_ctrl_c_takes_its_command_with_it(local, boats):
+    pids = boats.folder / "pids"
+    until_read = "yes '' | head -n 100000 >&2"  # more than a pipe holds
+    interrupts = f'sleep 600 & echo $$ $! > "$0"; {until_read}; kill -INT $PPID; wait'
+    boats.configure(airflow={"command": ["sh", "-c", interrupts, str(pids)]})
+    local.trigger("rankloop_boats_rollback", "interrupted", reason="interrupted")
+    shell, child = map(int, eventually(lambda: pids.read_text().split(), seconds=300))
+    eventually(lambda: has_ended(shell) and has_ended(child))
+
+
 def test_ctrl_c_stops_everything_even_a_running_task(local, boats):
     started = boats.folder / "started"
     boats.configure(airflow={"command": ["sh", "-c", 'touch "$0"; sleep 600', str(started)]})
     local.trigger("rankloop_boats_resume", "hangs", reason="hangs")
-    eventually(started.exists)
+    eventually(started.exists, seconds=300)
     processes = local.processes()
 
     os.killpg(local.process.pid, signal.SIGINT)
     assert local.process.wait(60) == 0
-    assert [p for p in processes if p.is_running() and p.status() != "zombie"] == []
+    assert [process for process in processes if process.is_running()] == []

@@ -1,5 +1,6 @@
 """Real servers on loopback. `.ci/run` installs them into .tools; else they are sought on PATH."""
 
+import atexit
 import json
 import os
 import shutil
@@ -7,10 +8,12 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 import boto3
+import psutil
 import pytest
 from botocore.config import Config
 
@@ -25,9 +28,24 @@ def program(name):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        taken = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in taken]
+    """Ports that stay free until their servers start, which can be minutes later.
+
+    They lie below the range from which the system deals ports out. Each is also bound for UDP
+    until this process ends, which keeps other test processes off it.
+    """
+    return list(islice(filter(_reserve, range(20_000, 32_000)), count))
+
+
+def _reserve(port):
+    claim = socket.socket(type=socket.SOCK_DGRAM)
+    try:
+        claim.bind(("127.0.0.1", port))
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        claim.close()
+        return False
+    atexit.register(claim.close)
+    return True
 
 
 def eventually(attempt, seconds=60, pause=0.1):
@@ -41,6 +59,23 @@ def eventually(attempt, seconds=60, pause=0.1):
     result = attempt()
     assert result, f"still not so after {seconds} s"
     return result
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def listeners(processes):
+    """The addresses on which these processes listen."""
+    found = set()
+    for process in processes:
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):  # it has just ended
+            sockets = process.net_connections("tcp")
+            found |= {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
+    return found
 
 
 @contextmanager
