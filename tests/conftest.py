@@ -4,13 +4,20 @@ import uuid
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from rankloop_core.store import open_store
 from tests.support.servers import s3_server
 from tests.support.site import Site
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],  # a busy machine fails no test
+)
 settings.load_profile("seeded")
 
 

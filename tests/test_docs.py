@@ -1,22 +1,37 @@
 """The manual's examples are run, and its links and settings are real."""
 
 import re
+import shlex
+import tomllib
 
 import pytest
+import typer
 from google.protobuf.json_format import Parse
 from pydantic import BaseModel
 
 from rankloop_core.config import Config
 from rankloop_core.proto.events_pb2 import Event
+from rankloop_tasks.cli import app
 from rankloop_tasks.publish import publish
+from tests.support.events import events_layout
 from tests.support.logs import extracted, impressions, write
 from tests.support.servers import ROOT
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
+NOTES = sorted(ROOT.glob("dags/rankloop_dags/notes/*.md"))
+COMMAND = typer.main.get_command(app)
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def example(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+    return examples(ROOT / "docs" / page, language)[0]
 
 
 def test_the_documented_config_reads_the_documented_log(site):
@@ -43,6 +58,51 @@ def test_the_documented_listings_are_published_with_the_documented_settings(site
     assert (published.listings, site.pointer.has_formula) == (2, True)
 
 
+def test_every_documented_setting_makes_a_sound_config(site):
+    numeric = ["price", "rating", "reviews", "capacity"]
+    events_layout(site).configure(features={"numeric": numeric})
+    layouts = {"events": site.config_file.read_text(), "impressions": example("config.md", "toml")}
+    for page in PAGES:
+        for text in examples(page, "toml"):
+            settings = tomllib.loads(text)
+            # Only impressions can have a table of listings, and only events a formula.
+            layout = "impressions" if "listings" in settings.get("logs", ()) else "events"
+            site.config_file.write_text("" if "name" in settings else layouts[layout])
+            site.configure(**settings)
+            assert site.config.name, page
+
+
+def command_and_rest(words):
+    command = COMMAND
+    while words and words[0] in getattr(command, "commands", ()):
+        command = command.commands[words.pop(0)]
+    return command, words
+
+
+def test_the_command_takes_every_documented_call():
+    blocks = "".join(block for page in PAGES for block in examples(page, "sh"))
+    calls = re.findall(r"(?m)^rankloop ([^#>\n]*)", re.sub(r"\[.*?\](\.\.\.)?", "", blocks))
+    assert len(calls) > 20
+    for call in calls:
+        command, arguments = command_and_rest(shlex.split(call))
+        assert command is not COMMAND, call
+        command.make_context(call, arguments)
+
+
+def test_every_command_and_option_that_the_text_names_exists():
+    for page in (*PAGES, *NOTES):
+        for call in re.findall(r"`rankloop ([a-z][^`]*)`", page.read_text()):
+            command, rest = command_and_rest(call.split())
+            options = {"--help", *(name for option in command.params for name in option.opts)}
+            assert not hasattr(command, "commands"), (page, call)
+            assert set(re.findall(r"--[\w-]+", " ".join(rest))) <= options, (page, call)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\(docs/(\w+\.md)", (ROOT / "README.md").read_text())
+    assert set(linked) == {page.name for page in ROOT.glob("docs/*.md")}
+
+
 def settings_of(section):
     for name, field in section.model_fields.items():
         yield name
@@ -57,7 +117,7 @@ def test_the_manual_names_every_setting():
     assert set(settings_of(Config)) - named == set()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page

@@ -28,9 +28,8 @@ def logs_awaited(
     if last_write is None or last_write < start:
         return f"No log has been written since {day} began"
     # A write early in the day may be only the export of the day before.
-    if now - end >= timedelta(hours=wait.settle_hours) and last_write >= start + timedelta(
-        hours=12
-    ):
+    noon = start + timedelta(hours=12)
+    if now - end >= timedelta(hours=wait.settle_hours) and last_write >= noon:
         return None
     if last_write < end:
         return f"No log has been written since {day} ended"

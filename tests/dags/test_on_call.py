@@ -40,7 +40,9 @@ def boats(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def local(homes, boats, s3_endpoint):
-    boats.configure(name="boats", store="s3://tests/boats", airflow={"connection": "lake"})
+    # Without its marker, the run that unpausing schedules waits, and so disturbs no test.
+    settings = {"connection": "lake", "wait": {"marker": "_done.{day}", "poll_seconds": 600}}
+    boats.configure(name="boats", store="s3://tests/boats", airflow=settings)
     connection = {
         "conn_type": "aws",
         "login": os.environ["AWS_ACCESS_KEY_ID"],
@@ -113,6 +115,9 @@ def test_on_call_mends_bad_logs_approves_rolls_back_and_resumes(local, homes, pa
     page.get_by_role("button", name="Sign in").click()
     expect(page.get_by_role("link", name="Dags", exact=True).first).to_be_visible()
     assert local.await_run(DAG, "night") == "failed"
+    # A task's last words are logged after Airflow has marked it as failed.
+    (written,) = homes.folder.glob(".airflow/logs/*/run_id=night/task_id=read_files/*/*.log")
+    eventually(lambda: re.search(r"tasks after it.*rankloop_dags\.failures", written.read_text()))
 
     page.goto(f"/dags/{DAG}/runs/night?task_state=failed")
     page.get_by_role("table").get_by_role("link", name="read_files").click()
@@ -179,7 +184,7 @@ def test_on_call_mends_bad_logs_approves_rolls_back_and_resumes(local, homes, pa
 
 
 def test_a_backfill_only_mends_data(local, boats, s3_endpoint, monkeypatch):
-    boats.log(1)
+    boats.log(1).with_name("_done.2026-03-01").touch()
     local.call("PATCH", "dags/rankloop_boats", is_paused=False)
     day = "2026-03-01T00:00:00Z"
     local.call("POST", "backfills", dag_id="rankloop_boats", from_date=day, to_date=day)

@@ -59,13 +59,18 @@ def test_a_wrong_call_says_what_is_wrong(site, arguments, status, complaint):
     assert "Traceback" not in done.stderr
 
 
-def test_status_needs_none_of_the_stages_libraries(site):
+def test_help_and_status_import_no_heavy_library(released_site):
     program = """
 import sys
 from rankloop_tasks.cli import app
-app(["status"], standalone_mode=False)
-print(sorted({"numpy", "duckdb", "tensorflow", "great_expectations"} & set(sys.modules)))"""
-    output = subprocess.check_output([sys.executable, "-c", program], cwd=site.folder, text=True)
+for word in ("--help", "status"):
+    app([word], standalone_mode=False)
+print(sorted(set(sys.argv) & set(sys.modules)))"""
+    heavy = "airflow duckdb great_expectations keras lightgbm matplotlib numpy tensorflow"
+    command = [sys.executable, "-c", program, *heavy.split()]
+    output = subprocess.check_output(command, cwd=released_site.folder, text=True)
+    assert "Usage:" in output
+    assert released_site.pointer.live_version in output
     assert output.splitlines()[-1] == "[]"
 
 

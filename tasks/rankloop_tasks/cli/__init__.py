@@ -9,7 +9,16 @@ from typing import NoReturn
 import typer
 
 from rankloop_core.errors import RankloopError, UsageError
-from rankloop_tasks.cli import airflow, experiments, oncall, ranking, signals, stages, trying
+from rankloop_tasks.cli import (
+    airflow,
+    demo,
+    experiments,
+    onboarding,
+    oncall,
+    ranking,
+    signals,
+    stages,
+)
 
 app = typer.Typer(
     help="A marketplace search ranker that retrains itself every day.",
@@ -17,14 +26,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they print local variables, which can be secrets
 )
-for panel, group in {
-    "Getting started": trying,
-    "The daily loop": stages,
-    "Signals": signals,
-    "Airflow": airflow,
-    "Ranking": ranking,
-    "On call": oncall,
-}.items():
+for panel, group in [
+    ("Getting started", demo),
+    ("Getting started", onboarding),
+    ("The daily loop", stages),
+    ("Signals", signals),
+    ("Airflow", airflow),
+    ("Ranking", ranking),
+    ("On call", oncall),
+]:
     for command in group.app.registered_commands:
         if not isinstance(command.rich_help_panel, str):
             command.rich_help_panel = panel

@@ -16,10 +16,12 @@ from rankloop_tasks.cli.options import (
     AsJson,
     By,
     ConfigFile,
+    Day,
     Reason,
     opened,
     report,
 )
+from rankloop_tasks.frozen_run import frozen_run
 
 app = typer.Typer()
 
@@ -63,6 +65,24 @@ def resume(
     store, _ = opened(config)
     registry.resume(store, reason, by, request)
     report(statuses.status(store), as_json)
+
+
+@app.command()
+def override(
+    day: Day,
+    reason: Reason,
+    as_reference: Annotated[
+        bool, typer.Option("--as-reference", help="Hold later models to this one, too.")
+    ] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    by: By = "",
+    as_json: AsJson = False,
+) -> None:
+    """Make a day's candidate live, though the gate held or rejected it."""
+    store, settings = opened(config)
+    from rankloop_tasks.push import override
+
+    report(override(store, frozen_run(store, settings, day), reason, by, as_reference), as_json)
 
 
 @app.command()

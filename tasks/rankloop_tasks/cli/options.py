@@ -11,7 +11,6 @@ import typer
 from pydantic import BaseModel
 
 from rankloop_core.config import Config, load_config
-from rankloop_core.errors import RefusedError
 from rankloop_core.store import Store, open_store
 
 DEFAULT_CONFIG = Path("rankloop.toml")
@@ -55,12 +54,5 @@ def opened(config_file: Path) -> tuple[Store, Config]:
     return open_store(config.store), config
 
 
-def report(result: BaseModel, as_json: bool, refused: bool = False) -> None:
-    """The result goes to standard output. A refusal's words go to standard error, last."""
-    if as_json:
-        print(result.model_dump_json())
-    elif not refused:
-        print(result)
-    if refused:
-        typer.echo(str(result), err=True)
-        raise typer.Exit(RefusedError.exit_status)
+def report(result: BaseModel, as_json: bool) -> None:
+    print(result.model_dump_json() if as_json else result)

@@ -11,16 +11,7 @@ from rankloop_core.pointer import read_pointer
 from rankloop_core.runs import Run
 from rankloop_core.store import Store
 from rankloop_core.verdict import Verdict, latest_verdict
-from rankloop_tasks.cli.options import (
-    DEFAULT_CONFIG,
-    AsJson,
-    By,
-    ConfigFile,
-    Day,
-    Reason,
-    opened,
-    report,
-)
+from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Day, opened, report
 from rankloop_tasks.frozen_run import frozen_run
 
 app = typer.Typer()
@@ -124,24 +115,6 @@ def push(
         _with_page(pushed, as_json, store, frozen, verdict)
     else:
         report(pushed, as_json)
-
-
-@app.command(rich_help_panel="On call")
-def override(
-    day: Day,
-    reason: Reason,
-    as_reference: Annotated[
-        bool, typer.Option("--as-reference", help="Hold later models to this one, too.")
-    ] = False,
-    config: ConfigFile = DEFAULT_CONFIG,
-    by: By = "",
-    as_json: AsJson = False,
-) -> None:
-    """Make a day's candidate live, though the gate held or rejected it."""
-    store, settings = opened(config)
-    from rankloop_tasks.push import override
-
-    report(override(store, frozen_run(store, settings, day), reason, by, as_reference), as_json)
 
 
 @app.command(rich_help_panel="For schedulers")

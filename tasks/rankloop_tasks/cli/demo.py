@@ -1,4 +1,4 @@
-"""The commands for trying rankloop out."""
+"""The `rankloop demo` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 
 from rankloop_core.errors import UsageError
-from rankloop_tasks.cli import onboarding
 
 app = typer.Typer()
-app.registered_commands += onboarding.app.registered_commands
 
 _PAGE_PORT = 8000
 
