@@ -7,15 +7,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from rankloop_core.config.signals import PricingSettings
 from rankloop_core.errors import RefusedError
+from rankloop_core.prices import CURRENT_KEY, CurrentPrices, price_fallback, read_prices
 from rankloop_core.proto.signals_pb2 import PriceTable
 from rankloop_core.runs import current_run
 from rankloop_tasks.publish import publish
 from rankloop_tasks.signals import price as stage
-from rankloop_tasks.signals.market import read_snapshot
-from rankloop_tasks.signals.price_files import CURRENT_KEY, price_keys
+from rankloop_tasks.signals.market import read_snapshot, supply_of, trades_of
+from rankloop_tasks.signals.price_files import price_keys
 from rankloop_validation.prices import PriceEvidence, objections
-from tests.support.logs import as_csv, extracted, plain_layout
+from tests.support.logs import as_csv, extracted, plain_layout, row, write
 from tests.support.site import Site, march
 from tests.test_docs import example
 
@@ -102,6 +104,36 @@ def test_a_day_that_has_not_come_publishes_nothing(passed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(stage, "require_passed", lambda *_: None)
         assert "has not come" in str(stage.price(site.store, run))
+
+
+def test_a_missing_or_stale_table_is_reported_from_the_day_on_which_hosts_drop_it(passed):
+    current, settings = read_prices(passed[0].store), PricingSettings()
+    assert price_fallback(current, settings, march(9)) is None
+    assert "from 2026-03-06, 4 days ago" in price_fallback(current, settings, march(10))
+    assert "No price table" in price_fallback(CurrentPrices(), settings, march(9))
+
+
+def test_a_booking_counts_once_and_no_calendar_gives_away_the_holdouts(site):
+    """Guest g saw listing 0 on both sides of the holdout's first midnight, and booked it."""
+    plain_layout(site).configure(
+        logs={"columns": {"price": "price", "guest": "guest"}},
+        window={"train_days": 1, "holdout_days": 1},
+        signals={"pricing": {}},
+    )
+    stay = {"check_in": "2026-03-07", "nights": 2, "booked": 1}
+    seen = [("g", 0, "4 23:50", 0), ("g", 0, "5 00:10", 1), ("h", 1, "4 12:00", 1)]
+    write(site, [
+        row(f"s{time}", listing, f"2026-03-0{time}", guest=guest) | stay | {"clicked": clicked}
+        for guest, listing, time, clicked in seen
+    ])  # fmt: skip
+    extracted(published(site, unavailable="2026-03-07 2026-03-08 2026-03-09"))
+    run = current_run(site.store, march(5))
+    supply = supply_of(read_snapshot(site.store, site.pointer.snapshot), march(6), 5)
+    spans = [run.partitions_on([march(day)]) for day in (4, 5)]
+    training, holdout = trades_of(site.store, spans, run.recipe, PricingSettings(), supply)
+    assert training.showings.bookings.tolist() == training.showings.clicks.tolist() == [0, 1]
+    assert holdout.showings.bookings.tolist() == [1]
+    assert supply.free_before(holdout.stays)[:2].tolist() == [[1, 1, 1, 0, 1], [1, 0, 0, 0, 1]]
 
 
 def test_logs_in_which_bookings_rise_with_price_publish_nothing(site):

@@ -39,7 +39,18 @@ class Supply:
     price: Floats
     opted_in: NDArray[np.bool_]
     free: NDArray[np.bool_]
-    """By listing and night, from the first night that can be priced."""
+    """By listing and night, from `first_night` on."""
+    first_night: int
+    """An ordinal."""
+
+    def free_before(self, *later: Nights) -> NDArray[np.bool_]:
+        """The calendar without these bookings, for a model that is to be judged on them."""
+        free = self.free.copy()
+        for stays in later:
+            ahead = stays.night - self.first_night
+            within = (ahead >= 0) & (ahead < free.shape[1])
+            free[stays.listing[within], ahead[within]] = True
+        return free
 
 
 @dataclass(frozen=True)
@@ -94,19 +105,26 @@ def supply_of(snapshot: Snapshot, first_night: date, nights: int) -> Supply:
         price=price[priced],
         opted_in=_numbers(snapshot, snapshot.pricing.opt_in)[priced] == 1,
         free=changes.cumsum(axis=1, dtype=np.int16)[priced, :-1] == 0,
+        first_night=first_night.toordinal(),
     )
 
 
-def trade_of(
+def trades_of(
     store: Store,
-    partitions: Sequence[Partition],
+    spans: Sequence[Sequence[Partition]],
     recipe: Recipe,
     settings: PricingSettings,
     supply: Supply,
-) -> Trade:
+) -> list[Trade]:
+    """One for each span of days.
+
+    A booking labels each of its guest's searches that showed the listing. It counts once, at the
+    last of them in any span, so that no model is judged on a booking from which it learnt.
+    """
+    roles, partitions = recipe.logs.columns, [part for span in spans for part in span]
     with open_partitions(store, partitions, recipe) as (engine, values):
         engine.db.register("supply", pa.table({"_rl_listing": supply.ids}))
-        numbers = values.numbers([recipe.logs.columns.price, OWN_PRICE, settings.nights])
+        numbers = values.numbers([roles.price, OWN_PRICE, settings.nights])
         # A stay's first night repeats over a search's rows, and reading a date is dear.
         engine.db.execute(f"""
             CREATE TABLE dates AS SELECT logged, night::DATE - DATE '0001-01-01' + 1 AS night FROM (
@@ -114,28 +132,32 @@ def trade_of(
                     {values.time(settings.check_in, None)} AS night
                 FROM (SELECT DISTINCT {values.logged(settings.check_in)} FROM impressions));
 
-            CREATE TABLE shown AS
+            CREATE TABLE all_shown AS
             SELECT listing, night, day, market, clicked, numbers[1] AS shown_price,
                 coalesce(numbers[2], numbers[1]) AS own_price,
                 least(coalesce(numbers[3], 1), {_MAX_NIGHTS})::BIGINT AS nights, stay, time
-            FROM (SELECT _rl_listing, _rl_time AS time, _rl_grade > 0 AS clicked,
+            FROM (SELECT _rl_listing, _rl_time AS time,
+                    _rl_grade > 0 AND {values.flag(roles.clicked)} AS clicked,
                     _rl_time::DATE - DATE '0001-01-01' + 1 AS day, {numbers} AS numbers,
-                    {values.text(recipe.logs.columns.market)} AS market,
+                    {values.text(roles.market)} AS market,
                     {values.logged(settings.check_in)} AS logged,
-                    CASE WHEN _rl_grade = 5 THEN coalesce(_rl_guest, _rl_search) END AS stay
+                    CASE WHEN _rl_grade = 5 THEN
+                        coalesce('guest ' || _rl_guest, _rl_time::DATE || _rl_search) END AS stay
                 FROM impressions)
             JOIN dates USING (logged)
             JOIN (SELECT *, row_number() OVER () - 1 AS listing FROM supply) USING (_rl_listing)
             WHERE night >= day AND shown_price > 0 AND own_price > 0 AND nights >= 1
                 AND isfinite(shown_price + own_price);
 
-            -- A booking labels each of the guest's searches that showed the listing.
-            CREATE TABLE stays AS FROM shown WHERE stay IS NOT NULL
+            CREATE TABLE all_stays AS FROM all_shown WHERE stay IS NOT NULL
             QUALIFY row_number() OVER (PARTITION BY stay, listing ORDER BY time DESC, night) = 1""")
-        return Trade(*_tables(engine), tuple(sorted({part.day.toordinal() for part in partitions})))
+        return [_trade(engine, sorted({part.day.toordinal() for part in span})) for span in spans]
 
 
-def _tables(engine: Engine) -> tuple[Showings, Nights, Nights]:
+def _trade(engine: Engine, days: Sequence[int]) -> Trade:
+    for name in ("shown", "stays"):
+        engine.db.execute(f"""CREATE OR REPLACE VIEW {name} AS
+            FROM all_{name} WHERE day BETWEEN {days[0]} AND {days[-1]}""")
     showings = """
         SELECT listing, day, dense_rank() OVER (ORDER BY market, day) - 1 AS market_day, own_price,
             shown_price, clicks::DOUBLE AS clicks, coalesce(bookings, 0)::DOUBLE AS bookings
@@ -156,10 +178,11 @@ def _tables(engine: Engine) -> tuple[Showings, Nights, Nights]:
                 UNION ALL {stays})
             GROUP BY listing, night HAVING NOT bool_and(booked))
         ORDER BY hash(listing, night), listing, night LIMIT {_SAMPLED_NIGHTS}"""
-    return (
+    return Trade(
         Showings(**_arrays(engine, showings)),
         Nights(**_arrays(engine, f"FROM ({stays}) ORDER BY ALL")),
         Nights(**_arrays(engine, nights)),
+        tuple(days),
     )
 
 

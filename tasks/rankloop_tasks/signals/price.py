@@ -17,7 +17,7 @@ from rankloop_model.signals.demand import Demand, fit_demand
 from rankloop_model.signals.strategy import Outcomes, Strategy, fit_strategy
 from rankloop_tasks.check import require_passed
 from rankloop_tasks.signals.files import store_file
-from rankloop_tasks.signals.market import EPOCH, Supply, Trade, read_snapshot, supply_of, trade_of
+from rankloop_tasks.signals.market import EPOCH, Supply, Trade, read_snapshot, supply_of, trades_of
 from rankloop_tasks.signals.plan import SIGNALS_FORMAT
 from rankloop_tasks.signals.price_files import PriceVerdict, publish_prices, table_key
 from rankloop_tasks.tables.values import Values
@@ -80,7 +80,7 @@ def judged_table(
     parts = [run.partitions_on(days) for days in (run.window.train, run.window.holdout)]
     if reason := _lacking(parts, settings):
         return PriceVerdict(day=run.day, version=version, reasons=(reason,))
-    training, holdout = (trade_of(store, each, run.recipe, settings, supply) for each in parts)
+    training, holdout = trades_of(store, parts, run.recipe, settings, supply)
     # A booking raises its own listing's rate. So the strategy learns from later days than the
     # demand model that it is given, as it will be used.
     split = len(training.days) * 3 // 4
@@ -93,12 +93,13 @@ def judged_table(
         )
         return PriceVerdict(day=run.day, version=version, reasons=(reason,))
 
-    strategy = fit_strategy(Outcomes.of(late.nights, _demand(early, supply), late.end), settings)
-    demand = _demand(training, supply)
+    early_demand = _demand(early, supply, later=(late, holdout))
+    strategy = fit_strategy(Outcomes.of(late.nights, early_demand, late.end), settings)
+    demand = _demand(training, supply, later=(holdout,))
     evidence = _evidence(demand, strategy, holdout)
     reasons, sha256 = objections(evidence, settings.max_regret), None
     if not reasons:
-        file = _table(demand, strategy, supply, run.day, version).SerializeToString()
+        file = _table(demand, strategy, supply, version).SerializeToString()
         sha256 = store_file(store, table_key(run.day, version), file)
     return PriceVerdict(
         day=run.day,
@@ -125,8 +126,10 @@ def _enough(trade: Trade) -> bool:
     return trade.bookings >= MIN_BOOKINGS and bool(trade.nights.booked.any())
 
 
-def _demand(trade: Trade, supply: Supply) -> Demand:
-    return fit_demand(trade.showings, trade.stays, len(trade.days), supply.price, supply.free)
+def _demand(trade: Trade, supply: Supply, later: Sequence[Trade]) -> Demand:
+    """Today's calendar holds the `later` bookings, which would give away who gets them."""
+    free = supply.free_before(*(each.stays for each in later))
+    return fit_demand(trade.showings, trade.stays, len(trade.days), supply.price, free)
 
 
 def _evidence(demand: Demand, strategy: Strategy, holdout: Trade) -> PriceEvidence:
@@ -146,10 +149,8 @@ def _evidence(demand: Demand, strategy: Strategy, holdout: Trade) -> PriceEviden
     )
 
 
-def _table(
-    demand: Demand, strategy: Strategy, supply: Supply, day: date, version: str
-) -> PriceTable:
-    today, listings = day.toordinal() + 1, np.flatnonzero(supply.opted_in)
+def _table(demand: Demand, strategy: Strategy, supply: Supply, version: str) -> PriceTable:
+    today, listings = supply.first_night, np.flatnonzero(supply.opted_in)
     nights = today + np.arange(supply.free.shape[1])
     rows = []
     for first in range(0, len(listings), _LISTINGS_A_PASS):
@@ -159,7 +160,7 @@ def _table(
     return PriceTable(
         format=SIGNALS_FORMAT,
         version=version,
-        day=day.toordinal() - EPOCH,
+        day=today - 1 - EPOCH,
         nights=len(nights),
         listings=supply.ids.take(listings).to_pylist(),
         percentages=b"".join(rows),

@@ -2,11 +2,10 @@
 
 from datetime import date
 
-from rankloop_core.records import Record, read_record, update_record
+from rankloop_core.prices import CURRENT_KEY, CurrentPrices, read_prices
+from rankloop_core.records import Record, update_record
 from rankloop_core.store import Store
 from rankloop_validation.prices import PriceEvidence
-
-CURRENT_KEY = "signals/prices/current.json"
 
 
 class PriceVerdict(Record):
@@ -16,12 +15,6 @@ class PriceVerdict(Record):
     """Against publishing. A table that has any is not stored."""
     evidence: PriceEvidence | None = None
     listings: int = 0
-    sha256: str | None = None
-
-
-class CurrentPrices(Record):
-    day: date | None = None
-    version: str | None = None
     sha256: str | None = None
 
 
@@ -42,7 +35,7 @@ def publish_prices(store: Store, verdict: PriceVerdict) -> bool:
 
 def price_keys(store: Store) -> list[str]:
     """The files of the table that hosts use."""
-    current = read_record(store, CURRENT_KEY, CurrentPrices)
-    if current is None or current.day is None or current.version is None:
+    current = read_prices(store)
+    if current.day is None or current.version is None:
         return []
     return [table_key(current.day, current.version, suffix) for suffix in ("pb", "json")]
