@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.signals.rankers import Exam, lift
-from benchmarks.signals.site import TableSite
+from benchmarks.signals.site import TableSite, ranker
 from benchmarks.signals.table_host import TableHost
 from rankloop_core.config import load_config
 from rankloop_sandbox.experiences.simulation import Experiences
@@ -19,7 +19,7 @@ _WARM_UP_DAYS = 4
 
 def measure(folder: Path, seed: int, searches: int, train_days: int) -> dict[str, float]:
     window = {"train_days": train_days, "holdout_days": 1}
-    model = {"kind": "dnn", "seed": seed}
+    model = ranker(seed)
     sites = [TableSite.like(load_config(s), folder, window=window, model=model) for s in STAGES]
     world = Experiences(_FIRST_DAY, searches, seed)
     for _ in range(_WARM_UP_DAYS + train_days + 1):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.signals.rankers import Exam, lift
-from benchmarks.signals.site import TableSite
+from benchmarks.signals.site import TableSite, ranker
 from benchmarks.signals.table_host import TableHost
 from rankloop_core.config import load_config
 from rankloop_core.config.signals import SIMILARITIES
@@ -50,7 +50,7 @@ class Homes:
     def coview(self, train_days: int) -> dict[str, float]:
         """The same training days and seed, with the two similarities and without them."""
         window = {"train_days": train_days, "holdout_days": 1}
-        model = {"kind": "dnn", "seed": self._seed}
+        model = ranker(self._seed)
         features = {"numeric": (*self._config.features.numeric, *SIMILARITIES)}
         plain = TableSite.like(self._config, self._folder, window=window, model=model)
         signals = {"coview": {"alike": ["room_type"]}}

@@ -21,6 +21,11 @@ _ROLES = {"search": "id", "time": "time", "booked": "booked", "clicked": "clicke
           "price": "price"}  # fmt: skip
 
 
+def ranker(seed: int) -> dict[str, Any]:
+    """The default model as a large site gets it, and as events do: without relative values."""
+    return {"members": 1, "tree_share": 0, "relative": False, "seed": seed}
+
+
 @dataclass(frozen=True)
 class TableSite:
     config: Config

@@ -63,7 +63,7 @@ def recalled(found):
 
 
 def test_a_search_knows_its_guests_earlier_clicks_skips_and_their_share_of_each_category(site):
-    rows = page("s1", "2 10:00", "c") + page("s2", "4 10:00", "ae") + page("s3", "5 10:00", "b")
+    rows = page("s1", "2 10:00", "c") + page("s2", "4 09:00", "ae") + page("s3", "5 10:00", "b")
     found = derived(personal(site), rows + page("other", "5 11:00", guest="h"))
     assert recalled(found["s2", "a"]) == ["c", "ba"]
     assert recalled(found["s3", "a"]) == ["eac", "db"]
@@ -73,16 +73,17 @@ def test_a_search_knows_its_guests_earlier_clicks_skips_and_their_share_of_each_
 
 
 def test_the_history_is_bounded_in_size_and_age(site):
-    personal(site, history={"clicks": 2, "skips": 1, "days": 1})
+    personal(site, history={"clicks": 2, "skips": 1, "days": 1, "click_delay_minutes": 60})
     rows = page("s1", "4 09:00", "ade") + page("s2", "4 12:00") + page("s3", "5 12:00")
     found = derived(site, rows)
     assert (recalled(found["s2", "a"]), recalled(found["s3", "a"])) == (["ed", "c"], ["", ""])
 
 
-def test_a_click_without_a_time_counts_only_once_its_visit_must_be_over(site):
-    rows = page("s1", "5 10:00", "a") + page("s2", "5 10:30") + page("s3", "5 10:31")
-    found = derived(personal(site), rows)
-    assert [recalled(found[search, "a"])[0] for search in ("s1", "s2", "s3")] == ["", "", "a"]
+def test_a_click_without_a_time_counts_a_day_after_its_search_and_ages_from_the_search(site):
+    rows = page("old", "2 10:00", "b") + page("s1", "4 10:00", "a") + page("s2", "4 23:00")
+    rows += page("s3", "5 10:00") + page("s4", "5 10:01")
+    found = derived(personal(site, history={"days": 3}), rows)
+    assert [recalled(found[f"s{n}", "a"])[0] for n in (1, 2, 3, 4)] == ["b", "b", "", "a"]
 
 
 def test_a_click_on_an_earlier_page_counts_from_its_own_time_and_a_booking_not_at_all(site):
@@ -101,6 +102,12 @@ def test_what_serving_logged_stands(site):
     found = derived(personal(site), rows + page("s5", "5 13:00", **logged("[broken", "")))
     shares = [found[search, "a"]["affinity.room"] for search in ("s2", "s3", "s4", "s5")]
     assert shares == [None, "0.0", "0.25", None]
+
+
+def test_a_search_id_that_returns_on_another_day_is_another_page(site):
+    write(personal(site), page("s1", "2 10:00", "", "ab"), "earlier.csv")
+    found = derived(site, page("s1", "3 10:00", "d", "cd") + page("s2", "5 10:00"))
+    assert recalled(found["s2", "a"]) == ["d", "c"]
 
 
 def test_a_feature_that_a_host_logged_as_missing_stays_missing(site):
@@ -156,20 +163,24 @@ def test_a_config_that_cannot_give_a_signal_is_refused(site, change, words):
         _ = site.config
 
 
-@given(wait=st.integers(0, 9), refresh=st.integers(1, 9), day=st.integers(1, 30))
-def test_vectors_see_no_day_whose_labels_reach_the_days_that_use_them(wait, refresh, day):
+@given(st.integers(0, 9), st.integers(0, 10_080), st.integers(1, 9), st.integers(1, 30))
+def test_vectors_see_no_day_whose_labels_reach_the_days_that_use_them(wait, delay, refresh, day):
     recipe = Recipe(
         logs={"format": "events"},
         features={"numeric": ["coview.clicked"]},
         window={"train_days": 5, "label_wait_days": wait},
-        signals={"coview": {"days": 6, "refresh_days": refresh}},
+        signals={
+            "history": {"click_delay_minutes": delay},
+            "coview": {"days": 6, "refresh_days": refresh},
+        },
     )
     read = days_read(march(day), recipe)
     logged = [Partition.model_construct(day=each, digest="", rows=1) for each in read]
     for used in read[-(5 + 7 + wait) :]:
         sources = period_of(used, recipe, logged).sources
         assert len(sources) == 6
-        assert sources[-1].day + timedelta(max(wait, 1)) < used
+        between = used - sources[-1].day - timedelta(1)
+        assert between >= max(timedelta(wait), timedelta(1), timedelta(minutes=delay))
 
 
 def two_tastes(late_clicks):
@@ -186,7 +197,8 @@ def two_tastes(late_clicks):
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
     site = Site.create(tmp_path_factory.mktemp("coview"))
-    personal(site, FEATURES, coview={"refresh_days": 1, "dimensions": 8})
+    vectors = {"refresh_days": 1, "dimensions": 8}
+    personal(site, FEATURES, coview=vectors, history={"click_delay_minutes": 30})
     return site, derived(site, two_tastes(""))
 
 
@@ -240,6 +252,27 @@ def test_a_second_run_fits_and_writes_nothing_and_pruning_keeps_what_it_needs(fi
     assert set(site.stored_files()) - {"registry/pointer.json"} == set(before)
     assert not coview(site.store, run).vectors[-1].fault
     assert history(site.store, run).written == 0
+
+
+def test_damaged_vectors_are_refused_with_their_address(fitted, tmp_path):
+    site = fitted[0].copy(tmp_path / "site")
+    run = current_run(site.store, march(5))
+    (site.folder / "store" / periods_of(run)[-1].vectors_key).write_bytes(b"")
+    with pytest.raises(RefusedError, match=r"signals/coview/.* is missing or damaged"):
+        candidate_signals(site.store, run)
+
+
+def test_vectors_learn_only_from_clicks_in_one_visit_of_one_guest(site):
+    """Only "a" and "b" were clicked together. "c" was booked later, and there merely shown."""
+    rows = []
+    for n in range(8):
+        rows += page(f"s{n}", "1 10:00", "a", booked="c", guest=f"g{n}")
+        rows += page(f"t{n}", "1 10:30", "b", guest=f"g{n}")
+        rows += page(f"u{n}", "1 11:01", "d", guest=f"g{n}")
+    personal(site, FEATURES, coview={"refresh_days": 1, "min_visits": 1})
+    derived(site, rows + page("later", "5 10:00"))
+    fitted = coview(site.store, current_run(site.store, march(5))).vectors[-1]
+    assert (fitted.clicks, fitted.listings) == (24, 2)
 
 
 def test_vectors_from_clicks_at_random_fail_their_check_and_the_feature_is_missing(site):

@@ -38,7 +38,7 @@ class HistorySettings(Section):
     skips: int = Field(20, ge=0, le=100)
     days: int = Field(14, ge=1, le=90)
     click_time: ColumnName | None = None
-    click_delay_minutes: float = Field(30, ge=0, le=1440)
+    click_delay_minutes: float = Field(1440, ge=0, le=10_080)
 
 
 class CoviewSettings(Section):

@@ -101,9 +101,11 @@ def _filled(
 def _recall(engine: Engine, values: Values, recipe: Recipe) -> None:
     """Create `clicked` and `skipped`, with a list for each search that has a history.
 
-    Only the click's own flag counts. A grade would also tell of a booking that came later.
+    Only the click's own flag counts. A grade would also tell of a booking that came later. A
+    click without a time is known from the latest moment at which it may have come (`time`), and
+    ages from the earliest (`born`), so that it counts only while a host would surely have had it.
     """
-    bounds = recipe.signals.history
+    bounds, logged = recipe.signals.history, click_time(values, recipe)
     presumed = f"_rl_time + to_seconds({60 * bounds.click_delay_minutes})"
     engine.db.execute(f"""
         CREATE VIEW searches AS
@@ -117,7 +119,8 @@ def _recall(engine: Engine, values: Values, recipe: Recipe) -> None:
         CREATE TABLE clicks AS
         SELECT *, row_number() OVER (PARTITION BY guest ORDER BY time, page, rank, listing) AS nth
         FROM (SELECT guest, page, _rl_listing AS listing, _rl_rank AS rank,
-                greatest(coalesce({click_time(values, recipe)}, {presumed}), _rl_time) AS time
+                greatest(coalesce({logged}, {presumed}), _rl_time) AS time,
+                greatest({logged}, _rl_time) AS born
             FROM seen WHERE _rl_grade > 0 AND {values.flag(recipe.logs.columns.clicked)});
 
         CREATE TABLE recent AS
@@ -126,7 +129,7 @@ def _recall(engine: Engine, values: Values, recipe: Recipe) -> None:
                 unnest(range(greatest(nth - {bounds.clicks}, 0) + 1, nth + 1)) AS nth
             FROM searches ASOF JOIN (SELECT guest AS whose, time, max(nth) AS nth FROM clicks
                 GROUP BY ALL) AS last ON guest = whose AND searches.time > last.time)
-        JOIN clicks USING (guest, nth) WHERE time > now - INTERVAL {bounds.days} DAY;
+        JOIN clicks USING (guest, nth) WHERE born > now - INTERVAL {bounds.days} DAY;
 
         CREATE TABLE clicked AS
         SELECT search, list(listing ORDER BY nth DESC) AS ids

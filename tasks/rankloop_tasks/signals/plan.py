@@ -1,5 +1,6 @@
 """Which days each signal may see, and what its outputs are called. Nothing here reads the store."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -11,6 +12,9 @@ from rankloop_core.runs import Partition, Run
 from rankloop_core.window import Window
 
 SIGNALS_FORMAT = 1
+
+# Part of the names of vectors and histories. Raise it when the same logs would now give others.
+_METHOD = 2
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def period_of(day: date, recipe: Recipe, logged: Sequence[Partition]) -> Period:
     days, settings = _fitting_days(day, recipe), recipe.signals
     sources = tuple(part for part in logged if part.day in days and part.rows)
     shaping = settings.coview, settings.history.click_time, recipe.features.location
-    version = name_of(SIGNALS_FORMAT, _content(sources), shaping, _reading(recipe))
+    version = name_of(_METHOD, _content(sources), shaping, _reading(recipe))
     return Period(_first_day(day, recipe), sources, version)
 
 
@@ -80,7 +84,7 @@ def with_history(
 def derived_from(partition: Partition, recipe: Recipe, logged: Sequence[Partition]) -> Partition:
     features = personal_features(recipe.features)
     digest = name_of(
-        SIGNALS_FORMAT,
+        _METHOD,
         partition.digest,
         _content(history_sources(partition.day, recipe, logged)),
         uses_coview(recipe.features) and period_of(partition.day, recipe, logged).version,
@@ -104,8 +108,9 @@ def _first_day(day: date, recipe: Recipe) -> date:
 
 
 def _fitting_days(day: date, recipe: Recipe) -> list[date]:
-    # A day's labels hold the bookings of its waiting days, and a visit can pass midnight.
-    gap = max(recipe.window.label_wait_days, 1)
+    # A day's labels hold the bookings of its waiting days, and its clicks can come after it.
+    delay = timedelta(minutes=recipe.signals.history.click_delay_minutes) / timedelta(1)
+    gap = max(recipe.window.label_wait_days, math.ceil(delay), 1)
     end = _first_day(day, recipe) - timedelta(gap)
     return [end - timedelta(back) for back in range(recipe.signals.coview.days, 0, -1)]
 
