@@ -33,10 +33,10 @@ def measure(folder: Path, seed: int, searches: int, train_days: int) -> dict[str
         is_last = world.today == _FIRST_DAY + timedelta(_WARM_UP_DAYS + train_days)
         world.live_a_day(host, watch if is_last else None)
         sites[0].log(exam.day, host.log())
-    item, personal, query = (exam.bookings(site) for site in sites)
+    item, personal, query = (exam.bookings(exam.trained(site)) for site in sites)
     return {
         "experiences_lift": lift(query, item),
-        "item_stage_lift": lift(item, exam.by_formula(sites[0])),
+        "item_stage_lift": lift(item, exam.bookings(exam.formula(sites[0]))),
         "personal_stage_lift": lift(personal, item),
         "query_stage_lift": lift(query, personal),
     }

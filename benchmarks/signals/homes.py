@@ -1,19 +1,20 @@
 """Co-view vectors and Smart Pricing, in a marketplace of homes that the formula ranks."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.signals.ceiling import Oracles
 from benchmarks.signals.rankers import Exam, lift
 from benchmarks.signals.site import TableSite, ranker
 from benchmarks.signals.table_host import TableHost
 from rankloop_core.config import load_config
 from rankloop_core.config.signals import SIMILARITIES
-from rankloop_sandbox.cities import CITIES, Floats, Ints
+from rankloop_sandbox.cities import CITIES, Floats
 from rankloop_sandbox.listings import make_listings
 from rankloop_sandbox.simulation import Search, Simulation
 from rankloop_sandbox.site import write_closed_loop_config, write_snapshot
@@ -40,24 +41,43 @@ class Homes:
         listings = make_listings(counts.tolist(), of_listings)
         self._world = world = Simulation(_FIRST_DAY, searches, seed, listings)
         world.supply.offer_smart_pricing(of_hosts)
+        self._oracles = Oracles(world.supply.listings)
         site = TableSite.like(self._config, folder)
         for left in reversed(range(days)):
-            host, listed = _host(site, world), np.flatnonzero(world.supply.listed)
-            self._exam = exam = Exam(world.today, host)
-            world.live_a_day(host, None if left else _examiner(exam, world, listed))
-            site.log(exam.day, host.log())
+            self._listed = np.flatnonzero(world.supply.listed)
+            self._exam = exam = Exam(world.today, _host(site, world))
+            world.live_a_day(exam.host, partial(self._watch, is_last=not left))
+            site.log(exam.day, log := exam.host.log())
+            self._oracles.see_clicks(log)
+
+    def _watch(self, searches: list[Search], _: Floats, is_last: bool) -> None:
+        self._oracles.see(searches)
+        for search in searches if is_last else ():
+            candidates = self._listed[self._exam.host.candidates[search.id]]
+            self._exam.add(search.id, self._world.appeals(search.trip, candidates), search.trip.bar)
 
     def coview(self, train_days: int) -> dict[str, float]:
         """The same training days and seed, with the two similarities and without them."""
-        window = {"train_days": train_days, "holdout_days": 1}
-        model = ranker(self._seed)
+        window, exam = {"train_days": train_days, "holdout_days": 1}, self._exam
         features = {"numeric": (*self._config.features.numeric, *SIMILARITIES)}
-        plain = TableSite.like(self._config, self._folder, window=window, model=model)
+        plain = TableSite.like(self._config, self._folder, window=window, model=ranker(self._seed))
         signals = {"coview": {"alike": ["room_type"]}}
-        aided = TableSite.like(plain.config, self._folder, features=features, signals=signals)
-        gain = lift(self._exam.bookings(aided), self._exam.bookings(plain))
-        vectors = coview(aided.store, aided.extracted(self._exam.day)).vectors
-        return {"coview_lift": gain, "coview_accuracy": vectors[-1].accuracy or np.nan}
+        site = TableSite.like(plain.config, self._folder, features=features, signals=signals)
+        aided = exam.trained(site)
+        bookings = exam.bookings(aided)
+        return {
+            "coview_lift": lift(bookings, exam.bookings(exam.trained(plain))),
+            "coview_history_lift": lift(bookings, exam.bookings(aided, forgetful=True)),
+            "coview_ceiling": self._ceiling(),
+            "coview_accuracy": coview(site.store, aided.run).vectors[-1].accuracy or np.nan,
+        }
+
+    def _ceiling(self) -> float:
+        exam, prices = self._exam, self._exam.host.snapshot["price"].to_numpy()
+        rows = {name: exam.host.candidates[name] for name in exam.appeals}
+        scores = self._oracles.scores({n: (self._listed[r], prices[r]) for n, r in rows.items()})
+        usual, personal = (exam.under(each, self._config.search.page_size) for each in scores)
+        return lift(personal, usual)
 
     def pricing(self, days: int) -> dict[str, float]:
         """Two futures of `days` days from the same morning: with Smart Pricing, and without."""
@@ -130,14 +150,3 @@ def _host(site: TableSite, world: Simulation, prices: bytes = b"") -> TableHost:
     supply = world.supply
     taken = supply.calendar.taken[supply.listed]
     return TableHost(site.config, world.today, supply.snapshot(), taken, prices)
-
-
-def _examiner(
-    exam: Exam, world: Simulation, listed: Ints
-) -> Callable[[list[Search], Floats], None]:
-    def watch(searches: list[Search], _: Floats) -> None:
-        for search in searches:
-            candidates = listed[exam.host.candidates[search.id]]
-            exam.add(search.id, world.appeals(search.trip, candidates), search.trip.bar)
-
-    return watch

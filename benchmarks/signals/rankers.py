@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,12 @@ from rankloop_tasks.tables.values import Values
 from rankloop_tasks.train import fit
 
 
+class Ranker(NamedTuple):
+    site: TableSite
+    run: Run
+    model: Model
+
+
 @dataclass
 class Exam:
     """The searches of one day, and the truth about each one's candidates."""
@@ -42,20 +49,23 @@ class Exam:
             self.appeals[search] = appeals
             self.bars.append(bar)
 
-    def bookings(self, site: TableSite) -> Floats:
-        """Each search's exact chance of one, under a ranker that the site's config trains."""
+    def trained(self, site: TableSite) -> Ranker:
         run = site.extracted(self.day)
         before_build(site.store, run)
         build(site.store, run)
-        return self._under(fit(site.store, run, run.recipe.model), site, run)
+        return Ranker(site, run, fit(site.store, run, run.recipe.model))
 
-    def by_formula(self, site: TableSite) -> Floats:
+    def formula(self, site: TableSite) -> Ranker:
         run = site.extracted(self.day)
-        return self._under(formula_model(run.recipe), site, run)
+        return Ranker(site, run, formula_model(run.recipe))
 
-    def _under(self, model: Model, site: TableSite, run: Run) -> Floats:
-        scores = self._scores(site, run, model)
-        pages = np.full((len(self.bars), site.config.search.page_size), -np.inf)
+    def bookings(self, ranker: Ranker, *, forgetful: bool = False) -> Floats:
+        """Each search's exact chance of one. A forgetful host has no guest's history."""
+        return self.under(self._scores(ranker, forgetful), ranker.site.config.search.page_size)
+
+    def under(self, scores: Floats, page_size: int) -> Floats:
+        """The same for scores of all candidates, search after search."""
+        pages = np.full((len(self.bars), page_size), -np.inf)
         edges = np.cumsum([len(each) for each in self.appeals.values()])[:-1]
         for page, appeals, own in zip(
             pages, self.appeals.values(), np.split(scores, edges), strict=True
@@ -64,8 +74,9 @@ class Exam:
             page[: len(best)] = best
         return booking_chances(pages, np.array(self.bars))
 
-    def _scores(self, site: TableSite, run: Run, model: Model) -> Floats:
+    def _scores(self, ranker: Ranker, forgetful: bool) -> Floats:
         """Each search has the history that `history` gave it, from the clicks before it."""
+        site, run, model = ranker
         table = self.host.rows({name: self.host.candidates[name] for name in self.appeals})
         texts = table.cast(pa.schema([(name, pa.string()) for name in table.column_names]))
         sources = history_sources(self.day, run.recipe, run.logged or run.partitions)
@@ -76,7 +87,7 @@ class Exam:
             engine.db.register("candidates", texts)
             values = Values(table.column_names)
             rows = "(SELECT *, id AS _rl_search, false AS _rl_comma FROM candidates)"
-            if run.logged:
+            if run.logged and not forgetful:
                 today = run.partitions_on([self.day])
                 files = parquet_files(site.store.fetch(part.key, engine.scratch) for part in today)
                 names = ", ".join(f'"{name}"' for name in HISTORY_COLUMNS)

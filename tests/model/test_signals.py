@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from rankloop_core.config.signals import PricingSettings
 from rankloop_core.proto.signals_pb2 import Vectors
 from rankloop_core.rows import Categories
+from rankloop_model.signals.coview import pooled
 from rankloop_model.signals.demand import Nights, Showings, fit_demand
 from rankloop_model.signals.elasticity import fit_elasticity
 from rankloop_model.signals.skip_gram import Negatives
 from rankloop_model.signals.strategy import Outcomes, fit_strategy
-from rankloop_model.signals.vectors import starts
+from rankloop_model.signals.vectors import quantised, starts
 from rankloop_model.signals.visits import Visits, pairs_of
 
 
@@ -29,6 +30,14 @@ def test_the_extra_negatives_come_from_the_listings_own_market():
     negatives = Negatives(np.array([1, 9, 3, 2, 4]), market, np.random.default_rng(0))
     drawn = negatives.same_market(np.arange(5), 200)
     assert [set(row) for row in drawn.tolist()] == [{0, 2}, {1, 3}, {0, 2}, {1, 3}, {4}]
+
+
+def test_a_vector_loses_what_its_market_shares_and_a_thin_one_takes_its_groups():
+    """The first three share a market and the last axis. The fourth is alone in its market."""
+    learnt = np.array([[3, 0, 4], [-6, 0, 8], [0, 3, 4], [0, 0, 2]], np.float32)
+    visits, market = np.array([99_999, 99_999, 1, 9]), np.array([0, 0, 0, 1])
+    found = quantised(pooled(learnt, visits, market, group=np.array([0, 1, 1, 2])))
+    assert found.tolist() == [[127, 0, 0], [-127, 0, 0], [-127, 1, 0], [0, 0, 127]]
 
 
 def test_a_new_listing_starts_from_the_three_nearest_of_its_group():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_core.config.signals import CoviewSettings
-from rankloop_model.signals.skip_gram import Negatives, train_vectors
+from rankloop_model.signals.skip_gram import Matrix, Negatives, train_vectors
 from rankloop_model.signals.vectors import quantised
 from rankloop_model.signals.visits import Ints, Visits, informative_visits, pairs_of
 
@@ -14,6 +14,8 @@ MIN_CHECKED_VISITS = 30
 
 _ONE_SIDED_95 = 1.645
 _RIVALS = 10
+# With this many visits, a listing's own vector weighs as much as the mean of its group.
+_PRIOR_VISITS = 100
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,10 @@ class Fitted:
 
 
 def fit_vectors(
-    visits: Visits, held_out: NDArray[np.bool_], market: Ints, settings: CoviewSettings, seed: int
+    visits: Visits, held_out: NDArray[np.bool_], market: Ints, group: Ints, settings: CoviewSettings
 ) -> Fitted:
-    """`market` has an entry for each listing, and `held_out` one for each click."""
-    random = np.random.default_rng(seed)
+    """`held_out` has an entry for each click. `market` and `group` have one for each listing."""
+    random = np.random.default_rng(0)
     frequency = informative_visits(visits.only(~held_out), len(market))
     listings = np.flatnonzero(frequency >= settings.min_visits)
     # The extra last entry keeps "no booking" at -1.
@@ -56,14 +58,34 @@ def fit_vectors(
     if not len(pairs):
         return Fitted(listings[:0], np.zeros((0, settings.dimensions), np.int8), 0)
 
-    market = market[listings]
-    values = quantised(train_vectors(pairs, market, settings.dimensions, settings.epochs, random))
-    rivals = Negatives(frequency[listings], market, random)
+    market, group, frequency = market[listings], group[listings], frequency[listings]
+    learnt = train_vectors(pairs, market, settings.dimensions, settings.epochs, random)
+    values = quantised(pooled(learnt, frequency, market, group))
+    rivals = Negatives(frequency, market, random)
     wins = _wins(known.only(held_out & (known.listing >= 0)), values, rivals)
     if len(wins) < MIN_CHECKED_VISITS:
         return Fitted(listings, values, len(wins))
     error = wins.std(ddof=1) / np.sqrt(len(wins))
     return Fitted(listings, values, len(wins), wins.mean(), wins.mean() - _ONE_SIDED_95 * error)
+
+
+def pooled(vectors: Matrix, visits: Ints, market: Ints, group: Ints) -> NDArray[np.float64]:
+    """Each direction less its market's mean, and drawn to its group's mean if it had few visits.
+
+    What a market's listings share says nothing of a guest's taste among them, and a few visits say
+    more of the pages on which a listing happened to be than of the listing.
+    """
+    directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).astype(np.float64)
+    own = directions - _means(directions, visits, market)
+    trust = (visits / (visits + _PRIOR_VISITS))[:, None]
+    return np.asarray(trust * own + (1 - trust) * _means(own, visits, group))
+
+
+def _means(vectors: NDArray[np.float64], weights: Ints, group: Ints) -> NDArray[np.float64]:
+    sums = np.zeros((group.max() + 1, vectors.shape[1]))
+    np.add.at(sums, group, weights[:, None] * vectors)
+    # With one more weight, a listing that is alone in its market keeps a direction.
+    return np.asarray(sums[group] / (np.bincount(group, weights)[group, None] + 1))
 
 
 def _wins(visits: Visits, values: NDArray[np.int8], rivals: Negatives) -> NDArray[np.float64]:

@@ -55,8 +55,9 @@ def _fit(store: Store, period: Period, recipe: Recipe) -> VectorsManifest:
         listings = _listings(engine, values, recipe, vectors)
         clicks = _clicks(engine)
     visits = Visits(*(clicks[name].to_numpy() for name in ("visit", "listing", "booked")))
-    held_out, market = clicks["held_out"].to_numpy(), listings["market"].to_numpy()
-    fitted = fit_vectors(visits, held_out, market, recipe.signals.coview, seed=0)
+    market, group = listings["market"].to_numpy(), categories_of(listings["group"]).codes
+    held_out, settings = clicks["held_out"].to_numpy(), recipe.signals.coview
+    fitted = fit_vectors(visits, held_out, market, group.astype(np.int64), settings)
     file = _filled(vectors, fitted, listings).SerializeToString()
     return manifest.model_copy(
         update={

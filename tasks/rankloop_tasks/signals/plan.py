@@ -14,7 +14,7 @@ from rankloop_core.window import Window
 SIGNALS_FORMAT = 1
 
 # Part of the names of vectors and histories. Raise it when the same logs would now give others.
-_METHOD = 2
+_METHOD = 3
 
 
 @dataclass(frozen=True)
