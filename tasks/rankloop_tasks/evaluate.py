@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from rankloop_core.config.logs import USUAL_NOTATION, Notation
 from rankloop_core.ndcg import Gain, ndcg
 from rankloop_core.records import Value
 from rankloop_tasks.tables.engine import open_engine
 from rankloop_tasks.tables.feature_rows import search_numbers
+from rankloop_tasks.tables.files import notation_set_by
 from rankloop_tasks.tables.strict import load_whole, refuse_rows
 
 _MAX_GRADE = {"exponential": 100, "linear": 1e30}
@@ -26,10 +28,16 @@ class Evaluated(Value):
 
 
 def evaluate(
-    path: Path, search: str, grade: str, score: str, k: int | None, gain: Gain
+    path: Path,
+    search: str,
+    grade: str,
+    score: str,
+    k: int | None,
+    gain: Gain,
+    notation: Notation = USUAL_NOTATION,
 ) -> Evaluated:
-    with open_engine() as engine:
-        values = load_whole(engine, path, [search, grade, score], null=())
+    with open_engine() as engine, notation_set_by("--"):
+        values = load_whole(engine, path, [search, grade, score], (), notation)
         ids, grades, scores = values.text(search), values.number(grade), values.number(score)
         graded = f"{grades} BETWEEN 0 AND {_MAX_GRADE[gain]}"
         for column, sound, rule in (
@@ -38,7 +46,7 @@ def evaluate(
             (score, f"isfinite({scores})", "a finite number"),
         ):
             refuse_rows(engine, path, values, column, f"({sound}) IS NOT TRUE", rule)
-        table = engine.db.sql(f"SELECT {ids}, {grades}, {scores} FROM source").to_arrow_table()
+        table = engine.table(f"SELECT {ids}, {grades}, {scores} FROM source")
     numbers = search_numbers(table[0])
     each = ndcg(numbers, table[1].to_numpy(), table[2].to_numpy(), k, gain)
     defined = each[~np.isnan(each)]

@@ -7,12 +7,13 @@ from datetime import date
 from itertools import groupby
 
 from rankloop_core.config import Config
-from rankloop_core.config.columns import column_key
+from rankloop_core.config.columns import MAX_CATEGORIES, column_key
+from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.exclusions import excluded_days
 from rankloop_core.log_files import find_logs
 from rankloop_core.records import Value
-from rankloop_core.runs import Partition, Run, start_run
+from rankloop_core.runs import Run, start_run
 from rankloop_core.store import Store
 from rankloop_tasks.logs import quarantine
 from rankloop_tasks.logs.actions import outcomes_by_day
@@ -87,12 +88,11 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
     days = days_read(day, recipe)
     excluded = sorted(excluded_days(store) & set(days))
     shards = window_shards(store, catalog, config, day)
-    merged = overlapped(lambda shard: merge_shard(store, shard, recipe), shards)
+    merged = overlapped(lambda shard: _merge_and_judge(store, shard, recipe), shards)
     merges = [next(merged) for _ in tracked(shards, "Extracting days")]
 
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
     partitions = tuple(merge.partition for merge in merges)
-    _refuse_items_as_categories(recipe.features.inputs.categorical, partitions)
     sources = {name: catalog.files[name].source.sha256 for name in sorted(files)}
     run = run_record(store, recipe, day, partitions, excluded, sources)
     actions = count_actions(store, catalog, days, merges)
@@ -147,12 +147,21 @@ def spoilt_days(merges: Sequence[Merge], events: bool) -> Iterator[tuple[str, li
             yield complaint, shards
 
 
-def _refuse_items_as_categories(names: Sequence[str], partitions: Sequence[Partition]) -> None:
-    """Only the logs tell a list's item from a column with brackets in its name."""
-    values = Values({column for part in partitions for column in part.columns})
-    for name in names:
+def _merge_and_judge(store: Store, shard: Shard, recipe: Recipe) -> Merge:
+    """Refuses at the first shard that shows a feature to be no category."""
+    merge = merge_shard(store, shard, recipe)
+    values = Values(merge.partition.columns)
+    for name in recipe.features.inputs.categorical:
+        if column_key(name) in merge.crowded:
+            raise RefusedError(
+                f"{name} has more than {MAX_CATEGORIES:,} values on {merge.partition.day}, which "
+                "is the limit for a category. Take it out of features.categorical, or log a "
+                'coarser value. Then clear "extract".'
+            )
+        # Only the logs tell a list's item from a column with brackets in its name.
         if values.column_of(name) not in (None, column_key(name)):
             raise UsageError(f'"{name}" is an item of a list. Move it to features.numeric.')
+    return merge
 
 
 def _explain(store: Store, complaint: str, shards: Sequence[Merge], more: int) -> str:

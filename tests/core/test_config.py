@@ -31,6 +31,7 @@ def test_the_recipe_does_not_depend_on_where_things_lie(site, tmp_path):
         ({"features": {"categorical": ["Price"], "static": []}}, '"price" is listed twice'),
         ({"features": {"numeric": ["position"], "static": []}}, "unknown when a search is ranked"),
         ({"logs": {"drop": ["price"]}}, '"price" is in logs.drop'),
+        ({"checks": {"volatile": ["prise"]}}, '"prise" is in checks.volatile'),
         ({"store": "gs://bucket"}, "store: must be a path or start with s3://"),
         ({"name": "../up"}, "name: String should match"),
         ({"gate": {"margin": float("nan")}}, "gate.margin"),

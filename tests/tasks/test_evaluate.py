@@ -1,5 +1,6 @@
 import pytest
 
+from rankloop_core.config.logs import Notation
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.evaluate import evaluate
 
@@ -33,6 +34,14 @@ def test_a_row_that_cannot_be_judged_is_refused_by_its_number(tmp_path, line, co
     (tmp_path / "t.csv").write_text(f"q,g,s\na,0,1\n{line}\n")
     with pytest.raises(RefusedError, match=complaint):
         evaluate(tmp_path / "t.csv", "q", "g", "s", None, "exponential")
+
+
+def test_a_score_with_two_meanings_is_read_only_with_its_option(tmp_path):
+    (tmp_path / "t.csv").write_text("q;g;s\na;0;2\na;1;1,234\n")
+    arguments = tmp_path / "t.csv", "q", "g", "s", 1, "linear"
+    with pytest.raises(RefusedError, match=r"'1,234' in row 2 .* See --decimal-mark"):
+        evaluate(*arguments)
+    assert [evaluate(*arguments, Notation(decimal_mark=mark)).ndcg for mark in ".,"] == [1, 0]
 
 
 def test_a_file_without_rows_has_no_ndcg(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.runs import current_run
-from rankloop_tasks.logs import sources
+from rankloop_tasks.logs import merge, sources
 from tests.support.logs import (
     as_csv,
     extracted,
@@ -210,6 +210,22 @@ def test_a_line_far_over_the_limit_is_counted_and_the_rows_after_it_are_kept(sit
 def test_a_search_or_a_file_beyond_its_limit_is_refused(site, rows, limit):
     write(site, rows)
     with pytest.raises(RefusedError, match=limit):
+        extracted(site)
+
+
+def test_a_feature_with_more_categories_than_the_limit_is_refused(site, monkeypatch):
+    monkeypatch.setattr(merge, "MAX_CATEGORIES", 7)
+    write(site, [found | {"query": at, "room": at % 7} for at, found in enumerate(many(8))])
+    assert extracted(site).rows == 8
+    site.configure(features={"categorical": ["room", "query"]})
+    with pytest.raises(RefusedError, match=r"query has more than .* values on 2026-03-02"):
+        extracted(site)
+
+
+def test_a_price_with_two_meanings_beside_lists_of_ids_names_its_setting(site):
+    rows = [found | {"price": "1,234", "ages": "3,17"} for found in many(8)]
+    write(site, as_csv(rows, delimiter=";"))
+    with pytest.raises(RefusedError, match=r"logs.decimal_mark.*'1,234'"):
         extracted(site)
 
 

@@ -1,10 +1,8 @@
 """`init` on exports that share no column's name, and `doctor` on what it wrote."""
 
 import json
-import os
 import tomllib
 from datetime import date
-from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -169,16 +167,29 @@ def test_what_cannot_be_told_is_asked_with_the_likely_answers(tmp_path):
     assert (result.columns["booked"], result.day) == ("y", date(2026, 3, 6))
 
 
-def test_of_expedias_columns_those_that_give_the_label_away_are_no_features(tmp_path):
-    if "RANKLOOP_TEST_DATA" not in os.environ:
-        pytest.skip("RANKLOOP_TEST_DATA is not set")
-    file = Path(os.environ["RANKLOOP_TEST_DATA"], "expedia/impressions.csv.gz")
-    rows = pd.read_csv(file, dtype=str, keep_default_na=False)
-    rows[rows.date_time.between("2013-05-18", "2013-06")].to_csv(tmp_path / "a.csv", index=False)
-    result, config = initialised(tmp_path, "a.csv")
-    assert config.logs.columns == load_config(ROOT / "examples/expedia/rankloop.toml").logs.columns
-    assert "gives the label away" in result.left_out["gross_bookings_usd"]
-    assert "position" not in config.features.names
+def few_columns():
+    rows = shop()[:800][["requestId", "eventTime", "SKU", "slot", "brandId", "isPurchased"]]
+    return rows.assign(ages=[f"{at % 3 + 1},17" for at in range(len(rows))])
+
+
+def test_a_decimal_mark_that_the_file_leaves_open_is_asked_and_written(tmp_path):
+    rows = few_columns().assign(price=lambda rows: [f"{int(sku) * 20:,}" for sku in rows.SKU])
+    rows.to_csv(tmp_path / "a.csv", index=False, sep=";")
+    with pytest.raises(UsageError, match="--decimal-mark"):
+        initialised(tmp_path, "a.csv")
+    result, config = initialised(tmp_path, "a.csv", ask=lambda *_: ".")
+    assert config.logs.decimal_mark == "."
+    assert (result.numeric, result.categorical) == (("price",), ("brandId", "ages"))
+
+
+def test_lists_of_ids_are_no_decimals_and_a_doubt_is_said(tmp_path):
+    rows = few_columns().rename(columns={"isPurchased": "ISPURCHASED"})
+    rows = rows.assign(tag_ids=rows.ages, seen=np.where(rows.slot % 2, "5,6", "4,5,6"))
+    rows.to_csv(tmp_path / "a.csv", index=False, sep="\t", date_format="%Y%m%d%H")
+    result, _ = initialised(tmp_path, "a.csv")
+    assert result.numeric == ("ages", "tag_ids[1]", "tag_ids[2]", "tag_ids[3]", "seen[4]")
+    assert result.warnings[-1].startswith("The commas in ages are read as decimals.")
+    assert result.day == date(2026, 3, 13)
 
 
 def test_without_a_terminal_it_names_the_option_and_overwrites_nothing(site):

@@ -117,6 +117,13 @@ def test_a_version_without_a_readable_time_refuses_the_table(site):
         extracted(site)
 
 
+def test_a_refusal_names_the_tables_own_setting(site):
+    searches_at(site, "02 10:00:00")
+    (site.folder / "listings/a.csv").write_text("id,since,stars\né,2026-03-01,1\n", "latin-1")
+    with pytest.raises(RefusedError, match=r"see logs.listings.encoding"):
+        extracted(site)
+
+
 def test_a_file_to_score_is_joined_in_the_same_way(site):
     path = searches_at(site, "04 10:00:00", "01 10:00:00", "02 10:00:00")
     listings(site, "id,since,stars\na,2026-03-02 00:01,1\na,2026-03-03 00:00,2\n")

@@ -55,6 +55,7 @@ SAME = {
     "decimal-commas.csv": "sep=;\nsearch id;price;room\n007;1234,5;Café\n7;;loft\n",
     "quoted-decimal-commas.csv": CLEAN.replace("1234.5", '"1234,5"'),
     "euros.csv": "search id;price;room\n007;1.234,50 €;Café\n7;;loft\n",
+    "spaced-thousands.csv": "search id;price;room\n007;1 234,50;Café\n7;;loft\n",
     "titled.csv": "Searches, March\n\n" + CLEAN,
     "empty-rows.csv": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "padded.csv": " SEARCH ID , Price ,ROOM,\n 007 , 1234.5 , Café ,\n7, ,loft,",
@@ -80,6 +81,40 @@ def test_an_empty_file_has_no_rows(tmp_path, name):
 def test_the_files_other_numbers_tell_what_a_comma_means(tmp_path, other, expected):
     rows = read(tmp_path, "t.csv", f"search_id;price\na;1,234\nb;{other}\n")
     assert rows[0][1] == expected
+
+
+@pytest.mark.parametrize(
+    ("price", "others", "expected"),
+    [
+        ("1,234", ["3,17", "4,2"], None),  # lists of ids
+        ("1,234", ["12,05", "03,17"], None),  # with leading zeros
+        ("1.234", ["2.1", "2.10"], None),  # versions
+        ("1.234", ["12,50 €", "a loft", "a flat"], None),  # not a column of numbers
+        ("1.234", ["12,50 €", "n/a"], 1234),
+        ("1,234", ["3,17", "4,05"], 1.234),
+        ("1,234", ["104.50"], 1234),
+        ("1.234", ["0.125"], 1.234),
+        ("1.234 €", ["104.50"], None),
+        ("-€\xa01.234", ["x"], None),
+        ("+1,234", ["x"], None),
+        ("101 205", ["x"], None),
+    ],
+)
+def test_only_a_column_that_is_surely_numbers_tells_the_mark_of_another(
+    tmp_path, price, others, expected
+):
+    lines = "".join(f"a;{price};{other}\n" for other in others)
+    assert read(tmp_path, "t.csv", f"search_id;price;room\n{lines}")[0][1] == expected
+
+
+def test_a_number_with_two_meanings_far_down_the_file_is_not_guessed_at(tmp_path):
+    text = "search_id\tprice\troom\n" + "a\t950\t3,17\n" * 10_001 + "b\t1,234\t3,17\n"
+    assert read(tmp_path, "t.tsv", text)[-1][1] is None
+
+
+def test_a_file_with_points_among_those_with_decimal_commas_gets_no_thousands(tmp_path):
+    rows = read(tmp_path, "t.csv", "search_id,price\na,1.234\nb,1.5\n", decimal_mark=",")
+    assert [price for _, price, _ in rows] == [None, 1.5]
 
 
 REFUSED = {
@@ -129,6 +164,14 @@ def test_each_spelling_of_a_time_gives_the_same_instant():
 def test_a_date_with_two_meanings_is_read_only_with_its_format():
     assert times(["03/04/2026", "26-03-04"]) == [None, None]
     assert times(["03/04/2026"], "%d/%m/%Y") == [datetime.fromisoformat("2026-04-03")]
+    assert times(["03.04.2026 10:15"], "%m.%d.%Y") == [None]
+
+
+def test_a_time_that_a_spreadsheet_has_rounded_is_not_read():
+    assert times(["1.77264E+12", "1.7726382e+18"]) == [
+        None,
+        datetime.fromisoformat("2026-03-04 15:30"),
+    ]
 
 
 def test_a_number_that_spells_missing_is_missing_however_it_is_written():
@@ -219,6 +262,7 @@ def test_a_list_of_ids_does_not_turn_dollars_into_decimals(tmp_path, separator):
 def test_letters_that_name_several_zones_are_not_read():
     found = times([f"2026-07-04 10:15:00 {zone}" for zone in ("BST", "IST", "UTC")])
     assert found == [None, None, datetime.fromisoformat("2026-07-04 10:15")]
+    assert times(["04/07/2026 10:15 BST"], "%d/%m/%Y %H:%M %Z") == [None]
 
 
 def test_a_utf8_file_among_latin_ones_is_not_garbled(tmp_path):

@@ -84,6 +84,13 @@ class Config(Recipe):
             raise ValueError('experiment.after_gate needs logs.format = "events"')
         return self
 
+    @model_validator(mode="after")
+    def _volatile_names_are_features(self) -> Self:
+        for name in self.checks.volatile:
+            if name not in self.features.inputs.names:
+                raise ValueError(f'"{name}" is in checks.volatile, but not spelt so in [features]')
+        return self
+
     @property
     def recipe(self) -> Recipe:
         """The part that shapes outputs. It names no location, so a store can be moved."""

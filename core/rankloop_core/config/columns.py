@@ -13,6 +13,8 @@ from rankloop_core.config.section import Section
 ColumnName = Annotated[str, Field(pattern=r"\S")]
 
 MAX_FEATURES = 2_000
+MAX_CATEGORIES = 1_000_000
+"""Of one feature, in one shard of a day."""
 
 ITEM_SEPARATORS = r'[,;|\[\]{}"\\]'
 """A list's text is cut at these, so that JSON, PostgreSQL's arrays and "a|b" read alike."""

@@ -51,6 +51,7 @@ def init(
     listings_time_format: Annotated[str | None, _notation("The same, of --listings.")] = None,
     encoding: Annotated[Literal["utf-8", "utf-16", "latin-1"], _notation("Of CSV.")] = "utf-8",
     decimal_mark: Annotated[Literal[".", ","] | None, _notation("Of CSV.")] = None,
+    listings_decimal_mark: Annotated[Literal[".", ","] | None, _notation("Of --listings.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Read a sample of your logs, and write a commented config that runs."""
@@ -63,7 +64,10 @@ def init(
              "market": market, "price": price, "score": score}  # fmt: skip
     given = {role: name for role, name in roles.items() if name is not None}
     notation = Notation(encoding=encoding, decimal_mark=decimal_mark, time_format=time_format)
-    request = Request(logs, out, given, notation, listings, listings_time, listings_time_format)
+    of_listings = Notation(
+        encoding=encoding, decimal_mark=listings_decimal_mark, time_format=listings_time_format
+    )
+    request = Request(logs, out, given, notation, listings, listings_time, of_listings)
     report(init(request, _ask), as_json)
 
 

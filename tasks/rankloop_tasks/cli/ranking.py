@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from rankloop_core.config import load_config
+from rankloop_core.config.logs import Notation
 from rankloop_core.config.model import KINDS
 from rankloop_deploy.jar import jar_command
 from rankloop_tasks.cli.options import (
@@ -109,12 +110,15 @@ def evaluate(
     score: Annotated[str, typer.Option(metavar="COLUMN", help="Higher ranks first.")],
     k: Annotated[int | None, typer.Option("--k", min=1, show_default="the whole list")] = None,
     gain: Literal["exponential", "linear"] = "exponential",
+    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8",
+    decimal_mark: Literal[".", ","] | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the mean NDCG of a file of grades and scores. Needs no config."""
     from rankloop_tasks.evaluate import evaluate
 
-    report(evaluate(file, search, grade, score, k, gain), as_json)
+    notation = Notation(encoding=encoding, decimal_mark=decimal_mark)
+    report(evaluate(file, search, grade, score, k, gain, notation), as_json)
 
 
 @app.command(context_settings={"allow_extra_args": True})

@@ -16,7 +16,8 @@ from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.store import Entry, Store
 from rankloop_tasks.tables.engine import identifier, literal, open_engine, parquet_files
-from rankloop_tasks.tables.reader import load_table
+from rankloop_tasks.tables.files import notation_set_by
+from rankloop_tasks.tables.reader import READING, load_table
 from rankloop_tasks.tables.strict import refuse_broken_lines, refuse_rows
 from rankloop_tasks.tables.times import create_timed
 from rankloop_tasks.tables.values import Values
@@ -88,7 +89,7 @@ def versions_by(files: list[ListingFile], day: date) -> Versions | None:
 
 
 def _settings(table: ListingTable, drop: tuple[str, ...]) -> str:
-    return name_of(table.model_dump(exclude={"path"}), drop)
+    return name_of(READING, table.model_dump(exclude={"path"}), drop)
 
 
 def _read(
@@ -100,7 +101,7 @@ def _read(
     drop: tuple[str, ...],
 ) -> ListingFile:
     log.info("Reading %s", entry.key)
-    with open_engine() as engine:
+    with open_engine() as engine, notation_set_by("logs.listings."):
         path = files.fetch(entry.key, engine.scratch)
         values = Values(load_table(engine, path, entry.key, [table.listing, table.time], table))
         refuse_broken_lines(engine, entry.key)

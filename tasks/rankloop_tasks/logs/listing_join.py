@@ -90,5 +90,5 @@ def _unmistakable(name: str) -> str:
     """The number will be read with the logs' decimal mark, which need not be its own file's."""
     cell, number = identifier(name), Values([name]).number(name)
     return rf"""CASE WHEN regexp_matches({cell}, '\d,\d|\d\.\d{{3}}(\D|$)') THEN coalesce(
-        regexp_replace({number}::VARCHAR, '(\.\d{{3}})$', '\10'), {cell} || ' (in the listings)')
-        ELSE {cell} END"""
+        regexp_replace({number}::VARCHAR, '(\.\d{{3}})$', '\10'),
+        {cell} || ' (see logs.listings.decimal_mark)') ELSE {cell} END"""

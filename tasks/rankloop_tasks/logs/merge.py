@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from rankloop_core.config.columns import column_key
+from rankloop_core.config.columns import MAX_CATEGORIES, column_key
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import sha256_of
 from rankloop_core.records import Record, read_record, write_record
@@ -48,6 +48,8 @@ class Merge(Record):
     faults: tuple[Fault, ...]
     quarantine_key: str | None
     credited_key: str | None
+    crowded: tuple[str, ...] = ()
+    """The columns with more values than a categorical feature may have."""
 
 
 def stored_merge(store: Store, shard: Shard, recipe: Recipe) -> Merge | None:
@@ -86,7 +88,11 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
             credited_key = f"{key.removesuffix('.json')}.credited.parquet"
             store.create(credited_key, write_credited(engine))
     merge = Merge(
-        partition=partition, faults=faults, quarantine_key=quarantine_key, credited_key=credited_key
+        partition=partition,
+        faults=faults,
+        quarantine_key=quarantine_key,
+        credited_key=credited_key,
+        crowded=_crowded(found),
     )
     return write_record(store, key, merge)
 
@@ -109,6 +115,16 @@ def _read(engine: Engine, store: Store, shard: Shard, recipe: Recipe) -> Impress
     for name, column in added.items():
         rows = rows.append_column(name, column)
     return replace(found, rows=rows, values=Values(sorted([*columns, *added]), recipe.logs.null))
+
+
+def _crowded(found: Impressions) -> tuple[str, ...]:
+    """The columns are mostly dictionaries already, so their rows need not be gone through."""
+    names = found.values.columns if len(found.rows) > MAX_CATEGORIES else ()
+    return tuple(
+        name
+        for name in names
+        if len(found.rows[name].dictionary_encode().chunks[-1].dictionary) > MAX_CATEGORIES
+    )
 
 
 def _write_partition(engine: Engine, found: Impressions, kept: Places, recipe: Recipe) -> Path:

@@ -20,7 +20,7 @@ from rankloop_tasks.logs.quarantine import HANDFUL
 from rankloop_tasks.logs.streaming import streamed_pieces
 from rankloop_tasks.tables.engine import Engine, open_engine
 from rankloop_tasks.tables.files import folder_columns
-from rankloop_tasks.tables.reader import load_table
+from rankloop_tasks.tables.reader import READING, load_table
 from rankloop_tasks.tables.times import create_timed
 from rankloop_tasks.tables.values import Values
 
@@ -74,7 +74,7 @@ def _receipt_key(receipt: str) -> str:
 def _settings(layout: LogLayout) -> tuple[object, ...]:
     dropped = sorted(map(column_key, layout.drop))
     notation = layout.encoding, layout.decimal_mark, layout.time_format
-    return layout.format, column_key(layout.columns.time), notation, dropped
+    return READING, layout.format, column_key(layout.columns.time), notation, dropped
 
 
 def _split(

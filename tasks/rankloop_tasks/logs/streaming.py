@@ -15,16 +15,19 @@ from rankloop_core.config.logs import LogLayout
 from rankloop_core.errors import RefusedError
 from rankloop_core.store import Store
 from rankloop_tasks.logs.pieces import OPEN_FILES, Piece, batches_of, store_batches
-from rankloop_tasks.tables.delimited import cells_of, has_decimal_commas
+from rankloop_tasks.tables.decimal_mark import ROWS_SEARCHED, mark_at_start
+from rankloop_tasks.tables.delimited import cells_of
 from rankloop_tasks.tables.engine import Engine, open_engine
 from rankloop_tasks.tables.files import folder_columns, is_json, is_parquet, reading
 from rankloop_tasks.tables.header import Header, find_header, require_columns
 from rankloop_tasks.tables.reader import cell_places
 from rankloop_tasks.tables.values import Values
 
+_POINTS: tuple[bool, list[str]] = False, []
+
 
 class _IrregularError(Exception):
-    """A broken line, a row without a time, decimal commas, or very many days."""
+    """A broken line, a row without a time, no sure decimal point, or very many days."""
 
 
 def streamed_pieces(
@@ -51,11 +54,10 @@ def _rows(
     places, dropped = cell_places(name, header.names), set(map(column_key, layout.drop))
     done, days = 0, set()
     for cells in batches_of(engine, f"FROM {cells_of(path, name, header)}"):
+        if not done and mark_at_start(cells[:ROWS_SEARCHED], header.separator, layout) != _POINTS:
+            raise _IrregularError
         texts = cells[places[column_key(layout.columns.time)]].dictionary_encode()
         with open_engine() as other:
-            other.db.register("cells", cells)
-            if not done and has_decimal_commas(other, header, layout) is not False:
-                raise _IrregularError
             other.db.register("texts", pa.table({"x": texts.dictionary}))
             read = other.table(f"SELECT {Values(['x']).time('x', layout.time_format)} FROM texts")
         times = read[0].combine_chunks().take(texts.indices)

@@ -15,7 +15,7 @@ from rankloop_tasks.tables.values import Values
 Codes = NDArray[np.int64]
 
 _DATE = r"(?i)^(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][a-z]+[- ]\d{4}|[a-z]+ \d\d?, \d{4})([ T]|$)"
-_SINCE_1970 = r"^(1\d{9}(\d{3}){0,3}(\.\d+)?|20\d\d[01]\d[0-3]\d)$"
+_SINCE_1970 = r"^(1\d{9}(\d{3}){0,3}(\.\d+)?|20\d\d[01]\d[0-3]\d([0-2]\d)?)$"
 _TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "dt", "day", "at", "epoch", "when"}
 
 
@@ -65,6 +65,12 @@ class Column:
     @property
     def is_whole(self) -> bool:
         return self.wordy < 0.01 and not (self.numbers[np.isfinite(self.numbers)] % 1).any()
+
+    @property
+    def is_id_list(self) -> bool:
+        """Such as "3,17", which is no decimal among lists such as "3,17,5"."""
+        longer = self.matching(r"^(\d+,)+(\d\d?|\d{4,})(,\d+)+$|^(\d+,){2,}(\d\d?|\d{4,})$")
+        return longer > 0.01 or (self.words[-1:] == ("ids",) and self.matching(",") > 0)
 
     @property
     def is_time(self) -> bool:

@@ -168,7 +168,7 @@ def _down_the_page(numbers: NDArray[np.float64], rows: Impressions) -> NDArray[n
 def _is_code(column: Column) -> bool:
     """Numbers that name things, and measure nothing."""
     named = bool(column.words) and column.words[-1] in _CODE_WORDS
-    return column.is_whole and (named or column.matching(r"^0\d+$") > 0)
+    return column.is_id_list or (column.is_whole and (named or column.matching(r"^0\d+$") > 0))
 
 
 def _is_no_category(column: Column, rows: Impressions) -> str | None:
@@ -186,7 +186,8 @@ def _is_no_category(column: Column, rows: Impressions) -> str | None:
 def _items(column: Column) -> Iterator[Column]:
     """If it holds lists: the items that best divide the rows, each as a feature of its own."""
     bracketed = column.matching(r"^(\[.*\]|\{[^:]*\})$") > 0.9 and not column.matching(r"^\[\s*\{")
-    if not bracketed and (column.matching("[,;|]") < 0.3 or column.wordy < 0.5):
+    listed = bracketed or column.is_id_list
+    if not listed and (column.matching("[,;|]") < 0.3 or column.wordy < 0.5):
         return
     rows = np.bincount(column.codes + 1)[1:] / np.sum(column.codes >= 0)
     shares = Counter[str]()
@@ -196,7 +197,7 @@ def _items(column: Column) -> Iterator[Column]:
         shares.update({piece.strip(" '"): share for piece in re.split(ITEM_SEPARATORS, plain)})
     del shares[""]
     # Lists combine few items in many ways. "Paris, France" does not.
-    if bracketed or column.distinct > len(shares):
+    if listed or column.distinct > len(shares):
         telling = sorted(shares, key=lambda item: (abs(shares[item] - 0.5), item))
         alike = {column_key(item): item for item in telling if 0.02 < shares[item] < 0.98}
         for item in sorted(list(alike.values())[:_MAX_ITEMS]):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rankloop_core.config import ListingTable
-from rankloop_core.config.logs import Notation
+from rankloop_core.config.logs import USUAL_NOTATION, Notation
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.log_files import find_files
 from rankloop_core.records import Value
@@ -25,8 +25,8 @@ from rankloop_tasks.onboarding.features import (
     ranker_score,
 )
 from rankloop_tasks.onboarding.listings import with_listings
-from rankloop_tasks.onboarding.notation import missing_spellings, time_format
-from rankloop_tasks.onboarding.reasons import comments_on, warnings_about
+from rankloop_tasks.onboarding.notation import decimal_mark, missing_spellings, time_format
+from rankloop_tasks.onboarding.reasons import comments_on, doubts_about_commas, warnings_about
 from rankloop_tasks.onboarding.roles import Ask, assign_roles, named
 from rankloop_tasks.onboarding.sample import Sample, first_rows, whole_searches
 from rankloop_tasks.onboarding.traffic import Traffic, traffic_of
@@ -45,7 +45,7 @@ class Request:
     notation: Notation
     listings: str | None = None
     listings_time: str | None = None
-    listings_time_format: str | None = None
+    listings_notation: Notation = USUAL_NOTATION
 
 
 class Initialised(Value):
@@ -80,8 +80,7 @@ def init(request: Request, ask: Ask) -> Initialised:
     if request.listings:
         listing = named(sample.columns(), roles["listing"], "--listing")
         path, since = _absolute(request.listings), request.listings_time
-        own = request.notation.model_copy(update={"time_format": request.listings_time_format})
-        sample, table = with_listings(sample, listing, path, own, since, ask)
+        sample, table = with_listings(sample, listing, path, request.listings_notation, since, ask)
     null = missing_spellings(sample.columns())
     columns = sample.columns(null)
     # Again, for the roles that only older files or the listings fill.
@@ -106,6 +105,7 @@ def init(request: Request, ask: Ask) -> Initialised:
     failed, faults = try_checks(sample, chosen, settings(), traffic.last)
     chosen.leave_out(failed)
     warnings = warnings_about(roles, traffic, faults)
+    warnings += [] if notation.decimal_mark else doubts_about_commas(chosen)
     text = config_text(settings(), comments_on(chosen, traffic, warnings))
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -139,6 +139,9 @@ def _read(request: Request, store: str, ask: Ask) -> tuple[Sample, dict[str, str
         found = time_format(named(columns, roles["time"], "--time"), "--time-format", ask)
         notation = notation.model_copy(update={"time_format": found})
     sample = whole_searches(logs, notation, roles["search"], roles["time"])
+    if not notation.decimal_mark and (mark := decimal_mark(sample, "--decimal-mark", ask)):
+        notation = notation.model_copy(update={"decimal_mark": mark})
+        sample = whole_searches(logs, notation, roles["search"], roles["time"])
     search = named(sample.columns(), roles["search"], "--search").codes
     time = sample.rows["_rl_time"].to_numpy().view(np.int64)
     starts = np.full(search.max() + 1, time.max())

@@ -13,7 +13,7 @@ from rankloop_core.store import open_store
 from rankloop_tasks.logs.listing_files import read_listings, versions_by
 from rankloop_tasks.logs.listing_join import listing_values
 from rankloop_tasks.onboarding.column import Column
-from rankloop_tasks.onboarding.notation import time_format
+from rankloop_tasks.onboarding.notation import decimal_mark, time_format
 from rankloop_tasks.onboarding.roles import Ask, Role, choose, named
 from rankloop_tasks.onboarding.sample import Sample, first_rows
 from rankloop_tasks.tables.engine import open_engine
@@ -37,7 +37,8 @@ def with_listings(
         found = find_files(path, store.address())
         if not found.entries:
             raise UsageError(f"No table matches {path}. Check --listings.")
-        columns = first_rows(found, notation).columns()
+        start = first_rows(found, notation)
+        columns = start.columns()
         dates = [column for column in columns if column.is_time]
         option = "--listings-time"
         since = choose(_SINCE, option, dates, columns, ask) if not time else None
@@ -47,7 +48,8 @@ def with_listings(
             listing=_id_column(columns, listing).name,
             time=since.name,
             encoding=notation.encoding,
-            decimal_mark=notation.decimal_mark,
+            decimal_mark=notation.decimal_mark
+            or decimal_mark(start, "--listings-decimal-mark", ask),
             time_format=notation.time_format or time_format(since, "--listings-time-format", ask),
         )
         day = max(sample.rows["_rl_time"].to_numpy()).item().date()

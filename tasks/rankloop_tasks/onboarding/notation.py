@@ -1,15 +1,19 @@
-"""Tells from a sample how its missing values and its times are spelt."""
+"""Tells from a sample how its missing values, its numbers and its times are spelt."""
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from rankloop_core.errors import UsageError
 from rankloop_tasks.onboarding.column import Column
 from rankloop_tasks.onboarding.roles import Ask
+from rankloop_tasks.onboarding.sample import Sample
 from rankloop_tasks.tables.engine import literal, open_engine
-from rankloop_tasks.tables.values import CLOCKS, Values
+from rankloop_tasks.tables.values import CLOCKS, SIGNS, TWO_MEANINGS, Values
 
 _ALWAYS_MISSING = r"NULL|null|\\N|#N/A|<NA>"
 # Among numbers these mean "missing". Among words, "NA" and "none" may be categories.
@@ -36,8 +40,26 @@ def missing_spellings(columns: Sequence[Column]) -> list[str]:
     return sorted(found)
 
 
+def decimal_mark(sample: Sample, option: str, ask: Ask) -> Literal[".", ","] | None:
+    """None unless a column of numbers has one with two meanings, which its file does not settle."""
+    unsettled = sample.rows.filter(sample.rows["_rl_comma"].is_null())
+    for column in Sample(unsettled, sample.names).columns() if len(unsettled) else ():
+        texts = column.texts.dictionary
+        doubtful = texts.filter(pc.match_substring_regex(texts, TWO_MEANINGS))
+        numbers = column.matching(rf"^{SIGNS}\d[\d.,]*{SIGNS}$") > column.matching(r"\d") / 2
+        if len(doubtful) and numbers and not column.is_id_list:
+            question = f"{column.name} has {doubtful[0].as_py()!r}. Which mark begins decimals?"
+            match ask(question, option, ['"."', '","']).strip("\"' "):
+                case "." | "," as mark:
+                    return mark
+            raise UsageError(f'{option} must be "." or ",".')
+    return None
+
+
 def time_format(column: Column, option: str, ask: Ask) -> str | None:
     """None if the times need none. Of day and month, the order is never guessed."""
+    if column.matching(r"^20\d\d[01]\d[0-3]\d[0-2]\d$") == 1:  # else seconds, in the year 2034
+        return "%Y%m%d%H"
     formats = [day + clock for day in _DATES for clock in CLOCKS]
     # DuckDB would read "26" as the year 26.
     read = [f"count(*) FILTER (year(try_strptime(x, {literal(f)})) >= 1990)" for f in formats]

@@ -26,6 +26,18 @@ def warnings_about(roles: Mapping[str, str], traffic: Traffic, faults: Sequence[
     return warnings
 
 
+def doubts_about_commas(chosen: Chosen) -> list[str]:
+    """Nothing in a file tells a column of decimals from one of lists of at most two ids."""
+    names = [
+        column.name
+        for column in chosen.numeric
+        if column.matching(",") and column.matching(r"^\d+(,[1-9]\d*)?$") == 1
+        if not column.is_whole
+    ]
+    advice = 'are read as decimals. If they separate ids, as in "3,17", give --decimal-mark "."'
+    return [f"The commas in {', '.join(names)} {advice}."] if names else []
+
+
 def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> dict[str, list[str]]:
     """By the dotted key that each stands above."""
     left_out = [f"- {name}: {why}" for name, why in chosen.left_out.items()]

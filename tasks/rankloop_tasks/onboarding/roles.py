@@ -1,5 +1,6 @@
 """Tells which column plays which role. Its values must fit the role, and its name then decides."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -182,8 +183,9 @@ def named(columns: Sequence[Column], name: str, option: str) -> Column:
 def _rank(column: Column, role: Role) -> tuple[int, bool, int] | None:
     """Lower is better: the fewest other words, then an id, then the likeliest word."""
     words = role.words.split()
-    # "searchid" and "userid" are two words too.
-    own = [w[:-2] if w.endswith("id") and w[:-2] in words else w for w in column.words]
+    # "searchid" and "ISBOOKED" are two words too.
+    stems = (re.sub(r"^(is|was|has)|id$", "", word) for word in column.words)
+    own = [stem if stem in words else word for stem, word in zip(stems, column.words, strict=True)]
     found = [words.index(word) for word in own if word in words]
     others = sum(word not in words and word not in _FILLER for word in own)
     if not found or (role.exact and others):

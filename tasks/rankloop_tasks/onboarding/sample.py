@@ -14,6 +14,7 @@ from rankloop_core.log_files import LogFolder
 from rankloop_core.store import Entry
 from rankloop_tasks.onboarding.column import Column
 from rankloop_tasks.tables.engine import Engine, open_engine
+from rankloop_tasks.tables.files import notation_set_by
 from rankloop_tasks.tables.reader import headings, load_table
 from rankloop_tasks.tables.times import create_timed
 from rankloop_tasks.tables.values import Values
@@ -77,7 +78,7 @@ def whole_searches(logs: LogFolder, notation: Notation, search: str, time: str) 
 def _opened(
     logs: LogFolder, entry: Entry, notation: Notation, needed: Sequence[str] = ()
 ) -> Iterator[tuple[Engine, list[str]]]:
-    with open_engine() as engine:
+    with open_engine() as engine, notation_set_by("--"):
         path = logs.files.fetch(entry.key, engine.scratch)
         load_table(engine, path, entry.key, needed, notation)
         yield engine, headings(engine)
@@ -88,7 +89,6 @@ def _refuse_if_broken(engine: Engine, name: str) -> None:
         "SELECT count(_rl_problem), count(*), mode(_rl_problem) FROM source"
     )
     if broken > 0.01 * rows:
-        problem = problem.replace("logs.encoding", "--encoding")
         raise RefusedError(f"{broken:,} of {rows:,} rows of {name} cannot be read: {problem}.")
 
 

@@ -1,20 +1,11 @@
-"""CSV and its kin through DuckDB: cells as text, the lines that broke, and the decimal mark."""
+"""CSV and its kin through DuckDB: cells as text, and the lines that broke."""
 
 from pathlib import Path
 
-from rankloop_core.config.logs import Notation
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import Engine, literal
 from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of, limit_columns
 from rankloop_tasks.tables.header import Header
-
-_ROWS_SEARCHED = 10_000
-
-# Numbers that can be read only one way, if {0} is the decimal mark and {1} groups thousands.
-_TELLING = (
-    r"[-$€£¥ ]*(0{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{4,}}{0}\d+|\d{{1,3}}([{1} ]\d{{3}})+{0}\d+)"
-    r"[$€£¥ \x{{a0}}]*"
-)
 
 
 def cells_of(path: Path, name: str, header: Header) -> str:
@@ -61,25 +52,3 @@ def collect_broken_lines(engine: Engine, name: str, header: Header) -> None:
             WHEN 'TOO MANY COLUMNS' THEN 'the line has more cells than the header'
             ELSE 'the line has a misplaced quotation mark' END
         FROM reject_errors WHERE NOT regexp_full_match(csv_line, '[\\s,;|]*') GROUP BY line""")
-
-
-def has_decimal_commas(engine: Engine, header: Header, notation: Notation) -> bool | None:
-    """As the config says, or else as the file's own numbers show. None if neither tells."""
-    if notation.decimal_mark:
-        return notation.decimal_mark == ","
-    if header.separator == ",":
-        # Here "3,17" is as likely a list, so it only casts doubt. Any later one is refused.
-        start = f"(FROM cells LIMIT {_ROWS_SEARCHED})"
-        doubt = _shows(engine, start, header, ",") and not _shows(engine, "cells", header, ".")
-        return None if doubt else False
-    comma, point = (_shows(engine, "cells", header, mark) for mark in ",.")
-    return None if comma == point else comma
-
-
-def _shows(engine: Engine, cells: str, header: Header, mark: str) -> bool:
-    pattern = _TELLING.format(f"[{mark}]", "." if mark == "," else ",")
-    found = ", ".join(
-        f"CASE WHEN contains(c{at}, '{mark}') THEN c{at} END" for at in range(len(header.names))
-    )
-    marked = f"SELECT unnest([{found}]) AS cell FROM {cells} WHERE coalesce({found}) IS NOT NULL"
-    return bool(engine.rows(f"FROM ({marked}) WHERE regexp_full_match(cell, '{pattern}') LIMIT 1"))

@@ -38,10 +38,10 @@ def stored_features(
 ) -> Columns:
     """The same columns for all rows of a partition, in a third of the time that SQL takes."""
     stored = list(dict.fromkeys(filter(None, map(values.column_of, (*numeric, *categorical)))))
-    with pq.ParquetFile(file, read_dictionary=stored) as opened:
-        table = opened.read(["_rl_comma", *stored])
+    with pq.ParquetFile(file, read_dictionary=stored, memory_map=True, pre_buffer=False) as opened:
+        table = opened.read(["_rl_comma", *stored], use_threads=False)
     with np.errstate(over="ignore"):
-        numbers = {name: numbers_of(values, table, name).astype(np.float32) for name in numeric}
+        numbers = {name: numbers_of(values, table, name, dtype=np.float32) for name in numeric}
     texts = {name: coded(texts_of(values, table, name)) for name in categorical}
     return {**numbers, **{name: _categories(each) for name, each in texts.items()}}
 

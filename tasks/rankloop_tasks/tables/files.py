@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote
 
 import duckdb
@@ -34,6 +35,16 @@ def reading(engine: Engine, path: Path, name: str) -> Iterator[Path]:
             f"{name} cannot be read: {cause}. If it is still being written, wait; else mend it or "
             "take it away."
         ) from None
+
+
+@contextmanager
+def notation_set_by(prefix: Literal["--", "logs.listings."]) -> Iterator[None]:
+    """For a file whose notation does not come from [logs], so that refusals name its source."""
+    try:
+        yield
+    except RefusedError as refusal:
+        message = re.sub(r"logs\.(encoding|decimal_mark)", rf"{prefix}\1", str(refusal))
+        raise RefusedError(message.replace("--decimal_mark", "--decimal-mark")) from None
 
 
 def limit_columns(name: str, count: int) -> None:

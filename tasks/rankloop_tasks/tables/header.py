@@ -72,7 +72,7 @@ def _likeliest(candidates: Sequence[Header], name: str) -> Header | None:
                     return line
                 break
         raise RefusedError(
-            f"{name} has no header. It must be text in UTF-8 (or see --encoding), separated by "
+            f"{name} has no header. It must be text in UTF-8 (see logs.encoding), separated by "
             "commas, semicolons, tabs or bars, or else end in .parquet or .jsonl."
         )
     return None

@@ -16,7 +16,8 @@ import pyarrow as pa
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import USUAL_NOTATION, Notation
 from rankloop_core.errors import RefusedError
-from rankloop_tasks.tables.delimited import cells_of, collect_broken_lines, has_decimal_commas
+from rankloop_tasks.tables.decimal_mark import has_decimal_commas
+from rankloop_tasks.tables.delimited import cells_of, collect_broken_lines
 from rankloop_tasks.tables.engine import Engine, identifier, literal, parquet_files
 from rankloop_tasks.tables.files import (
     MAX_COLUMNS,
@@ -28,6 +29,9 @@ from rankloop_tasks.tables.files import (
 )
 from rankloop_tasks.tables.header import find_header, require_columns
 from rankloop_tasks.tables.json_lines import ObjectColumns, load_lines
+
+READING = 2
+"""Raise it when a file comes to be read differently, so that stores read their files again."""
 
 
 def load_table(
@@ -118,7 +122,7 @@ def _load_delimited(
     cells = [f"c{at}" for at in range(len(header.names))]
     _create_cells(engine, name, cells, cells_of(path, name, header))
     collect_broken_lines(engine, name, header)
-    return header.names, has_decimal_commas(engine, header, notation)
+    return header.names, has_decimal_commas(engine, header.separator, notation)
 
 
 def _refuse_commas_in_text(engine: Engine, name: str) -> None:

@@ -7,7 +7,9 @@ from rankloop_core.config.logs import USUAL_NOTATION, Notation
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_tasks.tables.engine import Engine
 from rankloop_tasks.tables.reader import load_table
-from rankloop_tasks.tables.values import Values
+from rankloop_tasks.tables.values import SIGNS, Values
+
+_MARKED = rf"{SIGNS}\d+([., ]\d{{3}})*[.,]\d+{SIGNS}"
 
 
 def load_whole(
@@ -38,11 +40,19 @@ def refuse_rows(
     engine: Engine, path: Path | str, values: Values, column: str, where: str, rule: str
 ) -> None:
     """Raise for the first row of `source` for which `where` holds."""
-    query = f"SELECT _rl_row, {values.logged(column)} FROM source WHERE {where} ORDER BY 1 LIMIT 1"
-    for row, text in engine.rows(query):
+    logged = values.logged(column)
+    first = f"FROM source WHERE {where} ORDER BY _rl_row LIMIT 1"
+    for row, text, comma in engine.rows(f"SELECT _rl_row, {logged}, _rl_comma {first}"):
         found = repr(text[:60]) if text else "missing"
         place = f"row {row} of {_name(path)}"
-        raise RefusedError(f"{column} is {found} in {place}, but must be {rule}.")
+        hint = " See logs.decimal_mark." if _lacks_its_mark(engine, text, comma) else ""
+        raise RefusedError(f"{column} is {found} in {place}, but must be {rule}.{hint}")
+
+
+def _lacks_its_mark(engine: Engine, text: str | None, comma: bool | None) -> bool:
+    unread = f"regexp_full_match(x, '{_MARKED}') AND {Values(['x']).number('x')} IS NULL"
+    cell = "SELECT ?::VARCHAR AS x, ?::BOOLEAN AS _rl_comma"
+    return bool(engine.db.execute(f"FROM ({cell}) WHERE {unread}", [text, comma]).fetchall())
 
 
 def _name(path: Path | str) -> str:

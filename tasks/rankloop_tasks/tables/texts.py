@@ -5,11 +5,12 @@ Logs repeat themselves: a search's values in each of its rows, a listing's in ea
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from rankloop_core.config.columns import column_key, sentinels
 from rankloop_tasks.tables.engine import open_engine
@@ -43,8 +44,12 @@ def texts_of(values: Values, table: pa.Table, name: str | None) -> pa.Dictionary
 
 
 def numbers_of(
-    values: Values, table: pa.Table, name: str | None, unreadable: str = "NULL"
-) -> Floats:
+    values: Values,
+    table: pa.Table,
+    name: str | None,
+    unreadable: str = "NULL",
+    dtype: DTypeLike = np.float64,
+) -> NDArray[Any]:
     """What `Values.numbers` gives for a name, with NaN for a missing value.
 
     The table has the logged columns, plain or dictionary-encoded, and `_rl_comma`.
@@ -52,14 +57,15 @@ def numbers_of(
     distinct, codes = _distinct(logged_of(values, table, name))
     column = values.column_of(name)
     if name and column and column != column_key(name):  # an item of a list
-        return _evaluated(f"{values.logged(name)}::BOOLEAN", column, distinct, False)[codes]
+        found = _evaluated(f"{values.logged(name)}::BOOLEAN", column, distinct, False)
+        return found.astype(dtype)[codes]
     comma = table["_rl_comma"]
     commas = pc.sum(comma, min_count=0).as_py()
     counts = {True: commas, None: comma.null_count, False: len(comma) - commas - comma.null_count}
     marks = [mark for mark, count in counts.items() if count] or [False]
-    read = [_numbers(distinct, mark, values.null, unreadable) for mark in marks]
+    read = [_numbers(distinct, mark, values.null, unreadable).astype(dtype) for mark in marks]
     if len(read) == 1:
-        return read[0].take(codes)
+        return read[0][codes]
     mark_of_row = pc.index_in(comma, pa.array(marks, pa.bool_())).to_numpy()
     return np.asarray(np.stack(read)[mark_of_row, codes])
 
@@ -82,7 +88,7 @@ def _numbers(texts: pa.Array, comma: bool | None, null: Sequence[str], unreadabl
     pointed = pc.replace_substring(texts.filter(plain), ",", ".") if comma else texts.filter(plain)
     numbers[plain.to_numpy(zero_copy_only=False)] = pointed.cast(pa.float64()).to_numpy()
     marked = np.isin(numbers.astype(np.float32), np.array(sentinels(null), np.float32))
-    rest = np.isnan(numbers) | marked
+    rest = (np.isnan(numbers) | marked) & texts.is_valid().to_numpy(zero_copy_only=False)
     if rest.any():
         number = Values(["x"], null).numbers(["x"], unreadable) + "[1]"
         numbers[rest] = _evaluated(number, "x", texts.filter(rest), comma)

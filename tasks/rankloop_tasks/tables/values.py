@@ -11,9 +11,12 @@ _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"
           "%B %d, %Y")  # fmt: skip
 CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
-_TWO_MEANINGS = r"[$€£¥ ]*-?[1-9]\d{0,2}[.,]\d{3}[$€£¥ \x{a0}]*"
+SIGNS = r"[-+$€£¥ \x{a0}\x{202f}]*"
+TWO_MEANINGS = rf"^{SIGNS}[1-9]\d{{0,2}}[.,]\d{{3}}{SIGNS}$"
 # BST is both Britain's and Bangladesh's, and DuckDB takes the second.
 _ZONE_LETTERS = r"(?i)\d *[a-z]{3,5}$"
+# A spreadsheet saves 1772638200000 as 1.77264E+12, which is half an hour off.
+_ROUNDED = r"^\d\.\d{1,5}E"
 
 
 @dataclass(frozen=True)
@@ -75,8 +78,11 @@ class Values:
     def time(self, name: str, time_format: str | None) -> str:
         """In UTC, which a time without a zone is taken to be in. Numbers count from 1970."""
         text = "x"
-        spelt = ", ".join(literal(day + clock) for day in _DATES for clock in CLOCKS)
-        since_1970 = f"TRY_CAST({text} AS DOUBLE)"
+        month_first = (time_format or "").startswith("%m")
+        days = [day for day in _DATES if not (month_first and day.startswith("%d."))]
+        spelt = ", ".join(literal(day + clock) for day in days for clock in CLOCKS)
+        exact = f"CASE WHEN NOT regexp_matches({text}, '{_ROUNDED}') THEN {text} END"
+        since_1970 = f"TRY_CAST({exact} AS DOUBLE)"
         # The ranges are apart: from 1990 to 2200, seconds never look like milliseconds.
         units = " ".join(
             f"WHEN {since_1970} / 1e{power} BETWEEN 6.3e8 AND 7.3e9 "
@@ -86,11 +92,6 @@ class Values:
         zoned = f"""CASE WHEN NOT regexp_matches({text}, '{_ZONE_LETTERS}')
             OR regexp_matches({text}, '(?i)(utc|gmt)$') THEN {text} END"""
         readings = [
-            *(
-                [f"try_strptime({text}, {literal(time_format)})::TIMESTAMPTZ"]
-                if time_format
-                else []
-            ),
             f"TRY_CAST(CASE WHEN regexp_matches({text}, '^\\d{{4}}\\D') THEN {zoned} END "
             "AS TIMESTAMPTZ)",
             rf"TRY_CAST(regexp_replace(regexp_extract({zoned}, '^\d{{4}}\D.*'), "
@@ -98,6 +99,9 @@ class Values:
             f"CASE {units} END",
             f"try_strptime({text}, [{spelt}])::TIMESTAMPTZ",
         ]
+        if time_format:
+            given = zoned if "%Z" in time_format else text
+            readings.insert(0, f"try_strptime({given}, {literal(time_format)})::TIMESTAMPTZ")
         # The commonest spelling goes first, as it is read several times faster without a zone.
         usual = rf"regexp_full_match({text}, '\d{{4}}-\d\d-\d\d[ T][\d:.]+Z?')"
         quick = "" if time_format else f"CASE WHEN {usual} THEN TRY_CAST({text} AS TIMESTAMP) END,"
@@ -120,16 +124,19 @@ def _number(text: str) -> str:
     """Also reads flags as 0 and 1, currency signs, and thousands marks that are beyond doubt."""
     bare = rf"regexp_replace({text}, '[$€£¥\x{{a0}}\x{{202f}}]', '', 'g')"
     grouped = r"'-?[1-9]\d{0,2}(,\d{3})+(\.\d+)? *'"
-    doubtful = f"_rl_comma IS NULL AND regexp_full_match({text}, '{_TWO_MEANINGS}')"
-    grouped_by_points = r"'-?[1-9]\d{0,2}(\.\d{3})+(,\d+)? *'"
+    doubtful = f"_rl_comma IS NULL AND regexp_matches({text}, '{TWO_MEANINGS}')"
+    grouped_by_points = r"'-?[1-9]\d{0,2}((\.\d{3})+(,\d+)?|( \d{3})+,\d+) *'"
     with_point = f"""coalesce(TRY_CAST({text} AS DOUBLE), TRY_CAST(CASE
         WHEN regexp_full_match({bare}, {grouped}) THEN replace({bare}, ',', '')
         ELSE {bare} END AS DOUBLE))"""
     with_comma = f"""TRY_CAST(replace(CASE
-        WHEN regexp_full_match({bare}, {grouped_by_points}) THEN replace({bare}, '.', '')
+        WHEN regexp_full_match({bare}, {grouped_by_points}) THEN translate({bare}, '. ', '')
         ELSE {bare} END, ',', '.') AS DOUBLE)"""
-    dollars = rf"regexp_full_match({text}, '[$£¥] *\d+,\d{{3}}')"  # no price has three decimals
-    marked = f"""CASE WHEN ({doubtful}) OR (_rl_comma AND {dollars}) THEN NULL ELSE coalesce(
+    # No price has three decimals, so these go against the file's mark.
+    contrary = rf"""CASE WHEN _rl_comma THEN regexp_full_match({text}, '[$£¥] *\d+,\d{{3}}')
+        WHEN suffix({text}, '€') THEN regexp_full_match({text}, '[1-9]\d{{0,2}}\.\d{{3}}\D?€')
+        END"""
+    marked = f"""CASE WHEN ({doubtful}) OR {contrary} THEN NULL ELSE coalesce(
         CASE WHEN _rl_comma IS NOT TRUE THEN {with_point} END,
         CASE WHEN _rl_comma IS NOT FALSE THEN {with_comma} END) END"""
     return f"coalesce({marked}, {_flag(text)}::DOUBLE)"
