@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from zipfile import BadZipFile
 
-import pyarrow as pa
+import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
@@ -16,7 +16,6 @@ from rankloop_core.runs import Partition
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Store
 from rankloop_tasks.tables.feature_rows import stored_features
-from rankloop_tasks.tables.texts import coded
 from rankloop_tasks.tables.values import Values
 from rankloop_validation.checks.profile import (
     PROFILE_FORMAT,
@@ -62,26 +61,24 @@ def _profile(file: Path, partition: Partition, recipe: Recipe) -> Profile:
 
     values = Values(partition.columns, recipe.logs.null)
     ids = ["_rl_search", "_rl_listing"]
-    table = pq.ParquetFile(file, read_dictionary=ids).read([*ids, "_rl_time", "_rl_grade"])
+    with pq.ParquetFile(file, read_dictionary=ids) as opened:
+        table = opened.read([*ids, "_rl_time", "_rl_grade"], use_threads=False)
+    search, listing = (table[name].combine_chunks() for name in ids)
+    begins = np.diff(search.indices.to_numpy(), prepend=-1) != 0
     price, market = checked_price(recipe), recipe.logs.columns.market
     roles = stored_features(file, values, [price] if price else [], [market] if market else [])
     prices, markets = roles.get(price or ""), roles.get(market or "")
     shown = Impressions(
         day=partition.day,
         logged=[name for name in profiled_columns(recipe) if values.has(name)],
-        search=_categories(table["_rl_search"]).codes,
+        search=np.cumsum(begins, dtype=np.int32) - 1,
         hour=pc.hour(table["_rl_time"]).to_numpy(),
-        listing=_categories(table["_rl_listing"]),
+        listing=Categories(listing.dictionary.to_numpy(False), listing.indices.to_numpy()),
         booked=table["_rl_grade"].to_numpy() == 5,
         market=markets if isinstance(markets, Categories) else None,
         price=None if isinstance(prices, Categories) else prices,
     )
     return profile_rows(shown, _batches(file, values, recipe, partition.rows, roles))
-
-
-def _categories(column: pa.ChunkedArray) -> Categories:
-    own = coded(column)
-    return Categories(own.dictionary.to_numpy(zero_copy_only=False), own.indices.to_numpy())
 
 
 def _batches(

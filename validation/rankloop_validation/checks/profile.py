@@ -115,20 +115,17 @@ def sketch(values: Floats, points: int = POINTS) -> Floats:
     >>> sketch(np.array([4, np.nan, 1, 2, 3]), 2)
     array([2., 4.])
     """
-    ordered = np.sort(values, axis=-1)  # NaN sorts last
-    places = (
-        count_values(ordered, np.isnan(ordered[..., -1]))[..., None]
-        * (np.arange(points) + 0.5)
-        / points
-    )
-    return np.take_along_axis(ordered, places.astype(np.intp), axis=-1)
+    return sketch_in_place(values.copy(), points)[0]
 
 
-def count_values(values: Floats, gappy: Flags) -> Places:
-    """How many along the last axis are not NaN. Only those marked `gappy` have any that are."""
+def sketch_in_place(values: Floats, points: int = POINTS) -> tuple[Floats, Places]:
+    """The same, and how many values are not NaN. It saves a copy, and leaves them sorted."""
+    values.sort(axis=-1)
+    gappy = np.isnan(values[..., -1])  # NaN sorts last
     counts = np.full(values.shape[:-1], values.shape[-1])
     counts[gappy] -= np.isnan(values[gappy]).sum(axis=-1, dtype=np.uint32)
-    return counts
+    places = counts[..., None] * (np.arange(points) + 0.5) / points
+    return np.take_along_axis(values, places.astype(np.intp), axis=-1), counts
 
 
 def median(values: Floats) -> Floats:

@@ -16,9 +16,9 @@ from rankloop_validation.checks.profile import (
     Floats,
     Places,
     Profile,
-    count_values,
     ratio,
     sketch,
+    sketch_in_place,
 )
 
 STRAY_FACTOR = 1.7
@@ -74,14 +74,15 @@ def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
         features += columns
         values = np.empty((len(columns), len(shown.search)), np.float32)
         for at, (name, column) in enumerate(columns.items()):
-            values[at] = as_numbers(column)
             if isinstance(column, Categories):
-                names[name] = _commonest(column)
+                values[at], names[name] = _as_numbers(column)
+            else:
+                np.clip(column, -_LARGEST, _LARGEST, out=values[at])
         categorical = np.array([name in names for name in columns])
         leaks = count_leaks(values, categorical, shown.search, shown.booked)
         once = values.take(picked, axis=1)
         listed = _listed(once, homes, len(members))
-        parts.append((*_spread(values, runs, segments), leaks, listed, once[:, sampled]))
+        parts.append((*_spread(values, members, runs, segments), leaks, listed, once[:, sampled]))
     present, sketches, extremes, *others = map(np.concatenate, zip(*parts, strict=True))
     limits, steps, leaks, listed, sample_values = others
     prices, strays = _prices(shown, runs, segments)
@@ -100,7 +101,7 @@ def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
         bookings=np.array([(b.sum(), (b > 0).sum(), (b > 1).sum()) for b in booked]),
         prices=prices,
         strays=strays,
-        present=present.swapaxes(0, 1),
+        present=present.swapaxes(0, 1).astype(float),
         sketches=sketches.swapaxes(0, 1),
         listed=listed.swapaxes(0, 1),
         extremes=extremes.swapaxes(0, 1),
@@ -113,27 +114,20 @@ def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
     )
 
 
-def as_numbers(column: Numbers | Categories) -> Numbers:
-    if isinstance(column, Categories):
-        return np.append(_numbers_of(column), np.float32("nan"))[column.codes]
-    return np.clip(column, -_LARGEST, _LARGEST)
+def _as_numbers(column: Categories) -> tuple[Numbers, dict[str, float]]:
+    """Each row's number, and those of the commonest categories."""
+    numbers = (_hashes(column) >> 40).astype(np.float32)  # 24 bits, which a float32 holds exactly
+    commonest = np.argsort(-_counts(column))[:_MAX_NAMES]
+    names = {column.names[at]: float(numbers[at]) for at in commonest}
+    return np.append(numbers, np.float32("nan"))[column.codes], names
 
 
 def _hashes(column: Categories) -> NDArray[np.uint64]:
     return np.asarray(hash_array(np.array(column.names, object), categorize=False))
 
 
-def _numbers_of(column: Categories) -> Numbers:
-    return (_hashes(column) >> 40).astype(np.float32)  # 24 bits, which a float32 holds exactly
-
-
 def _counts(column: Categories) -> Places:
-    return np.bincount(column.codes + 1, minlength=len(column.names) + 1)[1:]
-
-
-def _commonest(column: Categories) -> dict[str, float]:
-    numbers, commonest = _numbers_of(column), np.argsort(-_counts(column))[:_MAX_NAMES]
-    return {column.names[at]: float(numbers[at]) for at in commonest}
+    return np.bincount(column.codes + np.intp(1), minlength=len(column.names) + 1)[1:]
 
 
 def _distinct(codes: NDArray[np.integer]) -> int:
@@ -172,7 +166,7 @@ def _one_row_each(
     listing: Categories, members: list[Places]
 ) -> tuple[NDArray[np.uint64], Places, Places]:
     """Listings by segment and hash: their hashes, segments, and a row from any time of the day."""
-    segment = np.zeros(len(listing.codes), np.intp)
+    segment = np.zeros(len(listing.codes), np.int16)
     for at, rows in enumerate(members, 1):
         segment[rows] = at
     rows = np.random.default_rng(0).permutation(len(segment))
@@ -180,28 +174,28 @@ def _one_row_each(
     row_of[listing.codes[rows]] = rows
     ids, rows = _hashes(listing)[row_of >= 0], row_of[row_of >= 0]
     order = np.lexsort((ids, segment[rows]))
-    return ids[order], segment[rows[order]], rows[order]
+    return ids[order], segment[rows[order]].astype(np.intp), rows[order]
 
 
 def _listed(once: Floats, homes: Places, markets: int) -> Floats:
-    padded = np.append(
-        once, np.full_like(once[:, :1], np.nan), axis=1
-    )  # a market may be home to none
+    nothing = np.full_like(once[:, :1], np.nan)  # a market may be home to no listing
+    padded = np.append(once, nothing, axis=1)
     own = (padded[:, np.append(homes == at, True)] for at in range(1, markets + 1))
     return np.stack([sketch(once), *map(sketch, own)], axis=1)
 
 
-def _spread(values: Floats, runs: Places, segments: list[_Segment]) -> tuple[Floats, ...]:
-    """`present`, `sketches`, `extremes`, `limits` and `steps`, each with the features first."""
+def _spread(
+    values: Floats, members: list[Places], runs: Places, segments: list[_Segment]
+) -> tuple[Floats, ...]:
+    """`present`, `sketches`, `extremes`, `limits` and `steps`, each with the features first.
+
+    It leaves each feature's values sorted.
+    """
     lowest, highest = (end.reduceat(values, runs, axis=1) for end in (np.fmin, np.fmax))
-    gappy = np.isnan(values.min(axis=1))
-    present, sketches, extremes = [], [], []
-    for segment in segments:
-        own = values if isinstance(segment.rows, slice) else values.take(segment.rows, axis=1)
-        present.append(count_values(own, gappy).astype(float))
-        sketches.append(sketch(own))
-        ends = segment.by_search(np.fmin, lowest), segment.by_search(np.fmax, highest)
-        extremes.append(sketch(np.stack(ends, axis=1), EXTREME_POINTS))
+    of_markets = [sketch_in_place(values.take(rows, axis=1)) for rows in members]
+    sketches, present = zip(sketch_in_place(values), *of_markets, strict=True)
+    ends = ((own.by_search(np.fmin, lowest), own.by_search(np.fmax, highest)) for own in segments)
+    extremes = [sketch(np.stack(both, axis=1), EXTREME_POINTS) for both in ends]
     limits = np.stack([np.fmin.reduce(lowest, axis=1), np.fmax.reduce(highest, axis=1)], axis=1)
     steps = (np.abs(np.diff(lowest)) > 0).sum(axis=1) + (highest > lowest).sum(axis=1)
     return *(np.stack(each, axis=1) for each in (present, sketches, extremes)), limits, steps
@@ -209,7 +203,9 @@ def _spread(values: Floats, runs: Places, segments: list[_Segment]) -> tuple[Flo
 
 def _prices(shown: Impressions, runs: Places, segments: list[_Segment]) -> tuple[Floats, Floats]:
     """`prices` and `strays`. Without a price, they count nothing."""
-    price = np.zeros(len(shown.search)) if shown.price is None else as_numbers(shown.price)
+    price = (
+        np.zeros(len(shown.search)) if shown.price is None else np.minimum(shown.price, _LARGEST)
+    )
     priced, listing = price > 0, shown.listing.codes.astype(np.intp)
     logs = np.log(np.where(priced, price, 1))
     count, total = (np.bincount(listing, own).astype(float) for own in (priced, logs))
