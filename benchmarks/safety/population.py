@@ -16,7 +16,7 @@ from rankloop_sandbox.marketplace import RESULTS, Searches
 from rankloop_sandbox.truth import expected_bookings, order_of
 from rankloop_validation.gate.evidence import Flags, Ints, Labels, Picks, Positives
 from rankloop_validation.gate.guards import Pages, Ranking
-from rankloop_validation.gate.judge import Holdout, judge
+from rankloop_validation.gate.judge import AgainstReference, Holdout, judge
 from rankloop_validation.gate.ordered import MAX_ROWS, Ordered
 from rankloop_validation.gate.slices import Traits
 from rankloop_validation.gate.weights import Weights, choose_weights
@@ -74,8 +74,22 @@ class Logs:
 
         Rankers are only scores here, so none has a scoring time.
         """
-        ours, theirs = candidate.ranking, self.live.ranking
-        pages = Pages(
+        positives, pages = self._against(candidate, self.live)
+        traits = vars(self.live.population.traits)
+        pinned = AgainstReference(*self._against(candidate, reference)) if reference else None
+        holdout = Holdout(
+            days=_HOLDOUT_DAYS,
+            positives=positives,
+            traits=Traits(**{name: column[self.rows] for name, column in traits.items()}),
+            pages=pages,
+            against_reference=pinned,
+        )
+        return judge(holdout, self.weights, GateSettings(), "the live model")
+
+    def _against(self, candidate: Ranker, other: Ranker) -> tuple[Positives, Pages]:
+        ours, theirs = candidate.ranking, other.ranking
+        positives = Positives.of(self.positives, ours.placing[self.rows], theirs.placing[self.rows])
+        return positives, Pages(
             unit=np.arange(len(self.drawn), dtype=np.uint64),
             finite=ours.finite[self.drawn],
             several=np.ones(len(self.drawn), bool),
@@ -83,18 +97,6 @@ class Logs:
             baseline_tied=theirs.tied[self.drawn],
             price_shift=(ours.top_price - theirs.top_price)[self.drawn],
         )
-        traits = vars(self.live.population.traits)
-        holdout = Holdout(
-            days=_HOLDOUT_DAYS,
-            positives=self._positives(candidate, self.live),
-            traits=Traits(**{name: column[self.rows] for name, column in traits.items()}),
-            pages=pages,
-            against_reference=self._positives(candidate, reference) if reference else None,
-        )
-        return judge(holdout, self.weights, GateSettings(), "the live model")
-
-    def _positives(self, *pair: Ranker) -> Positives:
-        return Positives.placed(self.positives, *(one.ranking.placing[self.rows] for one in pair))
 
 
 def draw_logs(live: Ranker, booked: int, randomised: float, random: np.random.Generator) -> Logs:

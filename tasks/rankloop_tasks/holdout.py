@@ -20,10 +20,10 @@ from rankloop_tasks.scoring import score_relation
 from rankloop_tasks.scoring_time import TimedScorer, time_scorers
 from rankloop_tasks.tables.engine import Engine
 from rankloop_tasks.tables.values import Values
-from rankloop_tasks.visits import Visits, labels_of, visits_of
-from rankloop_validation.gate.evidence import Labels, Positives, joined, placing
+from rankloop_tasks.visits import labels_of, visits_of
+from rankloop_validation.gate.evidence import Labels, Picks, Positives, joined
 from rankloop_validation.gate.guards import Pages, Ranking
-from rankloop_validation.gate.judge import Holdout
+from rankloop_validation.gate.judge import AgainstReference, Holdout
 from rankloop_validation.gate.ordered import MAX_ROWS, Ordered
 from rankloop_validation.gate.slices import Traits
 from rankloop_validation.gate.weights import Weights, choose_weights
@@ -36,7 +36,7 @@ class _Scored:
     """What is kept of one partition."""
 
     positives: Positives
-    against_reference: Positives | None
+    against_reference: AgainstReference | None
     pages: Pages
     ordered: Ordered
     facts: pa.Table
@@ -65,22 +65,21 @@ def score_holdout(
         if baseline.name == "the live model":
             timing = time_scorers(scorers["candidate"][1], scorers["baseline"][1], settings)
 
-    training, later = (
-        [visits_of(store, run, partition) for partition in run.partitions_on(days)]
-        for days in (run.window.train, run.window.holdout)
-    )
-    facts = pa.concat_tables(part.facts for part in parts)
+    traits, picks = _with_training_days(store, run, pa.concat_tables(p.facts for p in parts))
     positives = joined([part.positives for part in parts])
-    against_reference = [part.against_reference for part in parts if part.against_reference]
+    against_reference = None
+    if pinned := [part.against_reference for part in parts if part.against_reference]:
+        against_reference = AgainstReference(
+            joined([part.positives for part in pinned]), joined([part.pages for part in pinned])
+        )
     holdout = Holdout(
         days=len({partition.day for partition in partitions}),
         positives=positives,
-        traits=_traits(facts, training, by_count=settings.new_if_zero is not None),
+        traits=traits,
         pages=joined([part.pages for part in parts]),
-        against_reference=joined(against_reference) if against_reference else None,
+        against_reference=against_reference,
         timing=timing,
     )
-    picks = joined([visits.picks for visits in training + later])
     ordered = joined([part.ordered for part in parts])
     return holdout, choose_weights(bool(positives.rank.any()), settings.eta, picks, ordered)
 
@@ -103,15 +102,17 @@ def _score(
     ours, theirs = (Ranking.of(labels.search, scores[r], price) for r in ("candidate", "baseline"))
     against_reference = None
     if "reference" in scores:
-        pinned = placing(labels.search, scores["reference"])
-        against_reference = Positives.placed(labels, ours.placing, pinned)
+        pinned = Ranking.of(labels.search, scores["reference"], price)
+        against_reference = AgainstReference(
+            Positives.of(labels, ours.placing, pinned.placing), Pages.of(labels, ours, pinned)
+        )
 
     # Where no score was logged, the baseline's serves, if it is what ranked these searches.
     ordering = served if np.isfinite(served).any() else scores["baseline"]
     first = labels.search <= labels.search[:ordered_rows][-1]
     sample = Labels(**{name: column[first] for name, column in vars(labels).items()})
     return _Scored(
-        Positives.placed(labels, ours.placing, theirs.placing),
+        Positives.of(labels, ours.placing, theirs.placing),
         against_reference,
         Pages.of(labels, ours, theirs),
         Ordered.of(sample, ordering[first], ranked[first]),
@@ -134,11 +135,15 @@ def _facts(engine: Engine, values: Values, recipe: Recipe, partition: Partition)
         FROM impressions WHERE _rl_grade > 0""").to_arrow_table()
 
 
-def _traits(facts: pa.Table, training: Sequence[Visits], by_count: bool) -> Traits:
-    """New is what the candidate's training days did not have."""
+def _with_training_days(store: Store, run: Run, facts: pa.Table) -> tuple[Traits, Picks]:
+    """New is what the training days did not have. The picks are those of the holdout too."""
     market, new_guest, guest, listing, zero = (column.to_numpy() for column in facts.columns)
-    new_listing = np.ones(len(listing), bool)
-    for visits in training:
+    new_listing, picks = np.ones(len(listing), bool), []
+    for partition in run.partitions_on(run.window.train):
+        visits = visits_of(store, run, partition)
+        picks.append(visits.picks)
         new_guest = new_guest & ~np.isin(guest, visits.guests)
         new_listing &= ~np.isin(listing, visits.listings)
-    return Traits(market.astype(str), zero if by_count else new_listing, new_guest)
+    picks += [visits_of(store, run, own).picks for own in run.partitions_on(run.window.holdout)]
+    new_listing = zero if run.recipe.gate.new_if_zero else new_listing
+    return Traits(market.astype(str), new_listing, new_guest), joined(picks)

@@ -6,7 +6,7 @@ from rankloop_sandbox.guests import ETA
 from rankloop_sandbox.marketplace import RESULTS, Marketplace
 from rankloop_validation.gate.bootstrap import Bootstrap
 from rankloop_validation.gate.decide import about_the_curve, decide
-from rankloop_validation.gate.evidence import Labels, Picks, Positives
+from rankloop_validation.gate.evidence import Labels, Picks, Positives, placing
 from rankloop_validation.gate.measure import measure
 from rankloop_validation.gate.position import fit_curve
 from rankloop_validation.gate.weights import choose_weights
@@ -21,6 +21,10 @@ def labels_of(grades, units=None):
     return Labels(search, unit, np.ravel(grades), np.tile(np.arange(1, results + 1), searches))
 
 
+def positives_of(labels, *scores):
+    return Positives.of(labels, *(placing(labels.search, each) for each in scores))
+
+
 def biased_clicks(random, appeal, eta):
     return random.random(appeal.shape) < appeal * np.arange(1, appeal.shape[1] + 1) ** -eta
 
@@ -31,7 +35,7 @@ def measured(positives, picks=None, eta=None, searches=20_000):
 
 def test_the_worked_example_of_position_weights():
     labels = labels_of([[5, 0, 0], [0, 0, 5]])
-    positives = Positives.of(labels, np.array([2, 3, 1, 2, 1, 3]), -labels.rank)
+    positives = positives_of(labels, np.array([2, 3, 1, 2, 1, 3]), -labels.rank)
     evidence = measured(positives, eta=1, searches=3)
     assert evidence.weighted.change == pytest.approx(0.4524, abs=5e-5)
     assert evidence.plain.change == pytest.approx(0.0873, abs=5e-5)
@@ -62,7 +66,7 @@ def test_a_better_ranker_loses_on_plain_ndcg_and_wins_on_weighted():
     live, better = (appeal + random.normal(0, noise, appeal.shape) for noise in (0.2, 0.12))
     order = np.argsort(-live, axis=1)
     appeal, live, better = (np.take_along_axis(v, order, axis=1) for v in (appeal, live, better))
-    positives = Positives.of(
+    positives = positives_of(
         labels_of(biased_clicks(random, appeal, 0.8)), better.ravel(), live.ravel()
     )
     shuffled = labels_of(biased_clicks(random, random.permuted(appeal, axis=1), 0.8))
@@ -82,7 +86,7 @@ def test_the_bounds_of_equal_rankers_miss_zero_about_one_time_in_twenty_each():
     misses = np.zeros(2)
     for _ in range(200):
         labels = labels_of(random.random((150, 8)) < 0.2)
-        change = Bootstrap(Positives.of(labels, *random.random((2, 1200))), None).compare(0.5)
+        change = Bootstrap(positives_of(labels, *random.random((2, 1200))), None).compare(0.5)
         misses += change.low > 0, change.high < 0
     assert ((misses >= 3) & (misses <= 19)).all()
 
@@ -94,7 +98,7 @@ def test_a_guests_repeated_searches_do_not_narrow_the_bounds():
     def width(copies, by_guest):
         units = np.tile(np.arange(300), copies) if by_guest else None
         labels = labels_of(np.tile(grades, (copies, 1)), units)
-        positives = Positives.of(labels, *(np.tile(each.ravel(), copies) for each in scores))
+        positives = positives_of(labels, *(np.tile(each.ravel(), copies) for each in scores))
         change = Bootstrap(positives, None).compare(0.0)
         return change.high - change.low
 
@@ -105,7 +109,7 @@ def test_a_guests_repeated_searches_do_not_narrow_the_bounds():
 def test_doubt_about_the_curve_widens_the_bounds():
     random = np.random.default_rng(0)
     labels = labels_of(biased_clicks(random, np.full((5000, 24), 0.2), 0.8))
-    positives = Positives.of(labels, random.random(len(labels.rank)), -labels.rank)
+    positives = positives_of(labels, random.random(len(labels.rank)), -labels.rank)
     picks = Picks.of(labels_of(biased_clicks(random, np.full((100, 24), 0.2), 0.8)))
     fitted = measured(positives, picks)
     given = measured(positives, eta=fitted.eta).weighted

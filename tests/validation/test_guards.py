@@ -11,7 +11,7 @@ from rankloop_sandbox.marketplace import RESULTS, Marketplace
 from rankloop_sandbox.truth import ranked_by
 from rankloop_validation.gate.evidence import Labels, Positives
 from rankloop_validation.gate.guards import Pages, Ranking, Timing, price_guard, reference_guard
-from rankloop_validation.gate.judge import Holdout, judge
+from rankloop_validation.gate.judge import AgainstReference, Holdout, judge
 from rankloop_validation.gate.slices import Traits, measure_slices
 from rankloop_validation.gate.weights import Weights
 from tests.support.site import march
@@ -37,14 +37,18 @@ NEW_LISTING, NEW_GUEST = LOGS["reviews"] == 0, SEARCH % 10 == 0
 
 
 def holdout_of(candidate, reference=None, live=LIVE):
-    ours, theirs = (Ranking.of(SEARCH, scores, LOGS["price"]) for scores in (candidate, live))
+    def against(scores):
+        ours, theirs = (Ranking.of(SEARCH, each, LOGS["price"]) for each in (candidate, scores))
+        return Positives.of(LABELS, ours.placing, theirs.placing), Pages.of(LABELS, ours, theirs)
+
+    positives, pages = against(live)
     traits = (column[GRADES > 0] for column in (LOGS["city"].astype(str), NEW_LISTING, NEW_GUEST))
     return Holdout(
         days=2,
-        positives=Positives.placed(LABELS, ours.placing, theirs.placing),
+        positives=positives,
         traits=Traits(*traits),
-        pages=Pages.of(LABELS, ours, theirs),
-        against_reference=None if reference is None else Positives.of(LABELS, candidate, reference),
+        pages=pages,
+        against_reference=None if reference is None else AgainstReference(*against(reference)),
     )
 
 
@@ -103,6 +107,15 @@ def test_a_candidate_that_keeps_its_ndcg_with_much_cheaper_results_is_rejected()
     decision = judged(holdout, margin=0.05)
     assert (decision.verdict, failed(decision)) == ("reject", ["price"])
     assert "cheaper" in decision.reasons[0]
+
+
+def test_small_moves_of_price_cannot_add_up_unless_they_beat_the_reference():
+    cheap = LIVE - 0.9 * np.log(LOGS["price"])
+    drifted = judged(holdout_of(cheap, reference=LIVE, live=cheap), margin=0.5, price_shift=0.05)
+    assert (drifted.verdict, failed(drifted)) == ("reject", ["price"])
+    assert "cheaper than those of the reference model" in drifted.reasons[0]
+    earned = judged(holdout_of(cheap, reference=NOISE[1], live=cheap), price_shift=0.05)
+    assert (earned.verdict, earned.beats_reference) == ("promote", True)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +201,7 @@ def test_a_small_site_is_told_a_margin_and_a_holdout_at_which_equal_candidates_m
         nobody = np.zeros(50 * days, bool)
         holdout = Holdout(
             days,
-            Positives.placed(labels, ours.placing, theirs.placing),
+            Positives.of(labels, ours.placing, theirs.placing),
             Traits(np.full(50 * days, ""), nobody, nobody),
             Pages.of(labels, ours, theirs),
         )

@@ -44,12 +44,7 @@ class Positives:
     baseline: Floats
 
     @classmethod
-    def of(cls, labels: Labels, candidate: ArrayLike, baseline: ArrayLike) -> "Positives":
-        """From each row's scores."""
-        return cls.placed(labels, *(placing(labels.search, s) for s in (candidate, baseline)))
-
-    @classmethod
-    def placed(cls, labels: Labels, candidate: Floats, baseline: Floats) -> "Positives":
+    def of(cls, labels: Labels, candidate: Floats, baseline: Floats) -> "Positives":
         """From each row's `placing`, which costs a sort and so is worked out once a model."""
         rows = np.flatnonzero(labels.grade > 0)
         search, gains = labels.search[rows], np.exp2(labels.grade[rows], dtype=np.float64) - 1

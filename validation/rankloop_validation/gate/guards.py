@@ -108,16 +108,13 @@ def tie_guard(pages: Pages) -> Guard:
     )
 
 
-def price_guard(pages: Pages, limit: float, better: bool, baseline: str) -> Guard:
-    """A ranker can keep its NDCG by showing cheaper results, and lose bookings or revenue.
-
-    A ranker that has learnt something moves prices too, so one shown `better` may go twice as far.
-    """
+def price_guard(pages: Pages, limit: float, twice: bool, baseline: str) -> Guard:
+    """A ranker can keep its NDCG by showing cheaper results, and lose bookings or revenue."""
     known = pages.several & np.isfinite(pages.price_shift)
     if known.sum() < MIN_UNITS:
         finding = "Too few searches have prices. logs.columns.price names their column."
         return Guard(name="price", outcome="skipped", finding=finding)
-    shifts, allowed = pages.price_shift[known], 2 * limit if better else limit
+    shifts, allowed = pages.price_shift[known], 2 * limit if twice else limit
     error = standard_error(shifts - shifts.mean(), pages.unit[known]) / len(shifts)
     shift, low, high = np.expm1(shifts.mean() + np.array([0, -Z_95, Z_95]) * error)
     return Guard(

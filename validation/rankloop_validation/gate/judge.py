@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rankloop_core.config.gate import GateSettings
-from rankloop_core.verdict import BaselineName, Decision, Guard, Outcome
+from rankloop_core.verdict import BaselineName, Decision, Evidence, Guard, Outcome
 from rankloop_validation.gate import guards
 from rankloop_validation.gate.decide import about_the_curve, decide
 from rankloop_validation.gate.evidence import MIN_UNITS, Positives, count_units
@@ -16,6 +16,14 @@ _SLICES_KEPT = 40
 
 
 @dataclass(frozen=True)
+class AgainstReference:
+    """The same searches, with the reference model in the baseline's place."""
+
+    positives: Positives
+    pages: guards.Pages
+
+
+@dataclass(frozen=True)
 class Holdout:
     """All that is known of the candidate on days that no model here has trained on."""
 
@@ -23,7 +31,7 @@ class Holdout:
     positives: Positives
     traits: Traits
     pages: guards.Pages
-    against_reference: Positives | None = None
+    against_reference: AgainstReference | None = None
     """None while the baseline is itself the reference."""
     timing: guards.Timing | None = None
     """None without a live model."""
@@ -41,15 +49,14 @@ def judge(
     evidence = measure(positives, weights, len(pages.unit))
     overall = decide(evidence, settings.margin, baseline)
     pinned = holdout.against_reference
-    reference = measure(pinned, weights, len(pages.unit)) if pinned else None
+    reference = measure(pinned.positives, weights, len(pages.unit)) if pinned else None
     found = [finite, guards.tie_guard(pages)]
     slices, support = [], None
     if baseline != "random order":  # which has no prices or slices worth keeping
         slices = measure_slices(positives, holdout.traits, weights, settings)
         support = supported(evidence, reference, settings.margin, holdout.days)
         found.append(slice_guard(slices))
-        better = evidence.weighted.low > 0
-        found.append(guards.price_guard(pages, settings.price_shift, better, baseline))
+        found.append(_price_guard(holdout, evidence, reference, settings.price_shift, baseline))
     if holdout.timing:
         found.append(guards.time_guard(holdout.timing, settings))
     if reference:
@@ -72,6 +79,21 @@ def judge(
         beats_reference=beaten,
         support=support,
     )
+
+
+def _price_guard(
+    holdout: Holdout, evidence: Evidence, reference: Evidence | None, limit: float, baseline: str
+) -> Guard:
+    """A ranker that has learnt something moves prices too, so a better one may go twice as far.
+
+    Without a gain to show for them, daily moves may add up to no more than that either.
+    """
+    daily = guards.price_guard(holdout.pages, limit, evidence.weighted.low > 0, baseline)
+    pinned = holdout.against_reference
+    if daily.outcome == "passed" and pinned and reference and reference.weighted.low <= 0:
+        in_all = guards.price_guard(pinned.pages, limit, twice=True, baseline="the reference model")
+        return in_all if in_all.outcome == "failed" else daily
+    return daily
 
 
 def _with_guards(overall: Decision, found: list[Guard]) -> tuple[Outcome, tuple[str, ...]]:
