@@ -25,8 +25,7 @@ class TimedScorer:
 
     def __call__(self, rows: Rows) -> NDArray[np.float32]:
         if self._sample is None or self._sample.sizes.sum() < min(_ROWS, rows.sizes.sum()):
-            sizes = rows.sizes[: np.searchsorted(np.cumsum(rows.sizes), _ROWS) + 1]
-            self._sample = Rows(sizes, {n: c[: sizes.sum()] for n, c in rows.columns.items()})
+            self._sample = rows.first(int(np.searchsorted(np.cumsum(rows.sizes), _ROWS)) + 1)
         return self._scorer(rows)
 
     def milliseconds(self) -> float:

@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_core.records import Value
+from rankloop_validation.gate.evidence import Z_95
 
 MIN_BOOKINGS = 100
 """In the training days, and again in the holdout."""
-
-_ONE_SIDED_95 = 1.645
 
 
 class PriceEvidence(Value):
@@ -34,12 +33,12 @@ def objections(evidence: PriceEvidence, max_regret: float) -> list[str]:
     error, reasons = evidence.elasticity_error, []
     if error is None:
         reasons.append("Hosts never changed their prices, so the effect of price is unknown.")
-    elif not evidence.elasticity - _ONE_SIDED_95 * error > 0:
+    elif not evidence.elasticity - Z_95 * error > 0:
         reasons.append(
             f"The logs do not show that bookings fall with price: the elasticity is "
             f"{evidence.elasticity:.2f}, with a standard error of {error:.2f}."
         )
-    if not evidence.skill > _ONE_SIDED_95:
+    if not evidence.skill > Z_95:
         reasons.append("The demand model did not foretell which listings were booked.")
     if not evidence.expected_gain > 0:
         reasons.append("The suggestions are not expected to earn more than the hosts' own prices.")

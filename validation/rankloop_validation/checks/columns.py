@@ -1,6 +1,6 @@
 """Rules on one column: that it is logged, within its stated range, and as it usually is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -27,13 +27,17 @@ def feature(history: History, name: str) -> Iterator[Failure | str]:
     """One failure for each fault of a feature, and notes on its shape."""
     track = Track(history, name)
     told = list(_logged(history, name))  # by `schema`
+
+    def untold(failures: Iterable[Failure]) -> list[Failure]:
+        return [one for one in failures if not any(map(one.overlaps, told))]
+
     if never := list(_has_values(track)):
-        yield from (one for one in never if not any(map(one.overlaps, told)))
+        yield from untold(never)
         return
     learned = [failure_of(track, one) for one in faults_of(track, SameListings(history))]
-    yield from (one for one in learned if not any(map(one.overlaps, told)))
+    yield from untold(learned)
     told += learned
-    yield from (one for one in _stated_range(track) if not any(map(one.overlaps, told)))
+    yield from untold(_stated_range(track))
     if not told and (bump := standing_bump(track)):
         yield bump
 

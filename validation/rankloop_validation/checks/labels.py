@@ -16,6 +16,7 @@ _FALL = 1.4
 _RISE = 1.5
 _MARKET_FACTOR = 3
 _RARE = 1e-4
+"""A rate is judged as a share: so small a one, of so many more cases."""
 # Even at one booking in a hundred searches, so many without one is no accident.
 _SEARCHES_WITH_A_BOOKING = 1_000
 _STEP = "Check how bookings are joined to the logs"
@@ -42,14 +43,8 @@ def leaks(history: History) -> Iterator[Failure]:
     for name in checked_features(history.recipe).names:
         counts = Track(history, name).leaks
         shares, step = ratio(counts[:, 1:], counts[:, :1]), "Log it as it was before the search"
-        series = Series(
-            shares,
-            independent(counts[:, :1]),
-            4,
-            0.1,
-            None,
-            history.resets(name, by_markets=False)[:, :1],
-        )
+        resets = history.resets(name, by_markets=False)[:, :1]
+        series = Series(shares, independent(counts[:, :1]), odds=4, slack=0.1, resets=resets)
         bad, usual = history.judge(name, series)
         days = history.unaccepted(name) & (counts[:, 0] > 0)
         if bad.any():
@@ -97,11 +92,8 @@ def _all_or_none(history: History, booked: Floats, labelled: Flags) -> Iterator[
 def _rate(history: History, booked: Floats, searches: Floats, labelled: Flags) -> Iterator[Failure]:
     """Bookings a search, on the site and then in each market. Too many is a fault on any day."""
     name, rate = history.recipe.logs.columns.booked, ratio(booked, searches)
-    share, cases, segments = (
-        np.minimum(_RARE * rate, 1),
-        independent(searches) / _RARE,
-        rate.shape[1],
-    )
+    share, cases = np.minimum(_RARE * rate, 1), independent(searches) / _RARE
+    segments = rate.shape[1]
     in_market = np.arange(segments) > 0
     series = Series(
         share=np.hstack([1 - share, share]),
@@ -126,7 +118,8 @@ def _rate(history: History, booked: Floats, searches: Floats, labelled: Flags) -
 def _pairs(history: History, booked: Floats, twice: Floats) -> Iterator[Failure]:
     """A join that doubles bookings shows here long before it does in their rate."""
     name, share = history.recipe.logs.columns.booked, ratio(twice, booked)
-    series = Series(share, independent(booked), 4, 0.1, resets=history.resets(name)[:, :1])
+    resets = history.resets(name)[:, :1]
+    series = Series(share, independent(booked), odds=4, slack=0.1, resets=resets)
     bad, usual = history.judge(name, series)
     if bad.any():
         found, before = twice[bad].sum() / booked[bad].sum(), float(usual[bad][0])

@@ -18,11 +18,15 @@ PRICE_MARGIN = 1.13
 
 _SPIKES = 8
 _CATEGORIES = 32
+_IGNORED = 0.05
 
 
 @dataclass(frozen=True)
 class Probe:
-    """Shares are (days, segments, tests). A test counts the values from `low` to `high`."""
+    """Shares are (days, segments, tests). A test counts the values from `low` to `high`.
+
+    `cases`, `odds`, `slack` and `learned` are those of a `Series`.
+    """
 
     kind: Kind
     share: Floats
@@ -64,13 +68,12 @@ def _missing(track: Track) -> Probe:
 def _spikes(track: Track) -> Probe:
     """A count's commonest value moves with guests' habits, and so may rise much further."""
     values = _repeated(track, _SPIKES)
-    odds, slack = (4, 0.02) if track.continuous else (4, 0.1)
-    return _between("spike", track, values, values, odds, slack)
+    return _equal_to(values, track, odds=4, slack=0.02 if track.continuous else 0.1)
 
 
 def _categories(track: Track) -> Iterator[Probe]:
     values = _repeated(track, _CATEGORIES)
-    stuck = _between("spike", track, values, values, odds=10, slack=0.6)
+    stuck = _equal_to(values, track, odds=10, slack=0.6)
     yield from (stuck, replace(stuck, kind="renamed", odds=20, slack=0.002))
 
 
@@ -79,8 +82,9 @@ def _shifts(track: Track) -> Probe:
     margin = track.margin[:, None]
     low, high = _beyond(cuts - margin, cuts + margin)
     share, learned = within(track.sketches, low, high), within(track.sketches, *_beyond(cuts, cuts))
+    odds, slack, cases = 4, 0.07, _cases(track)
     return Probe(
-        "shift", share, _cases(track), 4, 0.07, low, high, track.sketches, learned, ignored=0.05
+        "shift", share, cases, odds, slack, low, high, track.sketches, learned, ignored=_IGNORED
     )
 
 
@@ -96,7 +100,8 @@ def _far(track: Track) -> Probe:
     touched = np.concatenate(ends, axis=2) * _cases(track)
     most = (np.minimum(track.history.rows, 4 * track.history.listings) * track.present)[..., None]
     cases = np.where(share > 0, np.clip(ratio(touched, share), _cases(track), most), most)
-    return Probe("far", share, cases, 4, 0.003, low, high, track.sketches)
+    odds, slack = 4, 0.003
+    return Probe("far", share, cases, odds, slack, low, high, track.sketches)
 
 
 def _price_levels(track: Track, listings: SameListings) -> Iterator[Probe]:
@@ -117,7 +122,8 @@ def _level(kind: Kind, track: Track, sketches: Floats, weights: Floats, cases: F
     cuts = pooled(sketches, track.history.usable(track.name))[:, [16, 40, 64, 87, 111]]
     low, high = _beyond(cuts / PRICE_MARGIN, cuts * PRICE_MARGIN)
     share, learned = within(sketches, low, high), within(sketches, *_beyond(cuts, cuts))
-    return Probe(kind, share, cases[..., None], 1.2, 0, low, high, sketches, learned, weights, 0.05)
+    odds, slack, cases = 1.2, 0, cases[..., None]
+    return Probe(kind, share, cases, odds, slack, low, high, sketches, learned, weights, _IGNORED)
 
 
 def _stray_prices(track: Track) -> Probe:
@@ -134,11 +140,9 @@ def _plain(kind: Kind, share: Floats, cases: Floats, weights: Floats, slack: flo
     )
 
 
-def _between(
-    kind: Kind, track: Track, low: Floats, high: Floats, odds: float, slack: float
-) -> Probe:
-    share = within(track.sketches, low, high)
-    return Probe(kind, share, _cases(track), odds, slack, low, high, track.sketches)
+def _equal_to(values: Floats, track: Track, odds: float, slack: float) -> Probe:
+    share = within(track.sketches, values, values)
+    return Probe("spike", share, _cases(track), odds, slack, values, values, track.sketches)
 
 
 def _cases(track: Track) -> Floats:

@@ -203,11 +203,9 @@ def _spread(
 
 def _prices(shown: Impressions, runs: Places, segments: list[_Segment]) -> tuple[Floats, Floats]:
     """`prices` and `strays`. Without a price, they count nothing."""
-    price = (
-        np.zeros(len(shown.search)) if shown.price is None else np.minimum(shown.price, _LARGEST)
-    )
+    price = np.zeros(len(shown.search)) if shown.price is None else shown.price
     priced, listing = price > 0, shown.listing.codes.astype(np.intp)
-    logs = np.log(np.where(priced, price, 1))
+    logs = np.log(np.where(priced, np.minimum(price, _LARGEST), 1))
     count, total = (np.bincount(listing, own).astype(float) for own in (priced, logs))
     # Above this, a row is STRAY_FACTOR times the geometric mean of its listing's other rows.
     limit = np.where(count > 1, ratio(total + (count - 1) * np.log(STRAY_FACTOR), count), np.nan)

@@ -22,6 +22,7 @@ def section(history: History, failures: Sequence[Failure], notes: Sequence[str])
             from rankloop_validation.checks.plots import draw  # most runs need no matplotlib
 
             plots[at] = draw(failure.plot, failure.feature or "")
+    first_day = min(history.days, default=date.min)
     return render(
         "checks.html",
         failures=list(zip(failures, plots, strict=True)),
@@ -32,7 +33,7 @@ def section(history: History, failures: Sequence[Failure], notes: Sequence[str])
         markets=len(history.markets),
         rescored=sum(rows for rows, _, _ in history.scores.values()),
         excluded=history.excluded,
-        acceptances=[one for one in history.acceptances if history.days[:1] <= [one.since]],
+        acceptances=[one for one in history.acceptances if one.since >= first_day],
     )
 
 

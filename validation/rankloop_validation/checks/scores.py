@@ -30,7 +30,8 @@ def scores(history: History) -> Iterator[Failure]:
     counts = np.array([history.scores.get(day, (0, 0, 0)) for day in history.days], float)
     rows, differing, largest = counts.reshape(-1, 3).T
     share, resets = ratio(differing, rows), history.resets(SCORES, by_markets=False)[:, :1]
-    risen, _ = history.judge(SCORES, Series(share[:, None], rows[:, None], 3, 0.01, None, resets))
+    series = Series(share[:, None], rows[:, None], odds=3, slack=0.01, resets=resets)
+    risen, _ = history.judge(SCORES, series)
     wrong = share > _ALLOWED_SHARE
     bad = risen[:, 0] | wrong & history.unaccepted(SCORES, sound=(rows > 0) & ~wrong)
     if bad.any():

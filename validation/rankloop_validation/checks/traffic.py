@@ -16,6 +16,7 @@ _PART_FALL = 5
 _STRETCHES = np.array([(at, at + hours) for hours in (6, 12) for at in range(0, 25 - hours, 2)])
 _LARGE_MARKET = 0.2
 _RARE = 1e-5
+"""A count is judged as a share: so small a one, of so many more cases."""
 _STEP = "Look for logs that have not arrived"
 
 
@@ -109,7 +110,12 @@ def _markets(history: History) -> Iterator[Failure]:
     lasting = np.nan_to_num(_lasting(np.where(cases > 0, shares, np.nan)))
     learned = np.minimum(shares, 2 * lasting + ratio(np.asarray(2.0), searches[:, :1]))
     series = Series(
-        1 - shares, cases, _PART_FALL, 0, 1 - learned, history.resets(TRAFFIC), alarm=SITE_ALARM
+        share=1 - shares,
+        cases=cases,
+        odds=_PART_FALL,
+        learned=1 - learned,
+        resets=history.resets(TRAFFIC),
+        alarm=SITE_ALARM,
     )
     bad, usual = history.judge(TRAFFIC, series)
     # A rush elsewhere lowers a market's share too.
