@@ -36,6 +36,7 @@ from rankloop_validation.explain.searches import ranks, some_of, take
 from rankloop_validation.gate.evidence import MIN_UNITS
 from rankloop_validation.gate.weights import Weights
 from rankloop_validation.reports.comparison import page, table
+from rankloop_validation.reports.pages import dates
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +73,9 @@ def compare(
     ):
         if len(unseen.sizes) < MIN_UNITS:
             raise RefusedError(
-                f"The holdout, {window.holdout[0]} to {window.holdout[-1]}, has "
-                f"{len(unseen.sizes)} searches with a click or a booking, and a comparison needs "
-                f"{MIN_UNITS}. Name another --day, or raise window.holdout_days."
+                f"The holdout, {dates(window.holdout)}, has {len(unseen.sizes)} searches with a "
+                f"click or a booking, and a comparison needs {MIN_UNITS}. Name another --day, or "
+                "raise window.holdout_days."
             )
         trials, weights = [], None
         for kind in kinds:
@@ -88,10 +89,7 @@ def compare(
     found = standings(trials, reference, Rows(unseen.sizes, {}).search, weights)
 
     out = out or Path(f"compare-{day}.html")
-    about = (
-        f"Trained on {window.train[0]} to {window.train[-1]}, and judged on "
-        f"{window.holdout[0]} to {window.holdout[-1]}."
-    )
+    about = f"Trained on {dates(window.train)}, and judged on {dates(window.holdout)}."
     out.write_text(page(about, found), encoding="utf-8")
     return Compared(**dict(found), day=day, page=out.absolute())
 

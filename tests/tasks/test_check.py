@@ -1,5 +1,6 @@
 """The check stage with a store: on-call's decisions, its memory, its pages and served scores."""
 
+import html
 import re
 
 import pyarrow as pa
@@ -100,10 +101,10 @@ def test_a_fault_that_fills_the_whole_window_has_not_become_the_usual(site):
 
 def test_the_pages_plot_each_failure_load_nothing_and_keep_a_markets_name_as_text(site):
     def renamed(table):
-        table = table.append_column("<b>beds", table["capacity"])
+        table = table.append_column("<b>$beds", table["capacity"])
         return with_column(table, "city", pc.replace_substring(table["city"], "Kyoto", "<b>$K</b>"))
 
-    site.configure(features={"numeric": ["price", "<b>beds"], "static": []})
+    site.configure(features={"numeric": ["price", "<b>$beds"], "static": []})
     site.log_days(1, 2, change=renamed)
     site.log(3, lambda table: renamed(dearer_in("Kyoto")(table)))
     docs = site.store.read(checked(site, 3).data_docs).data.decode()
@@ -111,7 +112,9 @@ def test_the_pages_plot_each_failure_load_nothing_and_keep_a_markets_name_as_tex
     assert section.count("<svg") == docs.count("<svg") == 2
     assert 'href="data-docs.html"' in section
     assert "Bookings are neither lost nor doubled." in docs
-    assert docs.count("in market &lt;b&gt;$K&lt;/b&gt;") == 2
+    text = html.unescape(re.sub("<[^>]*>", " ", docs))
+    assert text.count("in market <b>$K</b>") == 2
+    assert "<b>$beds" in text.split()
     assert not re.search(r"<b>|<script|<link|(src|href)=\"http", docs)
 
 

@@ -154,11 +154,12 @@ def test_without_randomised_searches_the_curve_comes_from_the_score_if_that_is_k
     assert "A little randomised traffic" in verdict.reasons[-1]
 
 
+@pytest.mark.filterwarnings("error:Glyph")
 def test_the_report_stands_alone_keeps_text_as_text_and_outlives_a_failed_explanation(
     live, monkeypatch
 ):
     def with_odd_city(table):
-        names = ["<b>$x$" if name == "Lisbon" else name for name in table["city"].to_pylist()]
+        names = ["<b>$x$ 東京" if name == "Lisbon" else name for name in table["city"].to_pylist()]
         return table.set_column(table.schema.get_field_index("city"), "city", [names])
 
     monkeypatch.setattr(findings, "explanation_section", lambda *_: 1 / 0)
@@ -172,6 +173,7 @@ def test_the_report_stands_alone_keeps_text_as_text_and_outlives_a_failed_explan
     )
     for text in (printed["reasons"][0], "Guards", "market &lt;b&gt;$x$", "There is no explanation"):
         assert text in page
+    assert "rankloop override --day 2026-03-05" in page
     assert not re.search(r'<(b|script|link)\b|src=|href="http', page)
 
 

@@ -12,6 +12,7 @@ from rankloop_core.store import Store
 from rankloop_tasks.explain.findings import findings
 from rankloop_validation.explain.explanation import Change, Explanation
 from rankloop_validation.reports.explanation import page
+from rankloop_validation.reports.pages import dates
 
 
 class FeatureSummary(Value):
@@ -59,7 +60,7 @@ def explain_model(
     found = findings(store, run, file, theirs, title, city)
 
     out = out or Path(f"explain-{version}.html")
-    about = f"On the holdout of {run.window.holdout[0]} to {run.window.holdout[-1]}."
+    about = f"On the holdout of {dates(run.window.holdout)}."
     out.write_text(page(version, about, found), encoding="utf-8")
     return Explained(
         model=version,

@@ -15,6 +15,11 @@ from rankloop_validation.checks.findings import Failure
 from rankloop_validation.checks.history import History
 
 
+def escaped(text: str) -> str:
+    """Data Docs write text into their page as it is, except that a heading's "$" is doubled."""
+    return html.escape(text).replace("$", "&#36;")
+
+
 class ProfileHistory(TableMetricProvider):  # type: ignore[misc]
     metric_name = "table.history"
 
@@ -40,8 +45,8 @@ class HistoryExpectation(BatchExpectation, ABC):  # type: ignore[misc]
             "notes": notes,
         }
         observed = " ".join([*(one.message for one in failures), *notes]) or "As expected."
-        observed = html.escape(observed)  # Data Docs write it into their page as it is
-        return {"success": not failures, "result": {"observed_value": observed, "details": details}}
+        result = {"observed_value": escaped(observed), "details": details}
+        return {"success": not failures, "result": result}
 
 
 class ExpectColumnsToBeLogged(HistoryExpectation):
@@ -81,7 +86,7 @@ class ExpectServedScoresToBeReproducible(HistoryExpectation):
 
 class ExpectFeatureToBeAsUsual(HistoryExpectation):
     column: str
-    """HTML-escaped, because Data Docs write it into their page as it is."""
+    """Its name, `escaped`."""
     description: str = "Its values are there, smooth and as usual, on the site and in each market."
 
     success_keys: tuple[str, ...] = ("column",)

@@ -1,6 +1,5 @@
 """Assembles the run's suite from its config, and validates its history with it."""
 
-import html
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,7 +54,7 @@ def _expectations(history: History) -> list[expect.HistoryExpectation]:
         expect.ExpectNoFeatureToGiveTheLabelAway(),
         *([expect.ExpectServedScoresToBeReproducible()] if history.scores else []),
         *(
-            expect.ExpectFeatureToBeAsUsual(column=html.escape(n))
-            for n in checked_features(history.recipe).names
+            expect.ExpectFeatureToBeAsUsual(column=expect.escaped(name))
+            for name in checked_features(history.recipe).names
         ),
     ]

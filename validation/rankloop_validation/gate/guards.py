@@ -104,7 +104,7 @@ def tie_guard(pages: Pages) -> Guard:
     return Guard(
         name="constant scores",
         outcome="failed" if ours == 1 or ours > theirs + _MORE_TIED else "passed",
-        finding=f"It gives all results one score in {ours:.0%} of searches.",
+        finding=f"In {ours:.0%} of searches, it gives every result the same score.",
     )
 
 

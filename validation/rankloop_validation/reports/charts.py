@@ -1,6 +1,7 @@
 """Plots as SVG text, for a page to hold inline."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -36,7 +37,8 @@ class Chart:
 @contextmanager
 def chart(width: float = 6.4, height: float = 2.8) -> Iterator[Chart]:
     """The size is in inches."""
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
         figure = Figure((width, height), layout="constrained")
         drawn = Chart(figure.subplots())
         yield drawn

@@ -52,7 +52,7 @@ def page(about: str, standings: Standings) -> Markup:
 
 def _plot(standings: Standings) -> Markup:
     models = standings.models
-    series = [("NDCG", ORANGE, [model.paired for model in models])]
+    series = [("Plain NDCG", ORANGE, [model.paired for model in models])]
     if weighted := [model.weighted_paired for model in models if model.weighted_paired]:
         series.insert(0, ("Position-weighted NDCG", BLUE, weighted))
     with chart(7.2, 1.2 + 0.4 * len(models)) as drawn:

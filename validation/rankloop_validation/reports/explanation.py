@@ -63,5 +63,6 @@ def _map(city: CityMap, spread: float) -> Markup:
         drawn.axes.set_aspect(1 / max(np.cos(np.radians(city.latitude.mean())), 0.01), "datalim")
         drawn.axes.set(xlabel="Longitude", ylabel="Latitude")
         drawn.axes.ticklabel_format(useOffset=False)
+        drawn.axes.locator_params(nbins=5)
         drawn.axes.figure.colorbar(dots, label="Gain in score")
     return drawn.svg

@@ -76,10 +76,14 @@ def _interval_chart(intervals: Sequence[Interval]) -> Markup:
             axes.plot(measured.change, row, "o", color=colour)
             if floor is not None:
                 axes.plot(floor, row, "|", color="black", markersize=13)
-        axes.set_yticks(range(len(intervals)), [one.label[:_LABEL_LENGTH] for one in intervals])
+        axes.set_yticks(range(len(intervals)), [_short(one.label) for one in intervals])
         axes.set_ylim(len(intervals) - 0.5, -0.5)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return drawn.svg
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= _LABEL_LENGTH else f"{label[: _LABEL_LENGTH - 1]}…"
 
 
 def _curves(training: Training) -> list[Markup]:
