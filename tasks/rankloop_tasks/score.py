@@ -76,5 +76,6 @@ def _scorer(runtime: Runtime, file: bytes) -> AbstractContextManager[Scorer]:
 
 def _as_text(cell: str) -> str:
     """An apostrophe goes before an id that a spreadsheet would run as a formula."""
+    cell = f"trim({cell}, ' ')"
     formula = rf"regexp_matches({cell}, '^\s*[=@+-]') AND TRY_CAST({cell} AS DOUBLE) IS NULL"
     return f"CASE WHEN {formula} THEN '''' || {cell} ELSE {cell} END"

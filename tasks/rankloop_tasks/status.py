@@ -2,8 +2,10 @@
 
 from datetime import UTC, date, datetime
 
+from rankloop_core.config.signals import PricingSettings
 from rankloop_core.hosts import HostReport, read_hosts
 from rankloop_core.pointer import Experiment, Move, Snapshot, read_pointer
+from rankloop_core.prices import price_fallback, read_prices
 from rankloop_core.records import Value
 from rankloop_core.store import Store
 
@@ -19,6 +21,8 @@ class Status(Value):
     experiment: Experiment | None
     history: tuple[Move, ...]
     hosts: tuple[HostReport, ...]
+    price_fallback: str | None
+    """Why Smart Pricing is not in use today, if the config has it."""
 
     def __str__(self) -> str:
         lines = [
@@ -33,6 +37,8 @@ class Status(Value):
             lines.append(f"Experiment: {challenger}, {running.kind}, {running.share:.0%} of guests")
         if self.paused:
             lines.append('Promotion is paused after a rollback, until "rankloop resume".')
+        if self.price_fallback:
+            lines.append(self.price_fallback)
         lines.append("\nHosts:" if self.hosts else "\nNo host reports.")
         lines += [
             f"  {h.host}  {h.model or 'no model'}  {h.error or ''}".rstrip() for h in self.hosts
@@ -48,8 +54,8 @@ class Status(Value):
         return "\n".join(lines)
 
 
-def status(store: Store) -> Status:
-    pointer = read_pointer(store)
+def status(store: Store, pricing: PricingSettings | None = None) -> Status:
+    pointer, now = read_pointer(store), datetime.now(UTC)
     return Status(
         live=pointer.live_version,
         day=pointer.live.day if pointer.live else None,
@@ -58,5 +64,6 @@ def status(store: Store) -> Status:
         snapshot=pointer.snapshot,
         experiment=pointer.experiment,
         history=pointer.history,
-        hosts=tuple(read_hosts(store, datetime.now(UTC))),
+        hosts=tuple(read_hosts(store, now)),
+        price_fallback=price_fallback(read_prices(store), pricing, now.date()) if pricing else None,
     )

@@ -12,6 +12,7 @@ from rankloop_core.config import load_config
 from rankloop_core.config.columns import EVENT_ROLES
 from rankloop_core.errors import UsageError
 from tests.support.airflow import Airflow
+from tests.support.servers import ROOT
 from tests.support.site import Site
 
 KINDS = ("", "_watch", "_rollback", "_resume", "_exclude", "_accept")
@@ -42,13 +43,14 @@ def configs(tmp_path_factory):
     changes = {
         "misspelt": {"name": "misspelt", "airflow": {"aproval": True}},
         "homes": {},
-        "boats": {"name": "boats", "airflow": everything} | on_trial,
+        "boats": {"name": "boats", "airflow": everything, "signals": {"pricing": {}}} | on_trial,
         "twin": {},
         "mute": {"name": "mute", "airflow": {"notifiers": [{"use": "no_such.Notifier"}]}},
     }
     for name, change in changes.items():
         Site.create(folder / name).configure(**change)
-    return [folder / name / "rankloop.toml" for name in (*changes, "absent")]
+    written = [folder / name / "rankloop.toml" for name in (*changes, "absent")]
+    return [*written, ROOT / "examples/experiences/3-query.toml"]
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +60,7 @@ def found(configs, tmp_path_factory):
 
 def test_every_dag_keeps_the_conventions(found):
     assert found["errors"] == {}
-    assert len(found["dags"]) == 17
+    assert len(found["dags"]) == 23
     for dag_id, dag in found["dags"].items():
         assert dag["doc"], dag_id
         assert not dag["catchup"], dag_id
@@ -81,7 +83,9 @@ def test_parsing_imports_no_stage_library(found):
 
 def test_each_sound_config_has_its_own_dags_and_each_broken_one_shows_its_cause(found):
     broken = {i: dag["description"] for i, dag in found["dags"].items() if "_broken_" in i}
-    sound = {f"rankloop_{name}{kind}" for name in ("homes", "boats") for kind in KINDS}
+    sound = {
+        f"rankloop_{name}{kind}" for name in ("homes", "boats", "experiences") for kind in KINDS
+    }
     assert set(found["dags"]) - set(broken) == sound | {"rankloop_boats_experiment"}
     causes = {dag_id.split("_")[2]: cause for dag_id, cause in broken.items()}
     assert 'Did you mean "approval"?' in causes["misspelt"]
@@ -116,6 +120,14 @@ def test_only_training_gets_the_queue_and_pool_and_only_if_they_are_set(found):
 
     assert placed("rankloop_homes") == {}
     assert placed("rankloop_boats") == {"train": ("gpu", "cards")}
+
+
+def test_only_a_config_with_signals_has_their_tasks(found):
+    def having(task):
+        return {dag_id for dag_id, dag in found["dags"].items() if task in dag["tasks"]}
+
+    assert having("history") == {"rankloop_experiences"}
+    assert (having("price"), having("prices")) == ({"rankloop_boats"}, {"rankloop_boats_watch"})
 
 
 def test_the_forms_work_without_being_unpaused(found):

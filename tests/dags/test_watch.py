@@ -51,12 +51,14 @@ def test_having_no_live_model_is_an_alarm_but_by_default_having_no_hosts_is_not(
     assert only.startswith("No model is live.")
 
 
-def test_the_watch_dag_fails_on_an_old_model_in_a_real_store(airflow, released_site):
+def test_the_watch_dag_fails_on_an_old_model_and_on_lacking_prices(airflow, released_site):
+    released_site.configure(signals={"pricing": {}})
     run = airflow.test(released_site.config_file, "rankloop_homes_watch")
 
     assert (run.state, run.having("success")) == ("failed", {"hosts", "promotion"})
     assert run.tries["model_age"] == 1
-    assert run.last_words.startswith("The live model is too old")
+    assert "The live model is too old" in run.last_words
+    assert "No price table has been published" in run.last_words
 
 
 def test_a_connection_that_is_not_there_is_named(airflow, site):

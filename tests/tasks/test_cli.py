@@ -37,7 +37,10 @@ def test_a_failed_check_exits_with_3_and_ends_on_the_cause_and_the_next_step(rel
 def test_rollback_and_resume_report_the_live_model(released_site):
     first = released_site.pointer.releases[0].version
     assert released_site.json("rollback", "--reason", "odd results")["live"] == first
-    assert "paused" in released_site.command("status").stdout
+    released_site.configure(signals={"pricing": {}})
+    shown = released_site.command("status").stdout
+    assert "Promotion is paused" in shown
+    assert "No price table has been published" in shown
     assert released_site.json("resume", "--reason", "mended")["paused"] is False
     assert "No model before" in released_site.json("rollback", "--reason", "x", status=3)["error"]
 

@@ -33,7 +33,8 @@ Request = Annotated[
 @app.command()
 def status(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show the live model, the hosts and the history."""
-    report(statuses.status(opened(config)[0]), as_json)
+    store, settings = opened(config)
+    report(statuses.status(store, settings.signals.pricing), as_json)
 
 
 @app.command()
