@@ -34,13 +34,13 @@ def measure(plan: Plan, seed: int) -> dict[str, float]:
         print(f"seed {seed}, {part}, at {time.monotonic() - began:.0f} s: {said}", file=sys.stderr)
 
     with scratch_folder() as folder:
-        if "experiences" in plan.parts:
-            sizes = plan.searches, plan.train_days
-            note("experiences", experiences.measure(folder / "experiences", seed, *sizes))
         if "coview" in plan.parts:
             market = homes.Homes(folder / "coview", seed, 2 * plan.searches, 2 * plan.train_days)
             note("coview", market.coview(plan.train_days))
         if "pricing" in plan.parts:
             market = homes.Homes(folder / "pricing", seed, plan.searches, plan.days)
             note("pricing", market.pricing(plan.priced_days))
+        if "experiences" in plan.parts:
+            sizes = plan.searches, plan.train_days
+            note("experiences", experiences.measure(folder / "experiences", seed, *sizes))
     return figures

@@ -11,7 +11,10 @@ from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.proto.signals_pb2 import Signals
 from rankloop_core.runs import current_run
 from rankloop_deploy.batch import java_scorer
+from rankloop_tasks.compare import compare
+from rankloop_tasks.explain.command import explain_model
 from rankloop_tasks.extract import extract
+from rankloop_tasks.onboarding.log_health import log_health
 from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.publish import publish
 from rankloop_tasks.scoring import score_relation
@@ -137,6 +140,15 @@ def test_training_and_the_gate_work_out_the_very_features_that_were_served(loop)
         assert derived[name].to_pylist() == served[name].to_pylist()
     assert again.tolist() == pytest.approx(served["score"].to_pylist(), abs=1e-5)
     assert sum(served["started"].to_pylist()) > 40
+
+
+def test_explain_compare_and_doctor_take_features_that_the_logs_do_not_hold(loop, tmp_path):
+    site = loop[0]
+    explained = explain_model(site.store, None, None, None, tmp_path / "explain.html")
+    assert {each.name: each.influence for each in explained.features}["coview.clicked"] > 0.1
+    compared = compare(site.store, site.config, march(5), ["formula,gbdt"], tmp_path / "c.html")
+    assert compared.models[0].kind == "gbdt"
+    assert log_health(site.config, march(6))[0].startswith("The newest file")
 
 
 def test_a_click_at_one_host_changes_the_next_search_at_the_other(loop):

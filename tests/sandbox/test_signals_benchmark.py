@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from benchmarks.signals.__main__ import summary
+from benchmarks.signals.ceiling import Oracles
 from benchmarks.signals.experiences import STAGES
 from benchmarks.signals.table_host import TableHost
 from rankloop_core.config import load_config
@@ -17,8 +19,9 @@ from rankloop_core.proto.signals_pb2 import PriceTable
 from rankloop_core.runs import current_run
 from rankloop_sandbox.experiences.simulation import Experiences
 from rankloop_sandbox.listings import make_listings
-from rankloop_sandbox.simulation import Simulation
+from rankloop_sandbox.simulation import Search, Simulation
 from rankloop_sandbox.site import write_closed_loop_config, write_snapshot
+from rankloop_sandbox.trips import plan_trips
 from rankloop_tasks.demo.host import running_host
 from rankloop_tasks.publish import publish
 from rankloop_tasks.signals.files import store_file
@@ -109,6 +112,19 @@ def test_no_activity_sells_more_seats_than_it_has():
 
 def offer(world):
     return world.supply.snapshot(), world.supply.taken
+
+
+def test_the_oracle_learns_a_guests_thrift_from_earlier_pages_only():
+    random = np.random.default_rng(0)
+    listings = make_listings(2, random)
+    [trip] = plan_trips(np.array([0]), np.array([0]), TODAY, listings, random)
+    oracles, ids, prices = Oracles(listings), list("0123456789"), [200.0, 60.0]
+    oracles.see(Search(n, NOON.replace(minute=int(n)), trip, [0, 0], prices) for n in ids)
+    oracles.see_clicks(pa.table({"id": ids, "position": [2] * 10, "clicked": [True] * 10}))
+    offer = np.array([0, 0]), np.array(prices)
+    first, last = (np.diff(oracles.scores({n: offer})).ravel() for n in "09")
+    assert first[0] == pytest.approx(first[1]) == last[0]
+    assert last[1] > last[0] + 0.3
 
 
 def test_the_interval_is_students_over_the_seeds():

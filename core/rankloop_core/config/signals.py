@@ -69,6 +69,11 @@ class SignalSettings(Section):
     coview: CoviewSettings = CoviewSettings()
     pricing: PricingSettings | None = None
 
+    def logged_columns(self, features: Features) -> list[str]:
+        """What the features from guests' clicks read in the logs, besides the columns of roles."""
+        named = *affinity_columns(features), *self.coview.alike, self.history.click_time
+        return [name for name in named if name]
+
     def require_columns(self, logs: LogLayout, features: Features) -> None:
         """Raises ValueError if the logs' roles or the features do not fit the signals in use."""
         for name in filter(is_personal, (*features.categorical, *features.static)):
@@ -78,12 +83,12 @@ class SignalSettings(Section):
         for name in personal_features(features):
             _require(logs.columns.guest, f'"{name}"', "logs.columns.guest")
             _require(logs.columns.clicked, f'"{name}"', "logs.columns.clicked")
-        needed = [*affinity_columns(features), *self.coview.alike, self.history.click_time]
+        needed = self.logged_columns(features)
         if self.pricing:
             _require(logs.columns.price, "[signals.pricing]", "logs.columns.price")
             needed += [name for _, name in self.pricing if isinstance(name, str)]
         for name in logs.drop:
-            if column_key(name) in {column_key(column) for column in needed if column}:
+            if column_key(name) in map(column_key, needed):
                 raise ValueError(f'"{name}" is in logs.drop, but a signal needs it')
         after_ranking = logs.columns.booked, logs.columns.clicked, logs.columns.position
         unfit = {column_key(name) for name in (*after_ranking, self.history.click_time) if name}

@@ -1,7 +1,6 @@
 """What the logs must say of a click: when it happened, and what its listing is like."""
 
 from rankloop_core.config.recipe import Recipe
-from rankloop_core.config.signals import affinity_columns
 from rankloop_core.errors import RefusedError
 from rankloop_core.runs import Run
 from rankloop_tasks.logs.actions import CLICKED_AT
@@ -10,10 +9,8 @@ from rankloop_tasks.tables.values import Values
 
 def require_logged(run: Run) -> None:
     """A misspelt column would give a feature that is always missing, or a guessed time."""
-    signals = run.recipe.signals
-    named = *affinity_columns(run.recipe.features), *signals.coview.alike
     values = Values({name for part in run.logged if part.rows for name in part.columns})
-    for name in filter(None, (*named, signals.history.click_time)):
+    for name in run.recipe.signals.logged_columns(run.recipe.features):
         if values.columns and not values.has(name):
             raise RefusedError(
                 f'A signal needs the column "{name}", which none of the logs have. Mend the config '
