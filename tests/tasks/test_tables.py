@@ -57,6 +57,9 @@ SAME = {
     "euros.csv": "search id;price;room\n007;1.234,50 €;Café\n7;;loft\n",
     "spaced-thousands.csv": "search id;price;room\n007;1 234,50;Café\n7;;loft\n",
     "titled.csv": "Searches, March\n\n" + CLEAN,
+    "title-of-two-lines.csv": '"Searches\nof March",,\n' + CLEAN,
+    "title-with-quotes.csv.gz": gzip.compress(f'"All" searches, "today\n{CLEAN}'.encode()),
+    "name-of-two-lines.csv": CLEAN.replace("search id", '"search\nid"'),
     "empty-rows.csv": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "padded.csv": " SEARCH ID , Price ,ROOM,\n 007 , 1234.5 , Café ,\n7, ,loft,",
     "dollars.csv": CLEAN.replace("1234.5", '"$1,234.50"'),
@@ -121,6 +124,7 @@ REFUSED = {
     "misspelt.csv": (CLEAN.replace("price", "prise"), 'no column "price". Is it "prise"'),
     "twice.csv": ("search_id,price,Price\n1,2,3\n", 'the column "price" twice'),
     "wide-characters.csv": (CLEAN.encode("utf-16"), "must be UTF-8"),
+    "latin-name.csv": ("search_id,price,Größe\na,1,2\n".encode("latin-1"), "see logs.encoding"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode() * 999)[:-30], "cannot be read"),
     "cut.parquet": (parquet()[:-9], "cannot be read"),
     "open-quote.csv": (CLEAN + '8,1,"loft\n9,1,loft\n10,1,loft\n', "line 4 that is never closed"),
@@ -188,7 +192,7 @@ def test_a_number_that_spells_missing_is_missing_however_it_is_written():
 
 @pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
 def test_another_encoding_is_read_once_it_is_named(tmp_path, encoding):
-    content = ("Searches\n" + CLEAN).encode(encoding)
+    content = ('"All" searches\n' + CLEAN).encode(encoding)
     assert read(tmp_path, "t.csv", content, encoding=encoding) == EXPECTED
 
 

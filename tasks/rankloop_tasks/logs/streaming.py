@@ -19,7 +19,7 @@ from rankloop_tasks.tables.decimal_mark import ROWS_SEARCHED, mark_at_start
 from rankloop_tasks.tables.delimited import cells_of
 from rankloop_tasks.tables.engine import Engine, open_engine
 from rankloop_tasks.tables.files import folder_columns, is_json, is_parquet, reading
-from rankloop_tasks.tables.header import Header, find_header, require_columns
+from rankloop_tasks.tables.header import Header, find_header
 from rankloop_tasks.tables.reader import cell_places
 from rankloop_tasks.tables.values import Values
 
@@ -39,7 +39,6 @@ def streamed_pieces(
         with open_engine() as engine, reading(engine, path, name) as link:
             needed = layout.columns.required
             if header := find_header(link, name, needed, layout.encoding):
-                require_columns(name, needed, header.names)
                 return store_batches(
                     engine, store, folder, _rows(engine, link, name, header, layout)
                 )

@@ -1,5 +1,6 @@
 """Runs the real `extract` and `check` on the sample, in a store that is then thrown away."""
 
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Any
@@ -47,7 +48,8 @@ def try_checks(
     others = []
     for failure in failures:
         if name := by_key.get(column_key(failure.feature or "")):
-            failed.setdefault(name, f"it would fail the checks: {failure.message}")
+            fault = re.split(r"(?<=\.) (?=[A-Z])", failure.message)[0]  # the rest is for on-call
+            failed.setdefault(name, f"it would fail the checks: {fault}")
         elif sample.share_of_files == 1:  # else the files that were not read look like lost days
             others.append(failure.message)
     return failed, others

@@ -1,16 +1,19 @@
 """CSV and its kin through DuckDB: cells as text, and the lines that broke."""
 
+import shutil
+from itertools import islice
 from pathlib import Path
 
 from rankloop_core.errors import RefusedError
 from rankloop_tasks.tables.engine import Engine, literal
-from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of, limit_columns
+from rankloop_tasks.tables.files import MAX_LINE_BYTES, compression_of, limit_columns, opener_of
 from rankloop_tasks.tables.header import Header
 
 
 def cells_of(path: Path, name: str, header: Header) -> str:
-    """A relation with the columns c0, c1 and so on."""
+    """A relation with the columns c0, c1 and so on. `path` is the link that `reading` gives."""
     limit_columns(name, len(header.names))
+    path = _with_plain_title(path, name, header) if header.quoted_title else path
     cells = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header.names)))
     return f"""read_csv({literal(path)}, auto_detect = false, header = true,
         skip = {header.lines_above}, delim = {literal(header.separator)}, quote = '"', escape = '"',
@@ -18,6 +21,17 @@ def cells_of(path: Path, name: str, header: Header) -> str:
         max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES},
         compression = {compression_of(name)}, parallel = {_has_only_short_lines(path, name)},
         hive_partitioning = false)"""
+
+
+def _with_plain_title(path: Path, name: str, header: Header) -> Path:
+    """A copy. Skipping a title with quotation marks, DuckDB can skip rows too, without a word."""
+    copy, opener = path.with_name("plain-title"), opener_of(name)
+    codec = "utf-16-le" if header.encoding == "utf-16" else "latin-1"  # which keeps any bytes
+    text = {"encoding": codec, "errors": "replace", "newline": ""}
+    with opener(path, "rt", **text) as source, opener(copy, "wt", **text) as target:
+        target.writelines(line.replace('"', " ") for line in islice(source, header.lines_above))
+        shutil.copyfileobj(source, target)
+    return copy
 
 
 def _has_only_short_lines(path: Path, name: str) -> bool:

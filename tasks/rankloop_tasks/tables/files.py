@@ -1,11 +1,12 @@
 """What every reader of a file shares: its limits, and how it says that a file is unreadable."""
 
+import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import IO, Any, Literal
 from urllib.parse import unquote
 
 import duckdb
@@ -31,6 +32,8 @@ def reading(engine: Engine, path: Path, name: str) -> Iterator[Path]:
         cause = str(error).splitlines()[0].replace(str(link), "the file").rstrip(".")
         if "state machine reached an invalid state" in cause:
             cause = "its lines end in more than one way (CRLF and LF), or its quoting is broken"
+        elif "not latin-1" in cause:
+            cause = "it has signs that Latin-1 lacks, such as €, so it must be saved as UTF-8"
         raise RefusedError(
             f"{name} cannot be read: {cause}. If it is still being written, wait; else mend it or "
             "take it away."
@@ -66,6 +69,10 @@ def folder_columns(name: str) -> dict[str, str | None]:
         column_key(unquote(key)): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, value in re.findall(r"(?:^|(?<=/))([^/=_][^/=]*)=([^/]*)/", name)
     }
+
+
+def opener_of(name: str) -> Callable[..., IO[Any]]:
+    return gzip.open if name.lower().endswith(".gz") else open  # type: ignore[return-value]
 
 
 def compression_of(name: str) -> str:

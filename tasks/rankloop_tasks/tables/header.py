@@ -1,8 +1,7 @@
-"""Finds a delimited file's header: the first line that names the columns we need."""
+"""Finds a delimited file's header: the first row that names the columns we need."""
 
 import csv
 import difflib
-import gzip
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
+from rankloop_tasks.tables.files import opener_of
 from rankloop_tasks.tables.values import Values
 
 _SEPARATORS = ",;\t|"
@@ -25,11 +25,31 @@ class Header:
     separator: str
     lines_above: int
     encoding: str
+    quoted_title: bool
+    """Whether the lines above have a quotation mark."""
 
 
 def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> Header | None:
-    """None for a file with nothing in it."""
-    opener = gzip.open if name.lower().endswith(".gz") else open
+    """None for a file with nothing in it. Else it has the columns that are `needed`."""
+    lines, encoding = _first_lines(path, name, encoding)
+    if not any(line.strip() for line in lines):
+        return None
+    candidates = sorted(_candidates(lines, encoding), key=lambda each: each.lines_above)
+    header = _naming(needed, candidates) if needed else _likeliest(candidates)
+    if header is None or any("\0" in cell or "\ufffd" in cell for cell in header.names):
+        which = f" that names {', '.join(needed)}" if needed and not header else " that is text"
+        shown = header.separator.join(header.names) if header else lines[0]
+        raise RefusedError(
+            f"{name} has no header{which}. It has {shown[:200]!r}. It must be "
+            f"{encoding.upper()} text (see logs.encoding), separated by commas, semicolons, tabs "
+            "or bars; Parquet and JSON Lines files need the ending .parquet or .jsonl."
+        )
+    require_columns(name, needed, header.names)
+    return header
+
+
+def _first_lines(path: Path, name: str, encoding: str) -> tuple[list[str], str]:
+    opener = opener_of(name)
     if encoding == "latin-1":
         # Any bytes are Latin-1, so a UTF-8 file among such files would be garbled without an error.
         with suppress(UnicodeDecodeError), opener(path, "rt", encoding="utf-8") as file:
@@ -38,53 +58,42 @@ def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> 
             encoding = "utf-8"
     codec = "utf-16-le" if encoding == "utf-16" else encoding  # the only one that DuckDB reads
     with opener(path, "rt", encoding=codec, errors="replace") as file:
-        lines = list(islice(iter(lambda: file.readline(_LINE_CHARACTERS), ""), _LINES_SEARCHED))
-    if not needed:
-        return _likeliest(list(_candidates(lines, encoding)), name)
-    best: Header | None = None
-    for header in _candidates(lines, encoding):
-        if not _absent(needed, header.names):
-            return header
-        if best is None or len(_absent(needed, header.names)) < len(_absent(needed, best.names)):
-            best = header
-    if not any(line.strip("\ufeff").strip() for line in lines):
-        return None
-    if best is None or len(_absent(needed, best.names)) == len(needed):
-        raise RefusedError(
-            f"{name} has no header that names {', '.join(needed)}. It begins with "
-            f"{lines[0][:60]!r}. It must be {encoding.upper()} text (see logs.encoding), separated "
-            "by commas, semicolons, tabs or bars; Parquet and JSON Lines files need the ending "
-            ".parquet or .jsonl."
-        )
-    return best
-
-
-def _likeliest(candidates: Sequence[Header], name: str) -> Header | None:
-    """With no name to look for: the first full line of the shape that holds the most cells."""
-    cells = Counter[tuple[str, int]]()
-    for line in candidates:
-        cells[line.separator, len(line.names)] += len(line.names) - 1
-    for shape, _ in cells.most_common(1):
-        for line in candidates:
-            filled = [cell for cell in line.names if cell.strip()]
-            if (line.separator, len(line.names)) == shape and len(filled) > max(shape[1] / 2, 1):
-                if not any("\0" in cell or "\ufffd" in cell for cell in filled):
-                    return line
-                break
-        raise RefusedError(
-            f"{name} has no header. It must be text in UTF-8 (see logs.encoding), separated by "
-            "commas, semicolons, tabs or bars, or else end in .parquet or .jsonl."
-        )
-    return None
+        lines = islice(iter(lambda: file.readline(_LINE_CHARACTERS), ""), _LINES_SEARCHED)
+        return [line.lstrip("\ufeff") for line in lines], encoding
 
 
 def _candidates(lines: Sequence[str], encoding: str) -> Iterator[Header]:
-    for above, line in enumerate(line.lstrip("\ufeff") for line in lines):
-        for separator in _SEPARATORS if line.strip() else "":
-            with suppress(csv.Error):  # a cell too long to be a name
-                yield Header(
-                    next(csv.reader([line], delimiter=separator)), separator, above, encoding
-                )
+    """A cell in quotation marks may span lines."""
+    for separator in _SEPARATORS:
+        rows, above = csv.reader(lines, delimiter=separator), 0
+        with suppress(csv.Error):  # a cell too long to be a name
+            for cells in rows:
+                if cells:
+                    quoted = any('"' in line for line in lines[:above])
+                    yield Header(cells, separator, above, encoding, quoted)
+                above = rows.line_num
+
+
+def _naming(needed: Sequence[str], candidates: Sequence[Header]) -> Header | None:
+    """The first row that has all the names, or else most of them."""
+    best, fewest = None, len(needed)
+    for row in candidates:
+        if fewest and (absent := len(_absent(needed, row.names))) < fewest:
+            best, fewest = row, absent
+    return best
+
+
+def _likeliest(candidates: Sequence[Header]) -> Header | None:
+    """With no name to look for: the first full row of the shape that holds the most cells."""
+    cells = Counter[tuple[str, int]]()
+    for row in candidates:
+        cells[row.separator, len(row.names)] += len(row.names) - 1
+    for shape, _ in cells.most_common(1):
+        for row in candidates:
+            filled = sum(bool(cell.strip()) for cell in row.names)
+            if (row.separator, len(row.names)) == shape and filled > max(shape[1] / 2, 1):
+                return row
+    return None
 
 
 def require_columns(name: str, needed: Sequence[str], found: Sequence[str]) -> None:

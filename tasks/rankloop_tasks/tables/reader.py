@@ -118,7 +118,6 @@ def _load_delimited(
     header = find_header(path, name, needed, notation.encoding)
     if header is None:
         return _no_rows(engine, name, needed), False
-    require_columns(name, needed, header.names)
     cells = [f"c{at}" for at in range(len(header.names))]
     _create_cells(engine, name, cells, cells_of(path, name, header))
     collect_broken_lines(engine, name, header)
