@@ -179,6 +179,15 @@ def with_default_distance(day):
     )
 
 
+def with_a_centre_that_moves(day):
+    """Lisbon lies at about Kyoto's latitude, and its share of the searches swings."""
+    quiet = day.is_in("city", "Lisbon" if day.day.day % 4 else "Cape Town")
+    day = day.where(~quiet | (day.numbers["search"] % 2 == 0))
+    centred = day.is_in("city", "Kyoto") & (day.numbers["search"] % 2 == 0)
+    centre = 35.012 + 1e-5 * day.day.day
+    return day.changed(latitude=np.where(centred, centre, day.numbers["latitude"]))
+
+
 def with_nights(values):
     return lambda day: day.changed(nights=values(day.day, day.numbers["hour"] < 5).astype(float))
 
@@ -203,6 +212,7 @@ HONEST = {
         range(DAYS),
     ),
     "a default that moves": (with_default_distance, range(DAYS)),
+    "a city's centre that moves": (with_a_centre_that_moves, range(DAYS)),
     "the time": (lambda d: d.changed(nights=d.day.day * 24 + d.numbers["hour"]), range(DAYS)),
     "the local weekday": (with_nights(lambda day, early: (day.weekday() - early) % 7), range(DAYS)),
     "the local weekend": (with_nights(lambda d, early: (d.weekday() - early) % 7 > 4), range(DAYS)),

@@ -6,10 +6,12 @@ from rankloop_validation.checks.departure import Departure
 from rankloop_validation.checks.probes import PRICE_MARGIN
 from rankloop_validation.checks.same_listings import SameListings
 from rankloop_validation.checks.track import Track, within
+from rankloop_validation.checks.usual import ALARM, evidence
 
 _TELLING_CASES = 30
 _MIN_PAIRS = 20
 _FEW_LISTINGS = 2.5
+_NEARER = 0.01
 
 
 def is_benign(track: Track, one: Departure, listings: SameListings) -> bool:
@@ -44,11 +46,18 @@ def is_benign(track: Track, one: Departure, listings: SameListings) -> bool:
 
 
 def _has_only_moved(track: Track, one: Departure) -> bool:
-    """A city's centre, or a mean that fills gaps, is a spike that moves a little each day."""
-    value, margin = np.full((1, 1), one.bounds[0]), track.margin[one.segment]
-    near = within(track.sketches[:, [one.segment]], value - margin, value + margin)[:, 0, 0]
-    before, after = one.compared(track, near, one.cases)
-    return bool(after - before < one.excess / 3)
+    """A city's centre, or a mean that fills gaps, is a spike that moves a little each day.
+
+    Then the share of values near it has hardly risen. Among coordinates, "near" can hold whole
+    cities, whose shares swing. So it is enough too that the rows came from much nearer.
+    """
+    value, reach = one.bounds[0], track.margin[one.segment] * np.array([[1, _NEARER, 0]])
+    shares = within(track.sketches[:, [one.segment]], value - reach, value + reach)[:, 0]
+    (near, nearer, at_it), after = one.compared(track, shares, one.cases)
+    now, known = one.cases[one.bad].sum(), one.cases[one.sound(track)].sum()
+    has_risen = evidence(after[1], now, min(nearer + one.excess / 3, 1), known) > ALARM / 2
+    came_from_nearer = nearer - at_it > one.excess / 2 and not has_risen
+    return bool(after[0] - near < one.excess / 3 or came_from_nearer)
 
 
 def _is_of_few_listings(track: Track, one: Departure) -> bool:
