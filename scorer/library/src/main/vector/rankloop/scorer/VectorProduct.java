@@ -24,7 +24,8 @@ final class VectorProduct implements Kernel.Product {
   // computing it, gives a tenth more speed on JDK 17.
   private final int[] inTile;
   private final int[] inPanel;
-  private final float floor;
+  // As integers, negative floats are negative too. Their max is one instruction, a float's is six.
+  private final int floor;
   // Each block's weights, in the order in which they are read, then those of each output left over.
   private final float[][] blocks;
   private final float[][] singles;
@@ -32,7 +33,7 @@ final class VectorProduct implements Kernel.Product {
   VectorProduct(float[][] weights, int[] places, boolean rectify) {
     inTile = Arrays.stream(places).map(Tile::at).toArray();
     inPanel = IntStream.range(0, places.length).map(input -> input * PANEL).toArray();
-    floor = rectify ? 0 : Float.NEGATIVE_INFINITY;
+    floor = rectify ? 0 : Integer.MIN_VALUE;
     int blocked = weights.length % BLOCK <= MOST_SINGLES
         ? weights.length / BLOCK * BLOCK : weights.length;
     blocks = new float[(blocked + BLOCK - 1) / BLOCK][places.length * BLOCK];
@@ -73,13 +74,12 @@ final class VectorProduct implements Kernel.Product {
   }
 
   private void pack(float[] inputs, int row, float[] panel) {
-    FloatVector least = FloatVector.broadcast(FLOATS, floor);
     for (int input = 0; input < inTile.length; input++) {
       FloatVector a = FloatVector.fromArray(FLOATS, inputs, inTile[input] + row);
       FloatVector b = FloatVector.fromArray(FLOATS, inputs, inTile[input] + row + LANES);
-      // Java's max takes five more instructions, for NaN and for minus zero.
-      a.blend(least, a.lt(least)).intoArray(panel, input * PANEL);
-      b.blend(least, b.lt(least)).intoArray(panel, input * PANEL + LANES);
+      a.reinterpretAsInts().max(floor).reinterpretAsFloats().intoArray(panel, input * PANEL);
+      b.reinterpretAsInts().max(floor).reinterpretAsFloats()
+          .intoArray(panel, input * PANEL + LANES);
     }
   }
 
