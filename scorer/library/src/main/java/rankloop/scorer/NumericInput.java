@@ -14,7 +14,10 @@ final class NumericInput {
   final int relative;
 
   private final int firstPiece;
+  private final int pieces;
   private final float[] edges;
+  // Whether raw values need nothing but the scaling.
+  private final boolean direct;
   // Null if the scaling does all of it.
   private final Transform transform;
   private final Scaling scaling;
@@ -36,18 +39,20 @@ final class NumericInput {
     Scaling whole = exact ? null : Scaling.of(read, limit);
     transform = whole == null ? read : null;
     scaling = whole == null ? Scaling.clipping(limit) : whole;
+    direct = transform == null && !spelling.hasSentinels();
     int next = place + 1;
     flag = feature.getFlagMissing() ? next++ : -1;
     relative = feature.getRelative() ? next++ : -1;
     firstPiece = next;
     edges = Matrices.finite(feature.getEdgesList(), "feature " + name + ": an edge");
+    pieces = Math.max(0, edges.length - 1);
     for (int i = 1; i < edges.length; i++) {
       require(edges[i - 1] < edges[i], "feature %s: the edges do not rise strictly", name);
     }
   }
 
   int width() {
-    return firstPiece - place + Math.max(0, edges.length - 1);
+    return firstPiece - place + pieces;
   }
 
   /** Writes the largest magnitude that each of its places can have. */
@@ -74,7 +79,7 @@ final class NumericInput {
 
   /** Writes the value, the flag and the pieces of the tile's rows, from raw values. */
   void write(float[] raw, int start, Tile tile) {
-    if (transform == null && !spelling.hasSentinels() && tile.count == Tile.ROWS) {
+    if (direct && tile.count == Tile.ROWS) {
       finish(raw, start, tile);
     } else {
       prepare(raw, start, tile.count, tile.inputs, Tile.at(place));
@@ -87,7 +92,7 @@ final class NumericInput {
     float[] inputs = tile.inputs;
     int at = Tile.at(place);
     kernel.scale(scaling, prepared, start, inputs, at, flag == -1 ? -1 : Tile.at(flag));
-    for (int piece = 0; piece < edges.length - 1; piece++) {
+    for (int piece = 0; piece < pieces; piece++) {
       double from = edges[piece];
       double span = edges[piece + 1] - from;
       int to = Tile.at(firstPiece + piece);
