@@ -82,5 +82,10 @@ class DatasetFiles:
         return columns_from(pb.StaticTable.FromString(self.static_path.read_bytes()).columns)
 
     def blocks(self) -> Iterator[Block]:
-        records = load_tensorflow().data.TFRecordDataset(str(self.blocks_path))
+        data = load_tensorflow().data
+        # One reader has nothing to tune or rewrite, and trying takes as long as reading a thin day.
+        options = data.Options()
+        options.autotune.enabled = False
+        options.experimental_optimization.apply_default_optimizations = False
+        records = data.TFRecordDataset(str(self.blocks_path), buffer_size=0).with_options(options)
         return map(Block.parse, records.as_numpy_iterator())
