@@ -14,8 +14,7 @@ final class NumericInput {
   final int relative;
 
   private final int firstPiece;
-  private final int pieces;
-  private final float[] edges;
+  private final Scaling[] pieces;
   // Whether raw values need nothing but the scaling.
   private final boolean direct;
   // Null if the scaling does all of it.
@@ -44,15 +43,16 @@ final class NumericInput {
     flag = feature.getFlagMissing() ? next++ : -1;
     relative = feature.getRelative() ? next++ : -1;
     firstPiece = next;
-    edges = Matrices.finite(feature.getEdgesList(), "feature " + name + ": an edge");
-    pieces = Math.max(0, edges.length - 1);
-    for (int i = 1; i < edges.length; i++) {
-      require(edges[i - 1] < edges[i], "feature %s: the edges do not rise strictly", name);
+    float[] edges = Matrices.finite(feature.getEdgesList(), "feature " + name + ": an edge");
+    pieces = new Scaling[Math.max(0, edges.length - 1)];
+    for (int i = 0; i < pieces.length; i++) {
+      require(edges[i] < edges[i + 1], "feature %s: the edges do not rise strictly", name);
+      pieces[i] = Scaling.piece(edges[i], edges[i + 1]);
     }
   }
 
   int width() {
-    return firstPiece - place + pieces;
+    return firstPiece - place + pieces.length;
   }
 
   /** Writes the largest magnitude that each of its places can have. */
@@ -92,13 +92,8 @@ final class NumericInput {
     float[] inputs = tile.inputs;
     int at = Tile.at(place);
     kernel.scale(scaling, prepared, start, inputs, at, flag == -1 ? -1 : Tile.at(flag));
-    for (int piece = 0; piece < pieces; piece++) {
-      double from = edges[piece];
-      double span = edges[piece + 1] - from;
-      int to = Tile.at(firstPiece + piece);
-      for (int row = 0; row < tile.count; row++) {
-        inputs[to + row] = (float) Math.max(0, Math.min(1, (inputs[at + row] - from) / span));
-      }
+    for (int piece = 0; piece < pieces.length; piece++) {
+      kernel.scale(pieces[piece], inputs, at, inputs, Tile.at(firstPiece + piece), -1);
     }
   }
 

@@ -4,11 +4,16 @@ package rankloop.scorer;
  * The last step of normalising, in float32: take off a centre, multiply, clip, and turn NaN into 0.
  * The centre is in two parts, so that a value close to it loses no digits.
  */
-record Scaling(float centre, float rest, float factor, float limit) {
+record Scaling(float centre, float rest, float factor, float least, float most) {
   private static final double RANGE = 1e30;
 
   static Scaling clipping(double limit) {
-    return new Scaling(0, 0, 1, (float) limit);
+    return new Scaling(0, 0, 1, (float) -limit, (float) limit);
+  }
+
+  /** Returns the one that rises from 0 to 1 between two edges. */
+  static Scaling piece(float from, float to) {
+    return new Scaling(from, 0, (float) (1 / ((double) to - from)), 0, 1);
   }
 
   /**
@@ -19,8 +24,8 @@ record Scaling(float centre, float rest, float factor, float limit) {
     if (transform instanceof Transform.Linear linear && Math.abs(linear.centre()) < RANGE
         && linear.factor() < RANGE && linear.factor() > 1 / RANGE) {
       float centre = (float) linear.centre();
-      return new Scaling(
-          centre, (float) (linear.centre() - centre), (float) linear.factor(), (float) limit);
+      float rest = (float) (linear.centre() - centre);
+      return new Scaling(centre, rest, (float) linear.factor(), (float) -limit, (float) limit);
     }
     return null;
   }
@@ -30,6 +35,6 @@ record Scaling(float centre, float rest, float factor, float limit) {
     if (Float.isNaN(scaled)) {
       return 0;
     }
-    return Math.abs(scaled) > limit ? Math.copySign(limit, scaled) : scaled;
+    return scaled > most ? most : scaled < least ? least : scaled;
   }
 }

@@ -68,8 +68,8 @@ final class VectorKernel implements Kernel {
     FloatVector centre = FloatVector.broadcast(FLOATS, scaling.centre());
     FloatVector rest = FloatVector.broadcast(FLOATS, scaling.rest());
     FloatVector factor = FloatVector.broadcast(FLOATS, scaling.factor());
-    FloatVector most = FloatVector.broadcast(FLOATS, scaling.limit());
-    FloatVector least = FloatVector.broadcast(FLOATS, -scaling.limit());
+    FloatVector most = FloatVector.broadcast(FLOATS, scaling.most());
+    FloatVector least = FloatVector.broadcast(FLOATS, scaling.least());
     for (int row = 0; row < Tile.ROWS; row += 2 * LANES) {
       FloatVector a =
           FloatVector.fromArray(FLOATS, from, start + row).sub(centre).sub(rest).mul(factor);
