@@ -2,7 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
+from pathlib import Path
 
 from rankloop_core.config.model import ModelSettings
 from rankloop_core.datasets import Dataset, dataset_key
@@ -58,13 +61,13 @@ def train(store: Store, run: Run) -> Trained:
     if reason := _too_short(run, datasets):
         return write_record(store, run.key("train"), Trained(day=run.day, reason=reason))
 
-    version = _version(store, run, datasets)
-    if read_record(store, manifest_key(version), ModelManifest) is None:
-        _train_and_store(store, run, datasets, version)
-    training = Model.FromString(read_model(store, version)[1]).training
+    inputs = _Inputs(run, datasets, candidate_signals(store, run))
+    if read_record(store, manifest_key(inputs.version), ModelManifest) is None:
+        _store(store, _fit(store, inputs), inputs)
+    training = Model.FromString(read_model(store, inputs.version)[1]).training
     trained = Trained(
         day=run.day,
-        candidate=version,
+        candidate=inputs.version,
         device=training.device,
         searches=training.searches,
         epochs=len(training.validation_ndcg),
@@ -80,16 +83,25 @@ def fit(store: Store, run: Run, settings: ModelSettings) -> Model:
         raise RefusedError(reason)
     changes = {"recipe": run.recipe.model_copy(update={"model": settings}), "parent": None}
     changed = run.model_copy(update=changes)
-    return _fit(store, changed, datasets, _version(store, changed, datasets))
+    return _fit(store, _Inputs(changed, datasets, candidate_signals(store, changed)))
 
 
-def _version(store: Store, run: Run, datasets: Sequence[Dataset]) -> str:
-    recipe = run.recipe
-    model = recipe.model.model_dump(exclude={"require_gpu"})
-    formula = recipe.formula if recipe.model.kind == "formula" else None
-    settings = model, formula, recipe.features, recipe.logs.null, recipe.logs.format
-    inherited = run.parent, hashlib.sha256(candidate_signals(store, run)).hexdigest()
-    return name_of(_TRAINER, [dataset.digest for dataset in datasets], settings, inherited)
+@dataclass(frozen=True)
+class _Inputs:
+    """All that a model is made from, and named by."""
+
+    run: Run
+    datasets: Sequence[Dataset]
+    signals: bytes
+
+    @cached_property
+    def version(self) -> str:
+        recipe = self.run.recipe
+        model = recipe.model.model_dump(exclude={"require_gpu"})
+        formula = recipe.formula if recipe.model.kind == "formula" else None
+        settings = model, formula, recipe.features, recipe.logs.null, recipe.logs.format
+        inherited = self.run.parent, hashlib.sha256(self.signals).hexdigest()
+        return name_of(_TRAINER, [each.digest for each in self.datasets], settings, inherited)
 
 
 def _too_short(run: Run, datasets: Sequence[Dataset]) -> str | None:
@@ -113,31 +125,33 @@ def _training_datasets(store: Store, run: Run) -> list[Dataset]:
     return datasets
 
 
-def _fit(store: Store, run: Run, datasets: Sequence[Dataset], version: str) -> Model:
+def _fit(store: Store, inputs: _Inputs) -> Model:
+    run = inputs.run
     devices = choose_devices(run.recipe.model.require_gpu)
     from rankloop_model.training import train_model  # imports Keras, which takes seconds
 
     parent = Model.FromString(read_model(store, run.parent)[1]) if run.parent else None
     with scratch_folder() as scratch:
-        days = []
-        for dataset in datasets:
-            files = [store.fetch(key, scratch) for key in (dataset.blocks_key, dataset.static_key)]
-            if name_of(*map(sha256_of, files)) != dataset.digest:
-                raise RefusedError(
-                    f"The dataset of {dataset.day} is damaged. Delete the folder that holds "
-                    f'{store.address(dataset.blocks_key)}, then clear "build".'
-                )
-            days.append(DatasetFiles(dataset, *files))
+        days = [_fetched(store, dataset, scratch) for dataset in inputs.datasets]
         model = train_model(days, run.recipe, devices, scratch, parent)
-    model.version, model.signals = version, candidate_signals(store, run)
+    model.version, model.signals = inputs.version, inputs.signals
     return model
 
 
-def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], version: str) -> None:
-    model = _fit(store, run, datasets, version)
+def _fetched(store: Store, dataset: Dataset, scratch: Path) -> DatasetFiles:
+    files = [store.fetch(key, scratch) for key in (dataset.blocks_key, dataset.static_key)]
+    if name_of(*map(sha256_of, files)) != dataset.digest:
+        raise RefusedError(
+            f"The dataset of {dataset.day} is damaged. Delete the folder that holds "
+            f'{store.address(dataset.blocks_key)}, then clear "build".'
+        )
+    return DatasetFiles(dataset, *files)
+
+
+def _store(store: Store, model: Model, inputs: _Inputs) -> None:
+    version, parent = model.version, model.training.parent
     store.create(model_key(version), model.SerializeToString())
     store.create(curves_key(version), curves(model.training))
-    parent = model.training.parent
     inherited = sorted(read_model(store, parent)[0].learnt_days) if parent else []
     with scratch_folder() as scratch:
         # Of the stored file, not of ours: another worker may have finished first.
@@ -145,10 +159,10 @@ def _train_and_store(store: Store, run: Run, datasets: Sequence[Dataset], versio
     manifest = ModelManifest(
         version=version,
         sha256=sha256,
-        day=run.day,
-        run=run.id,
-        last_training_day=max([datasets[-1].day, *inherited]),
-        datasets=tuple(dataset.blocks_key for dataset in datasets),
+        day=inputs.run.day,
+        run=inputs.run.id,
+        last_training_day=max([inputs.datasets[-1].day, *inherited]),
+        datasets=tuple(dataset.blocks_key for dataset in inputs.datasets),
         inherited_days=tuple(inherited),
     )
     write_record(store, manifest_key(version), manifest)
