@@ -45,11 +45,11 @@ def with_location(location: pb.Location, columns: Columns, spellings: Sequence[s
     cities = _cities(location, columns, spellings)
     centre_latitude, centre_longitude = _centres(location, columns, cities)
     degrees_east = (longitude - centre_longitude + 180) % 360 - 180
+    north = _KM_A_DEGREE * (latitude - centre_latitude)
+    east = _KM_A_DEGREE * np.cos(np.radians(centre_latitude)) * degrees_east
     derived = (
-        signed_log(_KM_A_DEGREE * (latitude - centre_latitude)).astype(np.float32),
-        signed_log(_KM_A_DEGREE * np.cos(np.radians(centre_latitude)) * degrees_east).astype(
-            np.float32
-        ),
+        signed_log(north).astype(np.float32),
+        signed_log(east).astype(np.float32),
         _neighbourhoods(latitude, longitude, cities, location.buckets),
     )
     return {**columns, **dict(zip(LOCATION_FEATURES, derived, strict=True))}

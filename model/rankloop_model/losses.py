@@ -6,14 +6,12 @@ Both arguments have shape (searches, results), and each search gets one loss. A 
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from keras import ops
 
+from rankloop_model.networks import Tensor
 from rankloop_model.searches import BOOKED, Searches, Singles
-
-Tensor = Any
 
 PADDING = -1
 """The target of a place that holds no result."""

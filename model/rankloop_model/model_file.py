@@ -12,6 +12,7 @@ from rankloop_core.rows import Categories, Numbers, Rows
 from rankloop_model.inputs import Input, inputs_of
 from rankloop_model.searches import Searches, Singles
 from rankloop_model.training_set import TrainingSet
+from rankloop_model.transforms import FIRST_KNOWN
 from rankloop_model.variety import varied
 
 DIVERGED = (
@@ -31,7 +32,7 @@ class ModelFile:
         self.message = pb.Model(format=MODEL_FORMAT)
         self.message.MergeFrom(features)
         for feature in self.message.categorical:
-            feature.embedding.rows = 2 + len(feature.vocabulary)
+            feature.embedding.rows = FIRST_KNOWN + len(feature.vocabulary)
         self._networks: list[tuple[pb.Network, Sequence[Input], Singles]] = []
         self._machine: tuple[Sequence[Input], Singles, Singles] | None = None
 
@@ -61,14 +62,19 @@ class ModelFile:
 
     def finish(self) -> pb.Model:
         place = {each: at for at, each in enumerate(inputs_of(self.message))}
+
+        def placed(message: pb.Network | pb.Machine, inputs: Sequence[Input]) -> np.ndarray:
+            """Writes the places, which must rise, and returns the order that this puts them in."""
+            places = [place[each] for each in inputs]
+            message.inputs.extend(sorted(places))
+            return np.argsort(places)
+
         for network, inputs, matrix in self._networks:
-            network.inputs.extend(sorted(place[each] for each in inputs))
-            order = np.argsort([place[each] for each in inputs])
+            order = placed(network, inputs)
             network.layers[0].weights.CopyFrom(matrix_message(matrix[order]))
         if self._machine:
             (inputs, linear, factors), machine = self._machine, self.message.machine
-            machine.inputs.extend(sorted(place[each] for each in inputs))
-            order = np.argsort([place[each] for each in inputs])
+            order = placed(machine, inputs)
             machine.linear.extend(linear[order])
             machine.factors.CopyFrom(matrix_message(factors[order]))
         return self.message

@@ -92,7 +92,7 @@ def _parameters(lesson: Lesson, loss: str, searches: int) -> dict[str, Any]:
         # LightGBM's defaults count rows, and a search's rows often share their category.
         "min_data_per_group": int(np.clip(searches, 20, 1000)),
         "cat_l2": 100,
-        # Threads gain little on few rows, and on a busy worker they spin waiting for each other.
+        # On few rows, threads spend longer waiting for each other than working.
         "num_threads": 1 if searches < FEW_SEARCHES else 0,
         "seed": lesson.settings.seed,
         "deterministic": True,

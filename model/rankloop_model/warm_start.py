@@ -60,7 +60,6 @@ def _inherit_embedding(
         )
         known = {key: row for row, key in enumerate(old.vocabulary, FIRST_KNOWN)}
         rows = [MISSING, UNSEEN, *(known.get(key, UNSEEN) for key in new.vocabulary)]
-        table[:, : len(columns)] = matrix_of(old.embedding)[rows][
-            :, [each.part for each in columns]
-        ]
+        parts = [each.part for each in columns]
+        table[:, : len(columns)] = matrix_of(old.embedding)[np.ix_(rows, parts)]
     return [*columns, *[None] * (width - len(columns))]

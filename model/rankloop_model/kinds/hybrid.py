@@ -1,6 +1,7 @@
 """A network that also takes a factorisation machine's prediction, and each tree's leaf."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,9 +23,15 @@ def defaults(searches: int) -> dict[str, object]:
 
 
 @dataclass(frozen=True)
-class Helpers:
+class Feeders:
+    """The models whose outputs the network takes."""
+
     machine: Trained[Machine]
     forest: Forest
+
+    @cached_property
+    def trees(self) -> list[pb.Tree]:
+        return self.forest.messages()
 
     def widen(self, searches: Searches) -> Searches:
         dense = np.column_stack([searches.dense, self.machine.score(searches)])
@@ -38,12 +45,12 @@ class Helpers:
         file.add_machine(
             inputs, machine.weights["linear"][0, rows, 0], machine.weights["factors"][0, rows]
         )
-        file.message.trees.extend(pb.Tree(splits=tree.splits) for tree in self.forest.messages())
+        file.message.trees.extend(pb.Tree(splits=tree.splits) for tree in self.trees)
 
 
 @dataclass(frozen=True)
 class Hybrid:
-    helpers: Helpers
+    feeders: Feeders
     network: Perceptrons
 
     @property
@@ -51,10 +58,10 @@ class Hybrid:
         return self.network.history
 
     def score(self, searches: Searches) -> Singles:
-        return self.network.score(self.helpers.widen(searches))
+        return self.network.score(self.feeders.widen(searches))
 
     def write(self, file: ModelFile, scale: float) -> None:
-        self.helpers.write(file)
+        self.feeders.write(file)
         self.network.write(file, scale)
 
 
@@ -62,10 +69,7 @@ def train(lesson: Lesson) -> Hybrid:
     one_head = replace(lesson, settings=lesson.settings.model_copy(update={"long_views": None}))
     machine = train_network(one_head, Machine(taken(lesson), _FACTORS))
     trees = min(_TREES, lesson.settings.trees.max_trees)
-    helpers = Helpers(machine, train_trees(lesson, "lambdarank", trees))
-    leaves = {
-        Input("leaf", str(number)): len(tree.values)
-        for number, tree in enumerate(helpers.forest.messages())
-    }
-    data = lesson.data.with_more([MACHINE], leaves, helpers.widen)
-    return Hybrid(helpers, train_perceptrons(replace(lesson, data=data, parent=None)))
+    feeders = Feeders(machine, train_trees(lesson, "lambdarank", trees))
+    leaves = {Input("leaf", str(at)): len(tree.values) for at, tree in enumerate(feeders.trees)}
+    data = lesson.data.with_more([MACHINE], leaves, feeders.widen)
+    return Hybrid(feeders, train_perceptrons(replace(lesson, data=data, parent=None)))
