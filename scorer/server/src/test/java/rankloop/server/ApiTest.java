@@ -12,7 +12,6 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -73,21 +72,6 @@ class ApiTest extends WithHosts {
         "", "body: expected a body like");
     for (var entry : causes.entrySet()) {
       assertError(400, entry.getValue(), client.post(entry.getKey().replace('\'', '"')));
-    }
-  }
-
-  @Test
-  void aMutatedRequestIsAnsweredOrRefusedButNeverFailsTheHost() throws Exception {
-    byte[] body = "{\"rows\":[{\"price\":-1.5e1,\"listing\":\"東\\u4eac\",\"x\":[null]},{}]}"
-        .getBytes(UTF_8);
-    var random = new Random(0);
-    for (int trial = 0; trial < 500; trial++) {
-      byte[] mutant = body.clone();
-      mutant[random.nextInt(body.length)] =
-          trial % 2 == 0 ? body[random.nextInt(body.length)] : (byte) random.nextInt(256);
-      int status = client.send(client.request("/score").POST(BodyPublishers.ofByteArray(mutant)))
-          .statusCode();
-      assertTrue(status == 200 || status == 400, status + " for " + new String(mutant, UTF_8));
     }
   }
 

@@ -19,25 +19,16 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import rankloop.proto.Event;
 
-class EventsTest {
+class EventsTest extends WithHosts {
   private static final String CLICK = "{'id': '%s', 'click': {'search': 'q', 'listing': 'a'}}";
 
-  private final Registry registry;
-  private final Hosts hosts;
-
-  EventsTest(@TempDir Path folder) throws IOException {
-    registry = new Registry(Files.createDirectory(folder.resolve("store")));
-    hosts = new Hosts(folder);
-  }
-
-  @AfterEach
-  void stopHosts() {
-    hosts.close();
+  @BeforeEach
+  void makeTheStore() throws IOException {
+    Files.createDirectory(registry.root());
   }
 
   @Test

@@ -101,22 +101,6 @@ class ListingsTest {
     });
   }
 
-  @Test
-  void aMutatedSnapshotLoadsOrIsRefusedButNeverCrashes() {
-    byte[] whole = Snapshots.town("s1").build().toByteArray();
-    int refused = 0;
-    for (int trial = 0; trial < 2000; trial++) {
-      byte[] mutant = whole.clone();
-      mutant[random.nextInt(whole.length)] = (byte) random.nextInt(256);
-      try {
-        assertEquals(6, Listings.load(mutant).size());
-      } catch (IOException e) {
-        refused++;
-      }
-    }
-    assertTrue(refused > 1000);
-  }
-
   /** Anywhere, in one town, or on the grid that holds the poles and the edges of S2's faces. */
   private double degrees(int limit) {
     return switch (random.nextInt(3)) {

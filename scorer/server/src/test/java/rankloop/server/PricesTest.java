@@ -41,9 +41,12 @@ class PricesTest extends WithHosts {
       nights[i] = (byte) percentages[i / 10];
     }
     LocalDate day = today.minusDays(daysOld);
-    byte[] file = PriceTable.newBuilder().setFormat(1).setVersion(version).setNights(10)
+    publish(version, day, PriceTable.newBuilder().setFormat(1).setVersion(version).setNights(10)
         .setDay((int) day.toEpochDay()).addAllListings(List.of("a", "b", "c", "d", "e"))
-        .setPercentages(ByteString.copyFrom(nights)).build().toByteArray();
+        .setPercentages(ByteString.copyFrom(nights)).build().toByteArray());
+  }
+
+  private void publish(String version, LocalDate day, byte[] file) throws IOException {
     registry.write("signals/prices/day=" + day + "/" + version + ".pb", file);
     registry.write("signals/prices/current.json",
         Client.json("{'format': 1, 'day': '%s', 'version': '%s', 'sha256': '%s'}"
@@ -94,6 +97,9 @@ class PricesTest extends WithHosts {
 
     publish("t2", 1, 100, 100, 100, 0, 100);
     registry.awaitReport("cannot load the price table: it gives a night away");
+    publish("t2", today,
+        PriceTable.newBuilder().setFormat(1).setVersion("t9").build().toByteArray());
+    registry.awaitReport("t2.pb holds version t9");
     assertEquals(PRICED_ORDER, listings(search(client, 1, "")));
 
     publish("t3", 4, 50, 10, 50, 190, 50);

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.time.Duration;
@@ -31,7 +32,8 @@ class RequestFuzzTest extends WithHosts {
   @ParameterizedTest
   @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
       /score  | {'rows': [{'price': 7.5, 'other': [1]}, {'price': '12'}, {'price': null}]}
-      /search | `{'id': 'q', 'guest': 'g', 'city': 'Lisbon', 'guests': 2, 'page': 1,
+      /score  | {'rows': [{'listing': 'a'}, {'listing': 7}], 'history': {'clicked': ['b', 1]}}
+      /search | `{'id': '東\\u4eac', 'guest': 'g', 'city': 'Lisbon', 'guests': 2, 'page': 1,
                  'check_in': '2026-04-01', 'check_out': '2026-04-03', 'values': true,
                  'bounds': {'north': 39, 'south': 38, 'east': -9, 'west': -10},
                  'filters': {'price': {'min': 1, 'max': 99}, 'room type': ['home']},
@@ -40,21 +42,27 @@ class RequestFuzzTest extends WithHosts {
                               'view': {'search': 'q', 'listing': 'a', 'seconds': 1.5}},
                              {'id': 'f', 'guest': 'g', 'booking': {'listing': 'a', 'price': 9}}]}`
       """)
-  void aMutatedBodyNeverFailsTheHost(String path, String sample) throws Exception {
+  void aMutatedBodyNeverFailsTheHostNorSpoilsItsLog(String path, String sample) throws Exception {
+    if (sample.contains("history")) {
+      HistoryTest.push(registry, "v1", HistoryTest.VECTORS);
+    }
     Client client = hosts.serve(registry, Snapshots.town("s1"));
     String body = sample.replace('\'', '"');
     Set<Integer> statuses = new TreeSet<>();
+    int logged = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
       byte[] mutant = trial % 4 == 0 ? withOddBytes(body) : withOddValue(body);
       HttpResponse<String> answer = client.send(client.request(path)
           .timeout(Duration.ofSeconds(20)).POST(BodyPublishers.ofByteArray(mutant)));
       String exchange = new String(mutant, UTF_8) + " gave " + answer.body();
       assertTrue(Set.of(200, 400, 413).contains(answer.statusCode()), exchange);
-      assertEquals(
-          answer.statusCode() != 200, Client.JSON.readTree(answer.body()).has("error"), exchange);
+      JsonNode reply = Client.JSON.readTree(answer.body());
+      assertEquals(answer.statusCode() != 200, reply.has("error"), exchange);
       statuses.add(answer.statusCode());
+      logged += reply.has("search") ? 1 : reply.path("accepted").asInt();
     }
     assertTrue(statuses.containsAll(Set.of(200, 400)), "both outcomes must occur: " + statuses);
+    assertEquals(logged, registry.flushed(client).size());
     client.ok(path, sample);
   }
 

@@ -1,8 +1,6 @@
 package rankloop.server;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 import static rankloop.server.Client.assertError;
 import static rankloop.server.Client.json;
 import static rankloop.server.Client.listings;
@@ -12,7 +10,6 @@ import com.google.protobuf.ByteString;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
 import org.junit.jupiter.api.Test;
@@ -201,28 +198,6 @@ class SearchTest extends WithHosts {
     assertEquals(20_000, page.get("results").size());
     page.get("results").forEach(result ->
         assertEquals(result.get("listing").asInt() / 1000, result.at("/values/lat").asInt()));
-  }
-
-  @Test
-  void aMutatedSearchIsRefusedOrElseLoggedAsAnEvent() throws Exception {
-    Client client = hosts.serve(registry, Snapshots.town("s1"));
-    byte[] body = Client.stay("""
-        'id':'東\\u4eac','bounds':{'north':39,'south':1e1,'west':-10.5,'east':0},
-        'filters':{'price':{'max':25}},'context':{'a':-1.5e3,'b':'\\n'}""")
-        .replace('\'', '"').getBytes(UTF_8);
-    var random = new Random(0);
-    int answered = 0;
-    for (int trial = 0; trial < 500; trial++) {
-      byte[] mutant = body.clone();
-      mutant[random.nextInt(body.length)] =
-          trial % 4 == 0 ? (byte) random.nextInt(256) : body[random.nextInt(body.length)];
-      int status = client.send(client.request("/search").POST(BodyPublishers.ofByteArray(mutant)))
-          .statusCode();
-      assertTrue(status == 200 || status == 400, status + " for " + new String(mutant, UTF_8));
-      answered += status == 200 ? 1 : 0;
-    }
-    assertTrue(answered > 10);
-    assertEquals(answered, registry.flushed(client).size());
   }
 
   @Test

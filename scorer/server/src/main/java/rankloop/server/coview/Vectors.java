@@ -12,14 +12,12 @@ import java.util.function.UnaryOperator;
 public final class Vectors {
   private static final int MAX_DIMENSIONS = 256;
 
-  private final String version;
   private final String listingColumn;
   private final int dimensions;
   private final Map<String, byte[]> byId = new HashMap<>();
   private final Starts starts;
 
   Vectors(rankloop.proto.Vectors file) throws IOException {
-    version = file.getVersion();
     listingColumn = file.getListing();
     dimensions = file.getDimensions();
     byte[][] values = new byte[file.getListingsCount()][];
@@ -31,10 +29,6 @@ public final class Vectors {
       byId.put(file.getListings(i), values[i]);
     }
     starts = new Starts(file, values);
-  }
-
-  public String version() {
-    return version;
   }
 
   /** Returns the name of the column that holds a listing's id in the logs. */

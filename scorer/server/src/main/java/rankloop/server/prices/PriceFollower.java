@@ -46,7 +46,7 @@ public final class PriceFollower {
           ? store.read(CURRENT, MAX_CURRENT_BYTES, current).orElse(null) : null;
       table = current == null ? null : named(JSON.readTree(current.bytes()));
       trouble.set(null);
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+    } catch (IOException | RuntimeException | Error e) {
       trouble.set("cannot load the price table: " + Failure.describe(e));
     }
   }
@@ -63,6 +63,8 @@ public final class PriceFollower {
     byte[] file = store.read(key, PriceList.MAX_BYTES, null)
         .orElseThrow(() -> new IOException(key + " is not in the store")).bytes();
     require(Sha256.hex(file).equals(release.path("sha256").asText()), key + " is damaged");
-    return PriceList.load(file);
+    PriceList next = PriceList.load(file);
+    require(next.version().equals(version), key + " holds version " + next.version());
+    return next;
   }
 }

@@ -2,6 +2,7 @@ package rankloop.server.prices;
 
 import static rankloop.server.listings.Packing.require;
 
+import com.google.protobuf.InvalidProtocolBufferException;
 import java.io.IOException;
 import java.time.LocalDate;
 import java.util.HashMap;
@@ -39,7 +40,11 @@ public final class PriceList {
   }
 
   public static PriceList load(byte[] file) throws IOException {
-    return new PriceList(PriceTable.parseFrom(file));
+    try {
+      return new PriceList(PriceTable.parseFrom(file));
+    } catch (InvalidProtocolBufferException e) {
+      throw new IOException("the file is cut short, damaged or not a price table", e);
+    }
   }
 
   public String version() {
