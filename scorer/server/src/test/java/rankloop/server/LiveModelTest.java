@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
+import rankloop.scorer.Scorer;
 import rankloop.server.registry.Kind;
 import rankloop.server.registry.OwnCopy;
 import rankloop.server.registry.Pointer;
@@ -82,6 +84,19 @@ class LiveModelTest extends WithHosts {
     registry.upload(3, Registry.model(4));
     registry.point("v3", Registry.model(4));
     registry.awaitReport("holds version v4");
+    assertEquals("v1", client.model());
+  }
+
+  @Test
+  void aFilePastTheLimitIsRefused() throws Exception {
+    Client client = serving(1);
+    registry.upload(2, new byte[0]);
+    Path sparse = registry.root().resolve("models/v2/model.pb");
+    try (var file = new RandomAccessFile(sparse.toFile(), "rw")) {
+      file.setLength(Scorer.MAX_MODEL_BYTES + 1);
+    }
+    registry.point("v2", Registry.model(2));
+    registry.awaitReport("models/v2/model.pb is larger than the limit of 268435456 bytes");
     assertEquals("v1", client.model());
   }
 

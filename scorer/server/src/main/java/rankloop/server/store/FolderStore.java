@@ -1,7 +1,7 @@
 package rankloop.server.store;
 
 import java.io.IOException;
-import java.io.InputStream;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -16,8 +16,8 @@ public record FolderStore(Path root) implements Store {
 
   @Override
   public Optional<Blob> read(String key, int limit, Blob known) throws IOException {
-    try (InputStream in = Files.newInputStream(root.resolve(key))) {
-      return Optional.of(Blob.read(in, key, limit, null));
+    try (FileChannel file = FileChannel.open(root.resolve(key))) {
+      return Optional.of(Blob.read(Channels.newInputStream(file), file.size(), key, limit, null));
     } catch (NoSuchFileException e) {
       requireRoot();
       return Optional.empty();

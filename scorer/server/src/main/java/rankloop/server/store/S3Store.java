@@ -1,5 +1,7 @@
 package rankloop.server.store;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
@@ -49,8 +51,8 @@ public final class S3Store implements Store {
         .bucket(bucket).key(prefix + key).ifNoneMatch(known == null ? null : known.tag()).build();
     try {
       // Reading inside the call keeps the body under the call's timeout.
-      return Optional.of(
-          client.getObject(request, (reply, body) -> Blob.read(body, key, limit, reply.eTag())));
+      return Optional.of(client.getObject(request, (reply, body) -> Blob.read(
+          body, requireNonNullElse(reply.contentLength(), 0L), key, limit, reply.eTag())));
     } catch (NoSuchKeyException e) {
       return Optional.empty();
     } catch (SdkException e) {

@@ -11,9 +11,16 @@ public interface Store {
 
   /** A file's content, with the store's tag for that content if it has tags. */
   record Blob(byte[] bytes, String tag) {
-    public static Blob read(InputStream in, String key, int limit, String tag) throws IOException {
-      byte[] bytes = in.readNBytes(limit + 1);
-      if (bytes.length > limit) {
+    /**
+     * Reads a file, or refuses one past the limit. That takes no reading if its size is stated,
+     * which matters since every poll tries again.
+     *
+     * @param stated the size that the store gives for it, or 0
+     */
+    static Blob read(InputStream in, long stated, String key, int limit, String tag)
+        throws IOException {
+      byte[] bytes = stated > limit ? null : in.readNBytes(limit + 1);
+      if (bytes == null || bytes.length > limit) {
         throw new IOException(key + " is larger than the limit of " + limit + " bytes");
       }
       return new Blob(bytes, tag);
