@@ -3,8 +3,9 @@ package rankloop.server;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -25,25 +26,25 @@ import rankloop.server.store.Store;
 
 /** A running host: it serves, polls the registry, ships events and reports. */
 final class Host implements AutoCloseable {
-  // How long a starting host waits for the store before it serves its own copy meanwhile.
-  private static final Duration PATIENCE = Duration.ofSeconds(5);
+  // How long a starting host waits for a file before it serves its own copy meanwhile.
+  private static final Executor AFTER_PATIENCE =
+      CompletableFuture.delayedExecutor(5, TimeUnit.SECONDS);
   private static final int MAX_HOSTNAME = 100;
 
   private final WebServer web;
   private final Shipper shipper;
   private final Reporter reporter;
   private final Histories histories;
-  // Two threads, because the one that polls may hang in the store.
-  private final ScheduledExecutorService timers = Executors.newScheduledThreadPool(2);
+  private final ScheduledExecutorService polling = Executors.newSingleThreadScheduledExecutor();
 
   private Host(WebServer web, Shipper shipper, Reporter reporter, Histories histories) {
-    this.histories = histories;
     this.web = web;
     this.shipper = shipper;
     this.reporter = reporter;
+    this.histories = histories;
   }
 
-  static Host start(Settings settings) throws Failure {
+  static Host start(Settings settings, Runnable afterPoll) throws Failure {
     Store store = settings.store().startsWith(S3Store.SCHEME)
         ? new S3Store(settings.store(), settings.defaultRegion())
         : new FolderStore(Path.of(settings.store()));
@@ -51,7 +52,8 @@ final class Host implements AutoCloseable {
     var web = new WebServer(settings.address());
     String id = settings.id().orElseGet(() -> hostname() + "-" + web.port());
     var reporter = new Reporter(store, id, Reporter.HEARTBEAT, metrics);
-    var follower = new Follower(store, new OwnCopy(settings.cache()), metrics, reporter);
+    var follower =
+        new Follower(store, new OwnCopy(settings.cache()), AFTER_PATIENCE, metrics, reporter);
     var spool = new Spool(settings.spool(), metrics, reporter);
     var shipper = new Shipper(spool, store, Shipper.PATIENCE, metrics, reporter);
 
@@ -65,11 +67,11 @@ final class Host implements AutoCloseable {
         follower::lineup, prices::table, histories, spool, shipper, settings.clock(), metrics);
     web.start(api, settings.token(), metrics);
     reporter.start();
-    host.timers.scheduleWithFixedDelay(() -> {
+    host.polling.scheduleWithFixedDelay(() -> {
       follower.poll();
       prices.poll();
+      afterPoll.run();
     }, 0, settings.poll().toNanos(), TimeUnit.NANOSECONDS);
-    host.timers.schedule(follower::stopWaiting, PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
     return host;
   }
 
@@ -80,7 +82,7 @@ final class Host implements AutoCloseable {
   /** Stops accepting, finishes the requests in flight, ships, and deletes the report. */
   @Override
   public void close() {
-    timers.shutdown();
+    polling.shutdown();
     web.stop();
     histories.close();
     shipper.stop();

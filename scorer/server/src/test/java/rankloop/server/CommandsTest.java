@@ -11,9 +11,11 @@ import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -83,6 +85,21 @@ class CommandsTest extends WithHosts {
     }
     assertEquals(0, hosts.last().waitFor());
     assertFalse(Files.exists(registry.report()));
+  }
+
+  @Test
+  void aHostShrinksItsHeapByAConcurrentCollectionThatItDoesNotRepeat() throws Exception {
+    registry.push(1);
+    // With these sizes, Java has no reason of its own to begin one.
+    hosts.spawn("store", Map.of("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC -XX:InitialHeapSize=512m"
+        + " -XX:MetaspaceSize=256m -Xlog:gc:stderr"));
+    Pattern shrunk = Pattern.compile("Pause Remark \\S+\\(1?\\d\\dM\\)");
+    Client.await(() -> shrunk.matcher(hosts.log()).find());
+    assertFalse(hosts.log().contains("Pause Full"), hosts.log());
+    String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+    var flags = new ProcessBuilder(jcmd, "" + hosts.last().pid(), "VM.flags");
+    Client.await(() -> new String(flags.start().getInputStream().readAllBytes(), UTF_8)
+        .contains("-XX:G1PeriodicGCInterval=0 "));
   }
 
   @Test

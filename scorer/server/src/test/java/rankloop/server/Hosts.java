@@ -35,7 +35,7 @@ final class Hosts implements AutoCloseable {
 
   Client start(Registry registry, Map<String, String> environment, String... more) throws Failure {
     var flags = ServeCommand.parse(flags(registry.root().toString(), more));
-    Host host = Host.start(Settings.resolve(flags, environment));
+    Host host = Host.start(Settings.resolve(flags, environment), () -> { });
     hosts.add(host);
     return new Client(host.url());
   }

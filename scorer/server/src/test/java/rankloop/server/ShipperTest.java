@@ -70,7 +70,7 @@ class ShipperTest {
     shipper.start(Duration.ofHours(1));
     spool.commit(LINE);
     assertThrows(IOException.class, shipper::flush);
-    registry.awaitReport("cannot ship events: the store is slow");
+    registry.awaitReport("cannot ship events: it takes too long");
     spool.offerSearch(LINE);
     spool.commit(LINE);
     shipper.stop();

@@ -108,7 +108,7 @@ public final class Shipper {
       throw failure(Failure.describe(e.getCause()));
     } catch (TimeoutException e) {
       worker.remove(round);
-      throw failure("the store is slow to take them");
+      throw failure("it takes too long");
     } catch (RejectedExecutionException e) {
       throw new IOException("the host is stopping", e);
     } catch (InterruptedException e) {

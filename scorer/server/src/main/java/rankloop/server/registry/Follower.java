@@ -4,6 +4,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import rankloop.server.errors.Failure;
@@ -19,6 +22,7 @@ public final class Follower {
 
   private final Store store;
   private final OwnCopy ownCopy;
+  private final Executor afterPatience;
   private final Metrics metrics;
   private final Reporter reporter;
   private final Trouble trouble;
@@ -26,15 +30,26 @@ public final class Follower {
   // Requests read this without a lock, so a swap never makes one wait.
   private volatile Lineup lineup = Lineup.EMPTY;
   private volatile Holdings held = Holdings.NONE;
+  private volatile boolean starting = true;
   // Only the polling thread touches it.
   private Store.Blob file;
   // Guarded by this. The last pointer that could be read.
   private Pointer pointer = Pointer.EMPTY;
-  private boolean starting = true;
 
-  public Follower(Store store, OwnCopy ownCopy, Metrics metrics, Reporter reporter) {
+  private interface Fetch<T> {
+    T run() throws IOException;
+  }
+
+  /**
+   * Makes one that has not polled yet.
+   *
+   * @param afterPatience runs a task once a starting host has waited long enough for one file
+   */
+  public Follower(
+      Store store, OwnCopy ownCopy, Executor afterPatience, Metrics metrics, Reporter reporter) {
     this.store = store;
     this.ownCopy = ownCopy;
+    this.afterPatience = afterPatience;
     this.metrics = metrics;
     this.reporter = reporter;
     trouble = reporter.trouble("Trying again at each poll.", "the store is in order again");
@@ -48,9 +63,9 @@ public final class Follower {
   public void poll() {
     Pointer wanted;
     try {
-      file = store.read(Pointer.KEY, Pointer.MAX_BYTES, file).orElse(null);
+      file = patiently(null, () -> store.read(Pointer.KEY, Pointer.MAX_BYTES, file)).orElse(null);
       wanted = file == null ? Pointer.EMPTY : Pointer.parse(file.bytes());
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+    } catch (IOException | RuntimeException | Error e) {
       metrics.pollFailed();
       settle(null, Holdings.NONE, List.of("cannot read the registry: " + Failure.describe(e)));
       return;
@@ -59,33 +74,49 @@ public final class Follower {
     List<String> problems = new ArrayList<>();
     Release rival = Release.FORMULA.equals(wanted.challenger()) ? null : wanted.challenger();
     var fresh = new Holdings(
-        load(Kind.MODEL, wanted.live(), held.model(), true, problems),
-        load(Kind.SNAPSHOT, wanted.snapshot(), held.snapshot(), true, problems),
-        load(Kind.MODEL, rival, held.challenger(), false, problems));
+        load(Kind.MODEL, wanted.live(), held.model(), wanted, problems),
+        load(Kind.SNAPSHOT, wanted.snapshot(), held.snapshot(), wanted, problems),
+        load(Kind.MODEL, rival, held.challenger(), wanted, problems));
     settle(wanted, fresh, problems);
   }
 
-  /** Starts from the own copy if the first poll has still not ended, as when the store hangs. */
-  public synchronized void stopWaiting() {
+  /**
+   * Waits for the store. If it hangs, a starting host serves its own copy meanwhile. The time that
+   * a large file then takes to load is the host's own, and does not count.
+   */
+  private <T> T patiently(Pointer read, Fetch<T> fetch) throws IOException {
+    if (!starting) {
+      return fetch.run();
+    }
+    Future<?> alarm = CompletableFuture.runAsync(() -> stopWaiting(read), afterPatience);
+    try {
+      return fetch.run();
+    } finally {
+      alarm.cancel(false);
+    }
+  }
+
+  private synchronized void stopWaiting(Pointer read) {
     if (starting) {
-      settle(null, Holdings.NONE, List.of("the store is slow to answer"));
+      settle(read, Holdings.NONE, List.of("the store is slow to answer"));
     }
   }
 
   /** Returns the release, or null if it is not wanted, at hand already, or cannot be loaded. */
   private <T> Loaded<T> load(
-      Kind<T> kind, Release release, Loaded<T> current, boolean served, List<String> problems) {
+      Kind<T> kind, Release release, Loaded<T> current, Pointer read, List<String> problems) {
     if (release == null || Holdings.is(current, release)) {
       return null;
     }
+    boolean served = release.equals(read.served(kind));
     try {
-      byte[] bytes = kind.fetch(store, release);
+      byte[] bytes = patiently(read, () -> kind.fetch(store, release));
       Loaded<T> loaded = kind.open(release, bytes);
       if (served) {
         ownCopy.save(kind, release, bytes);
       }
       return loaded;
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+    } catch (IOException | RuntimeException | Error e) {
       if (kind == Kind.SNAPSHOT) {
         metrics.snapshotFailed();
       } else {
@@ -104,7 +135,7 @@ public final class Follower {
       Holdings next = read == null ? held : held.updated(read, fresh);
       pointer = read == null ? pointer : read;
       swap(starting ? withOwnCopies(next, read) : next);
-    } catch (RuntimeException | OutOfMemoryError e) {
+    } catch (RuntimeException | Error e) {
       problems.add("cannot prepare the snapshot for the model: " + Failure.describe(e));
     }
     starting = false;
