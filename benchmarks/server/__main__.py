@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections import defaultdict
 from functools import partial
 from typing import Annotated, Any
 
@@ -24,7 +25,7 @@ _UNLOGGED = "rankloop_unlogged_searches_total"
 
 def main(
     swaps: Annotated[int, typer.Option(min=1)] = 100,
-    seconds: Annotated[float, typer.Option(min=1, max=300, help="Of each steady run.")] = 15,
+    seconds: Annotated[int, typer.Option(min=1, max=300, help="Of each steady run.")] = 15,
 ) -> None:
     command = java_command("rankloop.benchmarks.Load")
     with scratch_folder() as folder:
@@ -36,32 +37,36 @@ def main(
             print(json.dumps(measure(market, host, load, swaps, seconds)))
 
 
-def measure(market: Market, host: Host, load: Load, swaps: int, seconds: float) -> dict[str, Any]:
-    resident: list[float] = []
+def measure(market: Market, host: Host, load: Load, swaps: int, seconds: int) -> dict[str, Any]:
+    # Megabytes, after each swap and each second of a steady run.
+    resident: dict[str, list[int]] = defaultdict(list)
 
-    def swap(times: int) -> None:
-        resident.clear()
+    def hold(stage: str) -> None:
+        for _ in range(seconds):
+            time.sleep(1)
+            resident[stage].append(host.resident_megabytes())
+
+    def swap(stage: str, times: int) -> None:
         for _ in range(times):
             host.await_model(market.push())
-            resident.append(host.resident_megabytes())
+            resident[stage].append(host.resident_megabytes())
 
-    load.run(200, partial(swap, 3))
+    load.run(200, partial(swap, "first_swaps", 3))
     load.run(_BEYOND_ANY_HOST, partial(time.sleep, _WARMING_SECONDS))
     highest = highest_rate(host, load)
     host.flush()
-    heap_before, unlogged = host.heap_megabytes(), host.metric(_UNLOGGED)
-    before = load.run(highest / 2, partial(time.sleep, seconds))
+    unlogged = host.metric(_UNLOGGED)
+    before = load.run(highest / 2, partial(hold, "before"))
     started = time.monotonic()
-    swapping = load.run(highest / 2, partial(swap, swaps))
+    swapping = load.run(highest / 2, partial(swap, "swaps", swaps))
     swap_seconds = (time.monotonic() - started) / swaps
-    after = load.run(highest / 2, partial(time.sleep, seconds))
+    after = load.run(highest / 2, partial(hold, "after"))
     host.flush()
-    heap_after = host.heap_megabytes()
     steady = Run(np.append(before.milliseconds, after.milliseconds), before.failed + after.failed)
     return {
         "failed": swapping.failed + steady.failed,
         "swap_p99_ratio": round(swapping.percentile(99) / steady.percentile(99), 2),
-        "memory_growth": round(heap_after / heap_before, 3),
+        "memory_growth": round(max(resident["after"]) / max(resident["before"]), 2),
         "highest_rate": round(highest),
         "p50_ms": steady.percentile(50),
         "p99_ms": steady.percentile(99),
@@ -72,8 +77,10 @@ def measure(market: Market, host: Host, load: Load, swaps: int, seconds: float) 
         "seconds_a_swap": round(swap_seconds, 2),
         "searches_during_swaps": len(swapping.milliseconds),
         "unlogged": round(host.metric(_UNLOGGED) - unlogged),
-        "heap_mb": [round(heap_before), round(heap_after)],
-        "resident_mb_through_swaps": [round(resident[(swaps - 1) * at // 4]) for at in range(5)],
+        "resident_mb": {stage: max(sizes) for stage, sizes in resident.items()},
+        "resident_mb_by_fifth_of_swaps": [
+            int(max(fifth)) for fifth in np.array_split(resident["swaps"], min(5, swaps))
+        ],
     }
 
 

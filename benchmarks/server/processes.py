@@ -34,14 +34,9 @@ class Host:
         [value] = re.findall(rf"(?m)^{name} (\S+)", self.http.get("/metrics").text)
         return float(value)
 
-    def heap_megabytes(self) -> float:
-        """What is still reachable, after a full collection."""
-        command = ["jcmd", str(self.pid), "GC.class_histogram"]
-        # The JVM skips the collection if zlib holds an array just then.
-        return min(int(subprocess.check_output(command).split()[-1]) for _ in range(3)) / 2**20
-
-    def resident_megabytes(self) -> float:
-        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 2**10
+    def resident_megabytes(self) -> int:
+        """As the system sees it. Forcing a collection would also shrink the heap."""
+        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) // 2**10
 
 
 @dataclass(frozen=True)
