@@ -5,6 +5,7 @@ import sys
 import time
 from collections import defaultdict
 from functools import partial
+from statistics import median
 from typing import Annotated, Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def measure(market: Market, host: Host, load: Load, swaps: int, seconds: int) ->
     return {
         "failed": swapping.failed + steady.failed,
         "swap_p99_ratio": round(swapping.percentile(99) / steady.percentile(99), 2),
-        "memory_growth": round(max(resident["after"]) / max(resident["before"]), 2),
+        "memory_growth": round(median(resident["after"]) / median(resident["before"]), 2),
         "highest_rate": round(highest),
         "p50_ms": steady.percentile(50),
         "p99_ms": steady.percentile(99),
@@ -77,8 +78,8 @@ def measure(market: Market, host: Host, load: Load, swaps: int, seconds: int) ->
         "seconds_a_swap": round(swap_seconds, 2),
         "searches_during_swaps": len(swapping.milliseconds),
         "unlogged": round(host.metric(_UNLOGGED) - unlogged),
-        "resident_mb": {stage: max(sizes) for stage, sizes in resident.items()},
-        "resident_mb_by_fifth_of_swaps": [
+        "peak_resident_mb": {stage: max(sizes) for stage, sizes in resident.items()},
+        "peak_resident_mb_by_fifth_of_swaps": [
             int(max(fifth)) for fifth in np.array_split(resident["swaps"], min(5, swaps))
         ],
     }
