@@ -5,6 +5,7 @@ they are also cheap to train; a large one gets one network.
 """
 
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 
@@ -53,10 +54,15 @@ class Blend:
 
 
 def train(lesson: Lesson) -> Part:
-    networks, share = train_perceptrons(lesson), lesson.settings.tree_share
+    share = lesson.settings.tree_share
     if not share:
-        return networks
-    forest = train_trees(lesson, "lambdarank", lesson.settings.trees.max_trees)
+        return train_perceptrons(lesson)
+    # On few rows neither keeps two cores busy. Unlike an executor, this pool lets Ctrl-C through.
+    with ThreadPool(1) as pool:
+        trees = pool.apply_async(
+            train_trees, (lesson, "lambdarank", lesson.settings.trees.max_trees)
+        )
+        networks, forest = train_perceptrons(lesson), trees.get()
     first = lesson.data.shards[0]
     sample = first.take(np.arange(len(first)) < _SAMPLE_SEARCHES).widened(lesson.data.static)
     # The trees' scores are brought to the networks' spread, so that the shares mean what they say.
