@@ -4,7 +4,10 @@ import sys
 from datetime import date
 from pathlib import Path
 
-import rankloop_validation.checks.suite  # noqa: F401  (the stage would import it on the clock)
+# The stage would import these on the clock.
+import rankloop_tasks.check_history  # noqa: F401
+import rankloop_validation.checks.report
+import rankloop_validation.checks.suite  # noqa: F401
 from benchmarks.pipeline.stopwatch import printing_its_time
 from rankloop_tasks.check import check
 from rankloop_tasks.cli.options import opened
