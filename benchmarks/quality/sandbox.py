@@ -50,6 +50,7 @@ _DNN_OPTIONS: dict[str, Settings] = {
     "relative": {"relative": True},
     "pieces": {"pieces": 8},
     "softmax": {"loss": "softmax"},
+    "bookings alone": {"enough_bookings": 20_000},
 }
 VARIANTS: dict[str, Settings] = {
     "dnn": {"kind": "dnn"},

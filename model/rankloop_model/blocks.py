@@ -1,6 +1,6 @@
 """One day's dataset as arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -70,6 +70,10 @@ class Day(Protocol):
     def static_columns(self) -> Columns: ...
 
     def blocks(self) -> Iterator[Block]: ...
+
+
+def useful_searches(days: Iterable[Day]) -> int:
+    return sum(day.dataset.useful_searches for day in days)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.proto import model_pb2 as pb
-from rankloop_model.blocks import Day
+from rankloop_model.blocks import Day, useful_searches
+from rankloop_model.bookings import without_clicks_if
 from rankloop_model.formula import formula_model
 from rankloop_model.lesson import Lesson
 from rankloop_model.model_file import export
@@ -26,21 +27,20 @@ def train_model(
     parent: pb.Model | None = None,
 ) -> pb.Model:
     """The model file's message, as yet without a version. `scratch` is an empty folder."""
-    searches = sum(day.dataset.useful_searches for day in days)
     if recipe.model.kind == "formula":
         model = formula_model(recipe)
     else:
-        log.info("Training on %s with %s searches.", devices.description, f"{searches:,}")
         kind = importlib.import_module(f"rankloop_model.kinds.{recipe.model.kind}")
         # Events hold a page, and a host scores many more candidates: their means would differ.
-        settings = recipe.model.filled(
-            {"relative": False} if recipe.logs.format == "events" else {}
-        )
-        settings = settings.filled(kind.defaults(searches))
+        fixed = {"relative": False} if recipe.logs.format == "events" else {}
+        settings = recipe.model.filled(kind.defaults(useful_searches(days)) | fixed)
         recipe = recipe.model_copy(update={"model": settings})
+        days = without_clicks_if(settings.enough_bookings, days)
+        searches = f"{useful_searches(days):,}"
+        log.info("Training on %s with %s searches.", devices.description, searches)
         data = training_set(days, recipe, survey(days, recipe), settings.members or 1, scratch)
         model = export(kind.train(Lesson(data, settings, devices, parent)), data)
     model.training.kind = recipe.model.kind
     model.training.device = devices.description
-    model.training.searches = searches
+    model.training.searches = useful_searches(days)
     return model

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.rows import Rows
-from rankloop_model.blocks import Block, Day
+from rankloop_model.blocks import Block, Day, useful_searches
 from rankloop_model.encoder import Encoder
 from rankloop_model.inputs import Input
 from rankloop_model.searches import NO_STATIC_INPUTS, NOT_HELD, Indexes, Searches, StaticInputs
@@ -80,7 +80,7 @@ def training_set(
     names = [name for name in encoder.categories if name not in fixed]
     table = StaticTable(days, encoder, static_dense, static_names)
 
-    searches = sum(day.dataset.useful_searches for day in days)
+    searches = useful_searches(days)
     # Static columns are looked up for each row only if something there is made from them.
     derives = cold_start or recipe.features.location
     needed = fixed.union(recipe.features.static) if derives else {each.name for each in dense}

@@ -28,7 +28,7 @@ from rankloop_tasks.signals.files import candidate_signals
 MIN_SEARCHES = 20
 
 # Part of every model's name. Raise it when the same inputs would now train a different model.
-_TRAINER = 2
+_TRAINER = 3
 
 
 class Trained(Record):

@@ -14,6 +14,7 @@ from rankloop_core.rows import Rows
 from rankloop_core.runs import current_run
 from rankloop_model import shards
 from rankloop_model.batches import BatchShape, deal
+from rankloop_model.bookings import without_clicks_if
 from rankloop_model.reference import keras_scorer
 from rankloop_model.runtime import Devices
 from rankloop_model.searches import Searches
@@ -41,6 +42,19 @@ def test_shards_with_the_static_table_hold_what_the_raw_rows_encode_to(
     assert stored.ranks.tolist() == list(range(1, 25)) * len(stored)
     assert 0 < stored.long_views.sum() < (stored.grades > 0).sum()
     assert len(data.static.dense) < sum(day.dataset.static_rows for day in days)
+
+
+def test_clicks_are_left_out_only_where_enough_searches_were_booked(bench):
+    def grades(days):
+        return np.concatenate([block.grades for day in days for block in day.blocks()])
+
+    days = bench.days[:2]
+    logged = grades(days)
+    booked = int((logged == 5).sum())  # a simulated guest books once at most
+    assert np.array_equal(grades(without_clicks_if(booked + 1, days)), logged)
+    assert np.array_equal(grades(without_clicks_if(booked, days)), 5 * (logged == 5))
+    assert booked < sum(day.dataset.useful_searches for day in days)
+    assert bench.train(days=days, kind="simple", enough_bookings=booked).training.searches == booked
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=30), st.integers(1, 5), st.randoms())

@@ -22,7 +22,7 @@ _OF_NETWORKS = (
 )
 _UNFIT: dict[Kind, tuple[str, ...]] = {
     "formula": (*_OF_NETWORKS, "loss", "members", "relative", "position", "cold_start", "variety",
-                "listing_ids", "raw_inputs", "label_weight"),
+                "listing_ids", "raw_inputs", "label_weight", "enough_bookings"),
     "gbdt": _OF_NETWORKS,
     "hybrid": ("members", "warm_start"),
     "two_tower": ("members", "long_views", "warm_start"),
@@ -68,6 +68,7 @@ class ModelSettings(Section):
     trees: TreeSettings = TreeSettings()
     relative: bool | None = None
     pieces: int | None = Field(None, ge=0, le=64)
+    enough_bookings: int | None = Field(None, ge=100)
     position: bool = False
     cold_start: ColdStartSettings | None = None
     label_weight: ColumnName | None = None

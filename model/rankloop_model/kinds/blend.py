@@ -1,7 +1,7 @@
 """The default: networks with a listwise loss, relative values and pieces, blended with trees.
 
 Several networks and the trees make up for each other's noise. That matters on a small site, where
-they are also cheap to train; a large one gets one network.
+they are also cheap to train; a large one gets one network, and learns from bookings alone.
 """
 
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ def defaults(searches: int) -> dict[str, object]:
         "pieces": 4,
         "weight_decay": 0.15,
         "embedding_spread": 0.05,
+        "enough_bookings": FEW_SEARCHES,
         "members": 5 if few else 1,
         "tree_share": 0.5 if few else 0.0,
     }
