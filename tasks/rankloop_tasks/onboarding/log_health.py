@@ -41,6 +41,7 @@ def log_health(config: Config, today: date) -> tuple[str, list[str]]:
     if not any(merge.partition.rows for merge in merges):
         raise RefusedError(f"No row can be used: {faults[0]}. Mend the file or the config.")
     named = [*config.logs.columns.named, *config.features.inputs.names]
+    named += config.signals.logged_columns(config.features)
     columns = sorted({name for merge in merges for name in merge.partition.columns})
     require_columns(newest.key, [name for name in named if not is_personal(name)], columns)
     warnings = [f"Set aside: {fault}" for fault in faults[:3]]

@@ -1,4 +1,4 @@
-"""Runs the real `extract` and `check` on the sample, in a store that is then thrown away."""
+"""Runs the real `extract` and checks on the sample, in a scratch store and without a report."""
 
 import re
 from collections.abc import Mapping
@@ -14,10 +14,11 @@ from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import open_store
-from rankloop_tasks.check import check
+from rankloop_tasks.check_history import history_of
 from rankloop_tasks.extract import prepare
 from rankloop_tasks.onboarding.features import Chosen
 from rankloop_tasks.onboarding.sample import Sample
+from rankloop_validation.checks.suite import validate
 
 
 def try_checks(
@@ -40,7 +41,8 @@ def try_checks(
         config = config_of({**settings, **own}, scratch, "The config for these logs")
         store = open_store(config.store)
         try:
-            failures = check(store, prepare(store, config, day).run).failures
+            history, _ = history_of(store, prepare(store, config, day).run, ())
+            failures = validate(history).failures
         except RefusedError as refusal:
             return {}, [str(refusal).partition("\nThe rows are in")[0]]
     by_key = {column_key(name): name for name in features}
