@@ -72,7 +72,7 @@ def folder_columns(name: str) -> dict[str, str | None]:
 
 
 def opener_of(name: str) -> Callable[..., IO[Any]]:
-    return gzip.open if name.lower().endswith(".gz") else open  # type: ignore[return-value]
+    return gzip.open if name.lower().endswith(".gz") else open
 
 
 def compression_of(name: str) -> str:

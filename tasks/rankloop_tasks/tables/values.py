@@ -16,7 +16,7 @@ TWO_MEANINGS = rf"^{SIGNS}[1-9]\d{{0,2}}[.,]\d{{3}}{SIGNS}$"
 # BST is both Britain's and Bangladesh's, and DuckDB takes the second.
 _ZONE_LETTERS = r"(?i)\d *[a-z]{3,5}$"
 # A spreadsheet saves 1772638200000 as 1.77264E+12, which is half an hour off.
-_ROUNDED = r"^\d\.\d{1,5}E"
+_ROUNDED = r"^\d\.\d{1,5}E\+"
 
 
 @dataclass(frozen=True)
