@@ -31,6 +31,8 @@ final class Heap {
   private static final String MOST_FREE = "MaxHeapFreeRatio";
   // The heap then shrinks to twice what is in use. Java's own 70 leaves over three times.
   private static final String MOST_FREE_PERCENT = "50";
+  // Squeezing a small host's heap would save little, and make it collect all the time.
+  private static final long SMALL_BYTES = 512 << 20;
 
   private final HotSpotDiagnosticMXBean jvm =
       ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
@@ -65,7 +67,7 @@ final class Heap {
 
   private void collectIfGrown() {
     long size = Runtime.getRuntime().totalMemory();
-    if (size > lastSize) {
+    if (size > Math.max(lastSize, SMALL_BYTES)) {
       jvm.setVMOption(INTERVAL, SOON_MILLIS);
     }
     lastSize = size;

@@ -91,7 +91,7 @@ class CommandsTest extends WithHosts {
   void aHostShrinksItsHeapByAConcurrentCollectionThatItDoesNotRepeat() throws Exception {
     registry.push(1);
     // With these sizes, Java has no reason of its own to begin one.
-    hosts.spawn("store", Map.of("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC -XX:InitialHeapSize=512m"
+    hosts.spawn("store", Map.of("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC -XX:InitialHeapSize=600m"
         + " -XX:MetaspaceSize=256m -Xlog:gc:stderr"));
     Pattern shrunk = Pattern.compile("Pause Remark \\S+\\(1?\\d\\dM\\)");
     Client.await(() -> shrunk.matcher(hosts.log()).find());
