@@ -193,6 +193,17 @@ def test_lines_with_too_few_or_too_many_cells_are_set_aside(site):
     assert (extracted(site).rows, extracted(site).quarantined) == (8, 2)
 
 
+@pytest.mark.parametrize("end", ["", ",", ",,"])
+def test_an_unquoted_comma_is_noticed_before_an_empty_cell_too(site, end):
+    rows = [each | {"note": ""} for each in many(8)]
+    header, *lines = as_csv(rows).splitlines()
+    lines[2] = lines[2].replace("100.5", "$1,234.00")
+    write(site, "\n".join([header, *(line + end for line in lines)]))
+    found = extracted(site)
+    assert (found.rows, found.quarantined) == (7, 1)
+    assert {each["room"] for each in impressions(site)} == {"loft"}
+
+
 def test_a_line_far_over_the_limit_is_counted_and_the_rows_after_it_are_kept(site):
     header, *lines = as_csv(many(8)).splitlines(keepends=True)
     write(site, "".join([header, *lines[:4], "x" * 40_000_000, "\n", *lines[4:]]))

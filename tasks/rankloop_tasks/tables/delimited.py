@@ -15,12 +15,15 @@ def cells_of(path: Path, name: str, header: Header) -> str:
     limit_columns(name, len(header.names))
     path = _with_plain_title(path, name, header) if header.quoted_title else path
     cells = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header.names)))
-    return f"""read_csv({literal(path)}, auto_detect = false, header = true,
+    # DuckDB lets a row have too many cells if those at its end are NULL, and so would not notice an
+    # unquoted $1,234 before an empty cell. So empty cells become NULL only afterwards.
+    return f"""(SELECT nullif(COLUMNS('(.*)'), '') AS "\\1" FROM read_csv({literal(path)},
+        auto_detect = false, header = true, nullstr = chr(1),
         skip = {header.lines_above}, delim = {literal(header.separator)}, quote = '"', escape = '"',
         columns = {{{cells}}}, store_rejects = true, encoding = {literal(header.encoding)},
         max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES},
         compression = {compression_of(name)}, parallel = {_has_only_short_lines(path, name)},
-        hive_partitioning = false)"""
+        hive_partitioning = false))"""
 
 
 def _with_plain_title(path: Path, name: str, header: Header) -> Path:

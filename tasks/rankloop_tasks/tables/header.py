@@ -5,9 +5,10 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.errors import RefusedError
@@ -45,7 +46,7 @@ def find_header(path: Path, name: str, needed: Sequence[str], encoding: str) -> 
             "or bars; Parquet and JSON Lines files need the ending .parquet or .jsonl."
         )
     require_columns(name, needed, header.names)
-    return header
+    return _with_spare_cells(header, lines)
 
 
 def _first_lines(path: Path, name: str, encoding: str) -> tuple[list[str], str]:
@@ -94,6 +95,17 @@ def _likeliest(candidates: Sequence[Header]) -> Header | None:
             if (row.separator, len(row.names)) == shape and filled > max(shape[1] / 2, 1):
                 return row
     return None
+
+
+def _with_spare_cells(header: Header, lines: Sequence[str]) -> Header:
+    """Some exports end every row, but not the header, with a separator."""
+    width, rows = len(header.names), []
+    with suppress(csv.Error):
+        rows += filter(any, csv.reader(lines[header.lines_above :], delimiter=header.separator))
+    spare = [len(cells) - width for cells in rows[1:] if not any(cells[width:])]
+    if not spare or 0 in spare:
+        return header
+    return replace(header, names=header.names + [""] * mode(spare))
 
 
 def require_columns(name: str, needed: Sequence[str], found: Sequence[str]) -> None:
