@@ -19,6 +19,7 @@ from rankloop_tasks.extract import extract
 from rankloop_tasks.onboarding.init import Request, init
 from rankloop_tasks.run import run_day
 from rankloop_tasks.score import score
+from tests.support.decisions import accept
 from tests.support.servers import ROOT
 from tests.support.site import Site
 
@@ -94,6 +95,14 @@ def test_the_position_curve_is_fitted_to_the_randomised_searches(site):
 @pytest.mark.parametrize("day", [date(2013, 3, 31), date(2013, 4, 30)])
 def test_the_checks_pass_at_the_ends_of_march_and_april_too(site, day):
     assert failures(site, day) == []
+
+
+def test_junes_own_fault_is_named_and_can_be_accepted(site, tmp_path):
+    own, feature = site.copy(tmp_path / "site"), "prop_log_historical_price"
+    own.configure(features={"numeric": [*site.config.features.numeric, feature]})
+    assert failures(own, date(2013, 6, 30)) == [(feature, None, date(2013, 6, 3))]
+    accept(own, "--feature", feature, "--since", "2013-06-03")
+    assert failures(own, date(2013, 6, 30)) == []
 
 
 def test_another_currency_in_the_largest_country_is_named(site):
