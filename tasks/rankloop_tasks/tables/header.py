@@ -99,7 +99,7 @@ def _likeliest(candidates: Sequence[Header]) -> Header | None:
 
 def _with_spare_cells(header: Header, lines: Sequence[str]) -> Header:
     """Some exports end every row, but not the header, with a separator."""
-    width, rows = len(header.names), []
+    width, rows = len(header.names), list[list[str]]()
     with suppress(csv.Error):
         rows += filter(any, csv.reader(lines[header.lines_above :], delimiter=header.separator))
     spare = [len(cells) - width for cells in rows[1:] if not any(cells[width:])]
