@@ -1,6 +1,5 @@
 package rankloop.server.search;
 
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,10 +21,6 @@ import rankloop.server.listings.Listings;
 
 /** A model together with a snapshot, whose share of the model's input is prepared. Immutable. */
 public final class Ranker {
-  // For so long, preparing hands its core to any search that waits. A host that is overloaded must
-  // still get to a rollback.
-  private static final Duration COURTESY = Duration.ofSeconds(3);
-
   private final Scorer scorer;
   private final Listings listings;
   private final Catalog catalog;
@@ -57,12 +52,10 @@ public final class Ranker {
             column -> fromListing.put(feature, column), () -> fromRequest.put(feature, key));
       }
     }
-    long began = System.nanoTime();
+    var pace = new Pace();
     catalog = scorer.newCatalog(listings.size(), names(fromListing), names(live), (some, first) -> {
       fromListing.forEach((feature, column) -> set(some, feature, column, first));
-      if (System.nanoTime() - began < COURTESY.toNanos()) {
-        Thread.yield();
-      }
+      pace.rest();
     });
   }
 
