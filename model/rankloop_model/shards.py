@@ -16,25 +16,26 @@ _SHARD_ROWS = 500_000
 class Shards:
     """In order of time."""
 
-    files: list[Path]
+    folders: list[Path]
     sizes: Indexes
     """Of a sample of the searches that includes the longest."""
     max_rows: int
     max_positives: int
 
     def __len__(self) -> int:
-        return len(self.files)
+        return len(self.folders)
 
     def __getitem__(self, at: int) -> Searches:
-        with np.load(self.files[at]) as arrays:
-            return Searches(**arrays)
+        """Mapped, so that the one copy made of it is the one to the device."""
+        files = self.folders[at].iterdir()
+        return Searches(**{file.stem: np.asarray(np.load(file, "r")) for file in files})
 
     def __iter__(self) -> Iterator[Searches]:
         return (self[at] for at in range(len(self)))
 
     @property
     def bytes(self) -> int:
-        return sum(file.stat().st_size for file in self.files)
+        return sum(file.stat().st_size for folder in self.folders for file in folder.iterdir())
 
 
 def searches_a_shard(rows_a_search: float, inputs: int) -> int:
@@ -42,16 +43,17 @@ def searches_a_shard(rows_a_search: float, inputs: int) -> int:
 
 
 def write_shards(shards: Iterable[Searches], folder: Path) -> Shards:
-    folder.mkdir()
-    files, sizes, max_rows, max_positives = [], [], 0, 1
+    folders, sizes, max_rows, max_positives = [], [], 0, 1
     for at, shard in enumerate(shards):
-        files.append(folder / f"{at}.npz")
-        np.savez(files[-1], **vars(shard))
+        folders.append(folder / str(at))
+        folders[-1].mkdir(parents=True)
+        for name, values in vars(shard).items():
+            np.save(folders[-1] / name, values)
         sizes += [shard.sizes[:: 1 + len(shard) // 2_000], shard.sizes.max(keepdims=True)]
         max_rows = max(max_rows, len(shard.grades))
         positives = np.add.reduceat(shard.grades > 0, shard.starts, dtype=int)
         max_positives = max(max_positives, int(positives.max()))
-    return Shards(files, np.concatenate(sizes), max_rows, max_positives)
+    return Shards(folders, np.concatenate(sizes), max_rows, max_positives)
 
 
 def regrouped(parts: Iterable[Searches], size: int) -> Iterator[Searches]:

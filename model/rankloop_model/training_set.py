@@ -47,7 +47,7 @@ class TrainingSet:
         widen: Callable[[Searches], Searches],
     ) -> "TrainingSet":
         """With further inputs, which `widen` appends to searches that have all the present ones."""
-        folder = Path(tempfile.mkdtemp(dir=self.shards.files[0].parent)) / "shards"
+        folder = Path(tempfile.mkdtemp(dir=self.shards.folders[0].parent))
         wider = (widen(shard.widened(self.static)) for shard in self.shards)
         return replace(
             self,
