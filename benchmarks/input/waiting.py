@@ -1,8 +1,10 @@
 """How much of a real training is spent on its input."""
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,12 @@ from rankloop_model.runtime import Devices
 
 _TIMED: dict[str, list[tuple[object, str]]] = {
     "preparing": [(training, "survey"), (training, "training_set")],
-    "waiting": [(shards.Shards, "__getitem__"), (learner.Learner, "load"), (learner, "deal")],
+    "waiting": [
+        (shards.Shards, "__getitem__"),
+        (learner.Learner, "load"),
+        (learner, "deal"),
+        (Future, "result"),
+    ],
 }
 
 
@@ -44,7 +51,8 @@ def _timed(function: Callable[..., Any], spent: Any, name: str) -> Callable[...,
     def timed(*arguments: Any) -> Any:
         start = time.perf_counter()
         result = function(*arguments)
-        spent[name] += time.perf_counter() - start
+        if threading.current_thread() is threading.main_thread():
+            spent[name] += time.perf_counter() - start
         return result
 
     return timed

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -80,7 +81,14 @@ class _Feed:
         self._shard = cache(self._load) if fits else self._load
 
     def shuffled(self, random: np.random.Generator) -> Iterator[tuple[Searches, Tensors]]:
-        return map(self._shard, random.permutation(len(self._shards)).tolist())
+        """Each is loaded while the one before it is learnt."""
+        first, *later = random.permutation(len(self._shards)).tolist()
+        with ThreadPoolExecutor(1) as loader:
+            loading = loader.submit(self._shard, first)
+            for at in later:
+                shard, loading = loading.result(), loader.submit(self._shard, at)
+                yield shard
+            yield loading.result()
 
     def held(self) -> Iterator[tuple[Searches, Tensors]]:
         """Those with searches to validate on, which are the latest."""
