@@ -86,10 +86,6 @@ class DatasetFiles:
         return columns_from(pb.StaticTable.FromString(self.static_path.read_bytes()).columns)
 
     def blocks(self) -> Iterator[Block]:
-        data = load_tensorflow().data
-        # One reader has nothing to tune or rewrite, and trying takes as long as reading a thin day.
-        options = data.Options()
-        options.autotune.enabled = False
-        options.experimental_optimization.apply_default_optimizations = False
-        records = data.TFRecordDataset(str(self.blocks_path), buffer_size=0).with_options(options)
-        return map(Block.parse, records.as_numpy_iterator())
+        # tf.data traces a function for each file, which takes as long as reading 5,000 searches.
+        records = load_tensorflow().compat.v1.io.tf_record_iterator(str(self.blocks_path))
+        return map(Block.parse, records)
