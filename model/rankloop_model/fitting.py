@@ -73,12 +73,12 @@ def _learner(lesson: Lesson, network: Network, weights: Weights, batch: int, ste
 
 
 class _Feed:
-    """Shards on the device. They stay there if all of them fit, and else come one at a time."""
+    """Shards on the device. The latest, which are also validated on, stay while there is room."""
 
     def __init__(self, lesson: Lesson, learner: Learner) -> None:
         self._shards, self._learner = lesson.data.shards, learner
-        fits = self._shards.bytes <= lesson.devices.room
-        self._shard = cache(self._load) if fits else self._load
+        self._first_kept = len(self._shards) - lesson.devices.room // self._shards.max_bytes
+        self._kept = cache(self._load)
 
     def shuffled(self, random: np.random.Generator) -> Iterator[tuple[Searches, Tensors]]:
         """Each is loaded while the one before it is learnt."""
@@ -98,6 +98,9 @@ class _Feed:
                 yield searches, loaded
             if searches.folds[0] < 0:
                 return
+
+    def _shard(self, at: int) -> tuple[Searches, Tensors]:
+        return self._kept(at) if at >= self._first_kept else self._load(at)
 
     def _load(self, at: int) -> tuple[Searches, Tensors]:
         searches = self._shards[at]

@@ -34,8 +34,8 @@ class Shards:
         return (self[at] for at in range(len(self)))
 
     @property
-    def bytes(self) -> int:
-        return sum(file.stat().st_size for folder in self.folders for file in folder.iterdir())
+    def max_bytes(self) -> int:
+        return max(sum(file.stat().st_size for file in each.iterdir()) for each in self.folders)
 
 
 def searches_a_shard(rows_a_search: float, inputs: int) -> int:
