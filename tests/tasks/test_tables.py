@@ -75,6 +75,11 @@ def test_each_way_of_saving_gives_the_same_values(tmp_path, name):
     assert read(tmp_path, name, SAME[name]) == EXPECTED
 
 
+def test_a_quoted_cell_between_tabs_may_have_lines_and_a_tab(tmp_path):
+    rows = read(tmp_path, "t.tsv", 'search_id\tprice\troom\n7\t1\t"a\nb\tc"\n')
+    assert rows == [("7", 1, "a\nb\tc")]
+
+
 @pytest.mark.parametrize("name", ["empty.csv", "empty.jsonl"])
 def test_an_empty_file_has_no_rows(tmp_path, name):
     assert read(tmp_path, name, "") == []
@@ -128,6 +133,10 @@ REFUSED = {
     "cut.csv.gz": (gzip.compress(CLEAN.encode() * 999)[:-30], "cannot be read"),
     "cut.parquet": (parquet()[:-9], "cannot be read"),
     "open-quote.csv": (CLEAN + '8,1,"loft\n9,1,loft\n10,1,loft\n', "line 4 that is never closed"),
+    "stray-quotes.tsv": (
+        'search_id\tprice\troom\n8\t1\t"Loft\n9\t1\tloft\n10\t1\tTV of 40"\n',
+        'row that begins "8" is closed only in a later row',
+    ),
     "array.json": (json.dumps(RECORDS, indent=1), "not JSON Lines"),
 }
 

@@ -23,7 +23,21 @@ def cells_of(path: Path, name: str, header: Header) -> str:
         columns = {{{cells}}}, store_rejects = true, encoding = {literal(header.encoding)},
         max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES},
         compression = {compression_of(name)}, parallel = {_has_only_short_lines(path, name)},
-        hive_partitioning = false))"""
+        hive_partitioning = false) WHERE {_no_swallowed_rows(header)})"""
+
+
+def _no_swallowed_rows(header: Header) -> str:
+    """Tab-separated files are often written unquoted, so two stray marks can enclose whole rows.
+
+    Free text has commas enough to look the same, but not tabs.
+    """
+    if header.separator != "\t":
+        return "true"
+    text = "concat(*COLUMNS(*))"
+    return f"""CASE WHEN contains({text}, chr(10))
+            AND len(string_split({text}, chr(9))) >= {len(header.names)}
+        THEN error('a quotation mark in the row that begins ' || to_json(left(c0, 40))
+            || ' is closed only in a later row') ELSE true END"""
 
 
 def _with_plain_title(path: Path, name: str, header: Header) -> Path:

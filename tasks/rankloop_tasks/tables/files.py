@@ -30,6 +30,7 @@ def reading(engine: Engine, path: Path, name: str) -> Iterator[Path]:
         yield link
     except _UNREADABLE as error:
         cause = str(error).splitlines()[0].replace(str(link), "the file").rstrip(".")
+        cause = cause.removeprefix("Invalid Input Error: ")
         if "state machine reached an invalid state" in cause:
             cause = "its lines end in more than one way (CRLF and LF), or its quoting is broken"
         elif "not latin-1" in cause:
