@@ -1,6 +1,5 @@
 """Starts TensorFlow, and chooses the devices that training runs on."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +10,6 @@ GPU_ROOM = 4 << 30
 
 def load_tensorflow() -> Any:
     """TensorFlow, without its start-up chatter. The import takes seconds, so it waits for this."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # oneDNN picks its kernels by processor, so workers would round differently.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    # For LightGBM, which is loaded later: spinning threads are many times slower on a busy worker.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import tensorflow
 
     tensorflow.get_logger().setLevel("ERROR")  # it takes a second model for a needless retracing
