@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rankloop_core.arrays import mapped
 from rankloop_model.searches import Indexes, Searches
 
 _SHARD_BYTES = 64 << 20
@@ -27,8 +28,7 @@ class Shards:
 
     def __getitem__(self, at: int) -> Searches:
         """Mapped, so that the one copy made of it is the one to the device."""
-        files = self.folders[at].iterdir()
-        return Searches(**{file.stem: np.asarray(np.load(file, "r")) for file in files})
+        return Searches(**{file.stem: mapped(file) for file in self.folders[at].iterdir()})
 
     def __iter__(self) -> Iterator[Searches]:
         return (self[at] for at in range(len(self)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankloop_core.arrays import unpacked
 from rankloop_core.naming import name_of
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
@@ -29,7 +30,7 @@ def visits_key(partition: Partition) -> str:
 
 def visits_of(store: Store, run: Run, partition: Partition) -> Visits:
     if stored := store.read(visits_key(partition)):
-        arrays = dict(np.load(io.BytesIO(stored.data)))
+        arrays = unpacked(stored.data)
         return Visits(arrays.pop("guests"), arrays.pop("listings"), Picks(**arrays))
     with open_partition(store, partition, run.recipe) as (engine, _):
         picks = Picks.of(labels_of(engine, partition, "_rl_randomised"))

@@ -13,6 +13,7 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
+from rankloop_core.arrays import unpacked
 from rankloop_core.config.columns import Features, column_key
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.signals import is_personal
@@ -84,7 +85,7 @@ class Profile:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Profile":
-        arrays = dict(np.load(io.BytesIO(data)))
+        arrays = unpacked(data)
         head = json.loads(arrays.pop("head").tobytes())
         if head.pop("format") != PROFILE_FORMAT:
             raise ValueError("it has another format")
