@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rankloop_core.datasets import DATASET_FORMAT, Dataset
 from rankloop_core.proto import dataset_pb2 as pb
 from rankloop_core.rows import Columns, Rows, columns_from
-from rankloop_model.runtime import load_tensorflow
+from rankloop_model.tfrecord import records_of
 
 _ROW_FIELDS = {
     "grades": "u1",
@@ -86,6 +86,4 @@ class DatasetFiles:
         return columns_from(pb.StaticTable.FromString(self.static_path.read_bytes()).columns)
 
     def blocks(self) -> Iterator[Block]:
-        # tf.data traces a function for each file, which takes as long as reading 5,000 searches.
-        records = load_tensorflow().compat.v1.io.tf_record_iterator(str(self.blocks_path))
-        return map(Block.parse, records)
+        return map(Block.parse, records_of(self.blocks_path))

@@ -19,7 +19,7 @@ from rankloop_core.rows import Rows, column_messages
 from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
 from rankloop_model.blocks import Block
-from rankloop_model.runtime import load_tensorflow
+from rankloop_model.tfrecord import append_record
 from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.tables.engine import Engine
@@ -69,9 +69,9 @@ def build_dataset(store: Store, partition: Partition, recipe: Recipe) -> Dataset
         static_file, blocks_file = engine.scratch / "static", engine.scratch / "blocks"
         static_file.write_bytes(table.SerializeToString())
         useful = 0
-        with load_tensorflow().io.TFRecordWriter(str(blocks_file)) as writer:
+        with blocks_file.open("wb") as file:
             for block in _blocks(engine, values, recipe, static_rows):
-                writer.write(block.to_bytes())
+                append_record(file, block.to_bytes())
                 useful += int(block.useful.sum())
         dataset = Dataset(
             day=partition.day,
