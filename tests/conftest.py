@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import uuid
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import rankloop_model  # noqa: F401  (its settings must come before any test imports TensorFlow)
 from rankloop_core.store import open_store
 from tests.support.servers import s3_server
 from tests.support.site import Site
@@ -19,6 +21,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],  # a busy machine fails no test
 )
 settings.load_profile("seeded")
+
+gc.set_threshold(20_000)  # as the command line does
 
 
 @pytest.fixture(scope="session", autouse=True)

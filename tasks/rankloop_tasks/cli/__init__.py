@@ -1,5 +1,6 @@
 """The `rankloop` command."""
 
+import gc
 import json
 import logging
 import sys
@@ -41,12 +42,13 @@ for panel, group in [
         app.registered_commands.append(command)
 app.add_typer(experiments.app, name="experiment", rich_help_panel="Ranking")
 
-_STAGE_LIBRARIES = {"duckdb", "google", "great_expectations", "jinja2", "keras", "lightgbm",
-                    "markupsafe", "matplotlib", "numpy", "pandas", "pyarrow", "scipy",
+_STAGE_LIBRARIES = {"duckdb", "google", "google_crc32c", "great_expectations", "jinja2", "keras",
+                    "lightgbm", "markupsafe", "matplotlib", "numpy", "pandas", "pyarrow", "scipy",
                     "tensorboard", "tensorflow"}  # fmt: skip
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at Python's 700, collecting takes seconds of the stages' imports
     _log_to_standard_error()
     try:
         app()
