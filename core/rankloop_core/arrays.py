@@ -3,6 +3,7 @@
 import io
 import threading
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ import numpy as np
 _PARSER = threading.Lock()
 
 
-def unpacked(archive: bytes) -> dict[str, np.ndarray]:
+def unpacked(archive: bytes) -> dict[str, Any]:
     with _PARSER:
         return dict(np.load(io.BytesIO(archive)))
 
