@@ -14,13 +14,13 @@ from rankloop_core.runs import Partition, Run
 from rankloop_core.store import Store
 from rankloop_deploy.batch import java_scorer
 from rankloop_tasks.baseline import Baseline
+from rankloop_tasks.exposure import exposure_of, labels_of
 from rankloop_tasks.partitions import open_partition
 from rankloop_tasks.progress import tracked
 from rankloop_tasks.scoring import score_relation
 from rankloop_tasks.scoring_time import TimedScorer, time_scorers
 from rankloop_tasks.tables.engine import Engine
 from rankloop_tasks.tables.values import Values
-from rankloop_tasks.visits import labels_of, visits_of
 from rankloop_validation.gate.evidence import Labels, Picks, Positives, joined
 from rankloop_validation.gate.guards import Pages, Ranking
 from rankloop_validation.gate.judge import AgainstReference, Holdout
@@ -140,10 +140,10 @@ def _with_training_days(store: Store, run: Run, facts: pa.Table) -> tuple[Traits
     market, new_guest, guest, listing, zero = (column.to_numpy() for column in facts.columns)
     new_listing, picks = np.ones(len(listing), bool), []
     for partition in run.partitions_on(run.window.train):
-        visits = visits_of(store, run, partition)
-        picks.append(visits.picks)
-        new_guest = new_guest & ~np.isin(guest, visits.guests)
-        new_listing &= ~np.isin(listing, visits.listings)
-    picks += [visits_of(store, run, own).picks for own in run.partitions_on(run.window.holdout)]
+        seen = exposure_of(store, run, partition)
+        picks.append(seen.picks)
+        new_guest = new_guest & ~np.isin(guest, seen.guests)
+        new_listing &= ~np.isin(listing, seen.listings)
+    picks += [exposure_of(store, run, own).picks for own in run.partitions_on(run.window.holdout)]
     new_listing = zero if run.recipe.gate.new_if_zero else new_listing
     return Traits(market.astype(str), new_listing, new_guest), joined(picks)

@@ -15,12 +15,12 @@ from rankloop_core.runs import Run, run_key
 from rankloop_core.store import Entry, Store
 from rankloop_deploy.registry import mark_pruning
 from rankloop_tasks.check_memory import remembered_profiles
+from rankloop_tasks.exposure import exposure_key
 from rankloop_tasks.logs.merge import Merge
 from rankloop_tasks.profiles import profile_key
 from rankloop_tasks.signals.plan import signal_keys
 from rankloop_tasks.signals.price_files import price_keys
 from rankloop_tasks.train import Trained
-from rankloop_tasks.visits import visits_key
 
 _DERIVED = ("impressions/", "datasets/", "profiles/", "plans/", "actions/", "signals/")
 
@@ -95,7 +95,7 @@ def _entries(store: Store, pattern: str, *prefixes: str) -> list[Entry]:
 
 def _keys_of(run: Run) -> Iterator[str]:
     for partition in run.partitions:
-        yield from (partition.key, partition.merge_key, visits_key(partition))
+        yield from (partition.key, partition.merge_key, exposure_key(partition))
         yield from (profile_key(partition, run.recipe), dataset_key(partition, run.recipe))
 
 

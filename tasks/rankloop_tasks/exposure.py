@@ -18,27 +18,27 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Visits:
+class Exposure:
     guests: Hashes
     listings: Hashes
     picks: Picks
 
 
-def visits_key(partition: Partition) -> str:
-    return f"profiles/day={partition.day}/{name_of('visits', _FORMAT, partition.digest)}.npz"
+def exposure_key(partition: Partition) -> str:
+    return f"profiles/day={partition.day}/{name_of('exposure', _FORMAT, partition.digest)}.npz"
 
 
-def visits_of(store: Store, run: Run, partition: Partition) -> Visits:
-    if stored := store.read(visits_key(partition)):
+def exposure_of(store: Store, run: Run, partition: Partition) -> Exposure:
+    if stored := store.read(exposure_key(partition)):
         arrays = unpacked(stored.data)
-        return Visits(arrays.pop("guests"), arrays.pop("listings"), Picks(**arrays))
+        return Exposure(arrays.pop("guests"), arrays.pop("listings"), Picks(**arrays))
     with open_partition(store, partition, run.recipe) as (engine, _):
         picks = Picks.of(labels_of(engine, partition, "_rl_randomised"))
         guests, listings = (_distinct(engine, id_) for id_ in ("_rl_guest", "_rl_listing"))
     file = io.BytesIO()
     np.savez(file, guests=guests, listings=listings, **vars(picks))
-    store.create(visits_key(partition), file.getvalue())
-    return Visits(guests, listings, picks)
+    store.create(exposure_key(partition), file.getvalue())
+    return Exposure(guests, listings, picks)
 
 
 def labels_of(engine: Engine, partition: Partition, condition: str = "true") -> Labels:
