@@ -1,6 +1,7 @@
 import gc
 import os
 import sys
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -23,6 +24,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 gc.set_threshold(20_000)  # as the command line does
+
+
+def pytest_configure(config):
+    """Compiling is most of a small training, so all processes of one test run share XLA's work."""
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    os.environ.setdefault("TF_XLA_FLAGS", f"--tf_xla_persistent_cache_directory={folder.name}")
 
 
 @pytest.fixture(scope="session", autouse=True)

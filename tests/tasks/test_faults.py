@@ -87,10 +87,11 @@ def test_a_fault_at_any_write_leaves_a_gated_model_and_a_rerun_the_same_result(
         assert len(site.pointer.history) == 3
 
 
-def test_a_killed_run_and_a_retry_that_races_another_give_one_result(released_site):
+def test_a_killed_run_and_a_retry_that_races_another_give_one_result(released_site, monkeypatch):
     released_site.log(5)
     clean = copy_of(released_site, "clean")
     clean.run(5)
+    monkeypatch.delenv("TF_XLA_FLAGS")  # each process compiles for itself, as on other workers
     command = ["rankloop", "run", "--day", str(march(5)), "--config", released_site.config_file]
     log = released_site.folder / "run.log"
     with running(command, log) as first:
