@@ -95,7 +95,7 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
     partitions = tuple(merge.partition for merge in merges)
     sources = {name: catalog.files[name].source.sha256 for name in sorted(files)}
     run = run_record(store, recipe, day, partitions, excluded, sources)
-    actions = count_actions(store, catalog, days, merges)
+    actions = count_actions(store, catalog, days, excluded, merges)
     undated = sum(catalog.files[entry.key].source.undated for entry in logs.entries)
     summary = Extracted(
         day=day,

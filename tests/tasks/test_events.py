@@ -7,6 +7,7 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.runs import current_run
 from rankloop_tasks.build import build
 from rankloop_tasks.logs import events
+from tests.support.decisions import exclude
 from tests.support.events import (
     booking,
     cancellation,
@@ -126,6 +127,12 @@ def test_events_that_refer_to_nothing_are_set_aside_and_counted(site):
     assert (summary.rows, summary.orphaned, summary.quarantined) == (2, 3, 3)
     (kept,) = site.store.entries("quarantine/")
     assert stored_table(site, kept.key)["id"].to_pylist() == ["b", "x", "c"]
+
+
+def test_an_excluded_days_events_are_not_set_aside(site):
+    write_events(site, [*days_of_events(), click("lost", 5, "lost", "a")])
+    assert exclude(site, march(4)).exit_code == 0
+    assert extracted(site, 9).orphaned == 1
 
 
 def test_a_late_file_is_counted_and_rebuilds_only_the_day_it_touches(site):

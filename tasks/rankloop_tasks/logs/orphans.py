@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+import pyarrow as pa
+
 from rankloop_core.naming import name_of
 from rankloop_core.store import Store
 from rankloop_tasks.logs.actions import action_files, load_actions
@@ -20,9 +22,16 @@ class ActionCounts:
 
 
 def count_actions(
-    store: Store, catalog: Catalog, days: Sequence[date], merges: Sequence[Merge]
+    store: Store,
+    catalog: Catalog,
+    days: Sequence[date],
+    excluded: Sequence[date],
+    merges: Sequence[Merge],
 ) -> ActionCounts:
-    """Orphans do not count towards a refusal: guests also book what no search showed them."""
+    """Orphans do not count towards a refusal: guests also book what no search showed them.
+
+    An excluded day has none, since its searches are left out on purpose.
+    """
     keys = list(action_files(store, catalog, days).values())
     if not keys:
         return ActionCounts()
@@ -31,12 +40,14 @@ def count_actions(
         repeated = load_actions(engine, store, keys)
         files = [store.fetch(key, engine.scratch) for key in credited_keys]
         credited = parquet_files(files) if files else "(SELECT kind, id FROM actions LIMIT 0)"
+        engine.db.register("excluded", pa.table({"day": pa.array(excluded, pa.date32())}))
         engine.db.execute(f"""
             CREATE TABLE cancelled AS SELECT id FROM actions
             WHERE kind = 'booking' AND id IN (SELECT cancels FROM actions);
 
             CREATE TABLE orphans AS FROM actions ANTI JOIN {credited} USING (kind, id)
-            WHERE (CASE kind WHEN 'booking' THEN id WHEN 'cancellation' THEN cancels END
+            WHERE time::DATE NOT IN (FROM excluded)
+                AND (CASE kind WHEN 'booking' THEN id WHEN 'cancellation' THEN cancels END
                 IN (FROM cancelled)) IS NOT TRUE ORDER BY ALL""")
         orphaned, cancelled = engine.row(
             "SELECT count(*), (SELECT count(*) FROM cancelled) FROM orphans"
@@ -44,6 +55,6 @@ def count_actions(
         if orphaned:
             file = engine.scratch / "orphans.parquet"
             engine.db.execute(f"COPY orphans TO {literal(file)}")
-            name = name_of(keys, credited_keys)
+            name = name_of(keys, credited_keys, excluded)
             store.create(f"quarantine/day={days[-1]}/orphans-{name}.parquet", file)
     return ActionCounts(repeated, orphaned, cancelled)
