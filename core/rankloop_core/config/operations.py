@@ -33,6 +33,7 @@ class SearchSettings(Section):
     columns: SnapshotColumns = SnapshotColumns()
     page_size: int = Field(24, ge=1, le=1000)
     randomised_share: float = Field(0.02, ge=0, le=1)
+    explore_share: float = Field(0.05, ge=0, le=1)
 
 
 class ExperimentSettings(Section):

@@ -16,6 +16,9 @@ from rankloop_core.store import Store, layout
 FORMULA = "formula"
 """The version under which the hand-written formula is served."""
 
+ENGINE = "engine"
+"""The version of the order in which a caller of `/rank` sends its candidates."""
+
 
 class Release(Value):
     """A model that passed the gate, and the way to its data, config and verdict."""
@@ -40,7 +43,7 @@ class Snapshot(Value):
 class Challenger(Value):
     version: str
     sha256: str | None
-    """None for the formula, which is in the snapshot."""
+    """None for the engine, and for the formula, which is in the snapshot."""
 
 
 class Experiment(Value):
@@ -55,6 +58,14 @@ class Experiment(Value):
     automatic: bool
     """Started by a push, and so ended by its result and not by a person."""
     started_at: datetime
+
+
+class Holdback(Value):
+    """The guests who stay on the ranker that hosts use without a model: engine or formula."""
+
+    id: str
+    """It is also the salt by which hosts split the guests."""
+    share: float
 
 
 class Move(Value):
@@ -93,6 +104,7 @@ class Pointer(Record):
     """The pointer log. Hosts do not read it, so it is not in their schema."""
     snapshot: Snapshot | None = None
     experiment: Experiment | None = None
+    holdback: Holdback | None = None
     pruning: tuple[str, ...] = ()
     """Versions whose files are being deleted. None of them may become live."""
 

@@ -12,7 +12,7 @@ from rankloop_core.store import Store, layout
 
 Outcome = Literal["promote", "reject", "hold"]
 EtaSource = Literal["config", "randomised", "score", "range", "no positions"]
-BaselineName = Literal["random order", "the formula", "the live model"]
+BaselineName = Literal["random order", "the logged order", "the formula", "the live model"]
 GuardOutcome = Literal["passed", "failed", "undecided", "skipped"]
 
 
@@ -78,6 +78,15 @@ class Support(Value):
     holdout_days: int | None
 
 
+class Coverage(Value):
+    """How much of the pages that the candidate would show is on the pages that hosts logged."""
+
+    share: float | None
+    """Of the attention that its pages get. None if no search logged its unshown candidates."""
+    searches: int
+    """The holdout searches that it is measured on."""
+
+
 class Decision(Value):
     """What the gate found. Stored with its run and its candidate, it is a `Verdict`."""
 
@@ -96,6 +105,8 @@ class Decision(Value):
     beats_reference: bool = False
     support: Support | None = None
     judged_on: tuple[date, ...] = ()
+    coverage: Coverage | None = None
+    """None unless hosts logged the holdout, and the candidate was scored on it."""
 
     @property
     def servable(self) -> bool:
