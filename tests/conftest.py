@@ -15,6 +15,7 @@ import rankloop_model  # noqa: F401  (its settings must come before any test imp
 from rankloop_core.store import open_store
 from rankloop_tasks import scoring
 from rankloop_tasks.stages import train
+from tests.support.extensions import install  # noqa: F401  (a fixture)
 from tests.support.servers import s3_server
 from tests.support.sharing import OpenScorers, trained_once
 from tests.support.site import Site

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from rankloop_core.config import Config
+from rankloop_core.config.extension import code_of
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError
 from rankloop_core.naming import name_of
@@ -32,8 +33,9 @@ def run_record(
     content = [(part.day, part.digest) for part in partitions]
     parent = _parent(store, recipe, day) if recipe.model.warm_start else None
     derived, logged = with_guest_history(day, recipe, partitions)
+    code = code_of(recipe)
     return Run(
-        id=name_of(day, recipe, content, excluded, parent),
+        id=name_of(day, recipe, content, excluded, parent, *code.values()),
         day=day,
         recipe=recipe,
         partitions=derived,
@@ -41,6 +43,7 @@ def run_record(
         excluded=tuple(excluded),
         sources=dict(sources),
         parent=parent,
+        code=code,
     )
 
 

@@ -3,10 +3,12 @@
 import difflib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
+
+T = TypeVar("T")
 
 
 class Location(str):
@@ -53,12 +55,16 @@ class Section(BaseModel):
         return values
 
 
-def locations_in(setting: object) -> Iterator[Location]:
-    """Every `Location` in a config or a part of one, however deep it lies."""
-    if isinstance(setting, Location):
+def settings_in(setting: object, kind: type[T]) -> Iterator[T]:
+    """Every value of this type in a config or a part of one, however deep it lies."""
+    if isinstance(setting, kind):
         yield setting
     elif isinstance(setting, Section | Mapping):
-        yield from locations_in(tuple(dict(setting).values()))
+        yield from settings_in(tuple(dict(setting).values()), kind)
     elif isinstance(setting, tuple | list):
         for part in setting:
-            yield from locations_in(part)
+            yield from settings_in(part, kind)
+
+
+def locations_in(setting: object) -> Iterator[Location]:
+    return settings_in(setting, Location)

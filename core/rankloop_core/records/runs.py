@@ -1,11 +1,12 @@
 """The run record: what `extract` freezes for the five stages after it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import WrapValidator
+from pydantic import Field, WrapValidator
 
+from rankloop_core.config.extension import Extension
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.stored import despite_todays_rules
 from rankloop_core.errors import RefusedError
@@ -56,6 +57,8 @@ class Run(Record):
     """With features from guests' clicks: what `partitions` are derived from, earlier days too."""
     parent: str | None = None
     """The model whose weights a warm start begins from."""
+    code: dict[str, str] = Field(default_factory=dict)
+    """The digest of each extension in the recipe."""
 
     @property
     def window(self) -> Window:
@@ -64,6 +67,17 @@ class Run(Record):
     def partitions_on(self, days: Collection[date]) -> list[Partition]:
         """Those of these days that have any rows."""
         return [part for part in self.partitions if part.day in days and part.rows]
+
+    def load(self, extension: Extension) -> Callable[..., Any]:
+        """A function or class that the recipe names, unless its code has changed since."""
+        if extension.digest() != self.code.get(extension):
+            raise RefusedError(
+                f'The code of "{extension}" is not what "extract" saw for the run of {self.day}. '
+                'Install the same version wherever stages run, or clear "extract" to use this one.',
+                code="extension_changed",
+                extension=str(extension),
+            )
+        return extension.load()
 
     def key(self, name: str) -> str:
         """Where a stage keeps its result for this run."""
