@@ -8,6 +8,7 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.records.runs import current_run
 from rankloop_core.sql import open_engine
 from rankloop_ingest.sources import events
+from rankloop_ingest.sources.catalog import read_catalog
 from rankloop_tasks.stages.build import build
 from tests.support.decisions import exclude
 from tests.support.events import (
@@ -47,6 +48,26 @@ def test_a_result_becomes_a_row_with_the_requests_values_and_its_own(site):
         ["phone", "1", None, None, 42, 1],
     ]
     assert all(row["_rl_randomised"] and row["_rl_guest"] == "g" for row in impressions(site, 9))
+
+
+def test_unshown_candidates_give_no_rows_and_lose_their_dropped_columns(site):
+    unshown = [{"listing": name, "values": {"Price": 7, "email": "x@y"}} for name in "zy"]
+    line = json.loads(search("s", 2, holdback="h1", candidates=4, unshown=unshown))
+    line["search"]["results"][0] |= {"model": "engine", "values": {"Price": 1, "email": "x@y"}}
+    line["search"]["results"][1] |= {"model": "engine", "propensity": 0.25}
+    site.configure(logs={"drop": ["email"]})
+    write_events(site, [json.dumps(line), search("t", 2, hour=11), booking("b", 2, "z")])
+    assert positives(site) == {}
+    first, second, *others = impressions(site, 9)
+    assert json.loads(first["event.unshown"]) == {
+        "columns": ["event.listing", "event.score", "price"],
+        "rows": [["z", None, "7.0"], ["y", None, "7.0"]],
+    }
+    names = "event.unshown", "event.holdback", "event.candidates", "event.propensity"
+    assert [second[name] for name in names] == [None, "h1", "4", "0.25"]
+    assert [[row[name] for name in names] for row in others] == [[None] * 4] * 2
+    (file,) = read_catalog(site.store, site.config).files.values()
+    assert [piece.experiments for piece in file.source.pieces] == [("h1",)]
 
 
 def test_a_booking_is_credited_to_the_guests_searches_within_the_waiting_period(site):

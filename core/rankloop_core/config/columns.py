@@ -81,6 +81,12 @@ class Columns(Section):
 
 CLICKED_AT = "event.clicked_at"
 
+UNSHOWN = "event.unshown"
+"""In the first row of a search that explores: the candidates that it did not show.
+
+They are no impressions, so they stay one text, the JSON `{"columns": [...], "rows": [[...]]}`.
+"""
+
 EVENT_ROLES = {role: f"event.{role}" for role in Columns.model_fields.keys() - {"market", "price"}}
 """Events say themselves what plays these roles. `extract` gives the columns these names."""
 

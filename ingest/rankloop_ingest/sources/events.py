@@ -8,12 +8,15 @@ keep their own names.
 """
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from rankloop_core.config.columns import UNSHOWN
 from rankloop_core.proto.events_pb2 import Event
 from rankloop_core.sql import Engine, identifier, literal
 from rankloop_core.values.times import time_sql
+from rankloop_ingest.tables.cells import without_dropped
 from rankloop_ingest.tables.files import CUT_OFF, Plain, not_a_table, reading
 from rankloop_ingest.tables.json_columns import ObjectColumns, commonest_keys
 from rankloop_ingest.tables.json_records import load_lines
@@ -27,15 +30,19 @@ _KINDS = [field.name for field in Event.DESCRIPTOR.oneofs_by_name["kind"].fields
 LOST_BOOKING, LOST_CLICK = "a booking is lost: ", "a click is lost: "
 """How `_rl_problem` begins for an unusable line that would have been a label."""
 
+_OF_A_SEARCH = ("randomised", "snapshot", "experiment", "arm", "holdback", "candidates")
+
 _OF_A_RESULT = {
     "event.search": "id",
     "event.time": '"at"::VARCHAR',
     "event.guest": "guest",
-    **{f"event.{name}": name for name in ("randomised", "snapshot", "experiment", "arm")},
+    **{f"event.{name}": name for name in _OF_A_SEARCH},
     **{
         f"event.{name}": f"result.{name}"
         for name in ("listing", "position", "model", "score", "team")
     },
+    "event.propensity": "result.propensity::VARCHAR",
+    UNSHOWN: "unshown",
 }
 
 
@@ -67,7 +74,7 @@ def load_events(engine: Engine, path: Path, name: str) -> list[str]:
     return load_plain_events(engine, unpack(path, name, engine.scratch))
 
 
-def load_plain_events(engine: Engine, file: Plain) -> list[str]:
+def load_plain_events(engine: Engine, file: Plain, drop: Collection[str] = ()) -> list[str]:
     """`load_events`, for a file that is unpacked already."""
     if file.format != "json" and b'{"' not in file.tail() and file.tail().strip():
         raise not_a_table(f"{file.name} is not JSON, so it holds no events.")
@@ -80,16 +87,20 @@ def load_plain_events(engine: Engine, file: Plain) -> list[str]:
         engine.db.execute(f"""INSERT INTO events BY NAME
             SELECT count(*) + 1 AS _rl_row, {literal(CUT_OFF)} AS problem FROM events""")
     request = _commonest(engine, "events", "search.request")
+    facts = ", ".join(f"search.{name}" for name in _OF_A_SEARCH)
     engine.db.execute(f"""CREATE TABLE results AS
-        SELECT _rl_row, id, "at", guest, search.randomised, search.snapshot, search.experiment,
-            search.arm, shared, unnest(search.results) AS result
+        SELECT _rl_row, id, "at", guest, {facts}, shared, unnest(search.results) AS result,
+            generate_subscripts(search.results, 1) AS place
         FROM (SELECT *, {request.texts} AS shared FROM events WHERE problem IS NULL)""")
     own = _commonest(engine, "results", 'result."values"')
     columns = _value_columns(request, own) | _OF_A_RESULT
+    kept = without_dropped(["event.listing", "event.score", *own.places], drop)
+    _pack_unshown(engine, request, own, {key: columns[key] for key in kept if key in columns})
     selected = ", ".join(f"{value} AS {identifier(key)}" for key, value in columns.items())
     # An unusable line counts against the day of the usable one above it.
     engine.db.execute(f"""CREATE VIEW source AS SELECT *, false AS _rl_comma FROM (
-        SELECT _rl_row, {selected} FROM (SELECT *, {own.texts} AS own FROM results)
+        SELECT _rl_row, {selected} FROM (
+            SELECT *, {own.texts} AS own FROM results LEFT JOIN packed USING (_rl_row, place))
         UNION ALL BY NAME
         SELECT _rl_row, problem AS _rl_problem, coalesce(last("at" IGNORE NULLS)
             OVER (ORDER BY _rl_row), min("at") OVER ())::VARCHAR AS "event.time"
@@ -124,6 +135,21 @@ def _parse(engine: Engine) -> None:
         CREATE VIEW actions AS
         SELECT {_ACTION_COLUMNS}
         FROM events WHERE problem IS NULL AND kind <> 'search'""")
+
+
+def _pack_unshown(
+    engine: Engine, request: ObjectColumns, own: ObjectColumns, columns: dict[str, str]
+) -> None:
+    """Create `packed`: for each search that has unshown candidates, the text of UNSHOWN."""
+    engine.db.execute(f"""CREATE TABLE packed AS
+        SELECT _rl_row, 1 AS place, json_object(
+            'columns', [{", ".join(map(literal, columns))}],
+            'rows', list([{", ".join(columns.values())}] ORDER BY number))::VARCHAR AS unshown
+        FROM (SELECT *, {own.texts} AS own FROM (
+            SELECT _rl_row, {request.texts} AS shared, unnest(search.unshown) AS result,
+                generate_subscripts(search.unshown, 1) AS number
+            FROM events WHERE problem IS NULL AND len(search.unshown) > 0))
+        GROUP BY _rl_row""")
 
 
 def _commonest(engine: Engine, relation: str, column: str) -> ObjectColumns:

@@ -112,7 +112,7 @@ def _split(store: Store, source_id: str, file: Plain, logs: LogLayout, sha256: s
         pieces: tuple[Piece, ...] = ()
         actions: tuple[Piece, ...] = ()
         if logs.format == "events":
-            columns, undated = load_plain_events(engine, file), 0
+            columns, undated = load_plain_events(engine, file, logs.drop), 0
             by_day = "SELECT *, time::DATE AS _rl_day FROM actions"
             actions = store_pieces(engine, store, source_id, "actions", by_day)
         else:

@@ -25,6 +25,7 @@ class Piece(Value):
     key: str
     rows: int
     experiments: tuple[str, ...] = ()
+    """The ids of the experiments and the holdbacks that its rows are in."""
     bytes: int = 0
     """In memory."""
 
@@ -75,8 +76,8 @@ def store_batches(
             writers[day].write_batch(batch)
             rows[day] += batch.num_rows
             sizes[day] += batch.nbytes
-            if "event.experiment" in batch.column_names:
-                names = pc.utf8_trim(batch["event.experiment"].unique(), " ")
+            for column in {"event.experiment", "event.holdback"} & set(batch.column_names):
+                names = pc.utf8_trim(batch[column].unique(), " ")
                 experiments[day].update(names.to_pylist())
     pieces = []
     for day in sorted(writers):

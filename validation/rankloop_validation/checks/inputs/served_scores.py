@@ -10,7 +10,7 @@ from rankloop_core.proto.snapshot_pb2 import Snapshot
 from rankloop_core.rankers import OpenRanker, feature_names
 from rankloop_core.records import Record, read_record, write_record
 from rankloop_core.records.models import read_model
-from rankloop_core.records.pointer import FORMULA
+from rankloop_core.records.pointer import ENGINE, FORMULA
 from rankloop_core.records.runs import Partition, Run
 from rankloop_core.sql import query
 from rankloop_core.store import Store, layout
@@ -74,7 +74,7 @@ def _rows_by_model(store: Store, values: Values, score: str, every: int) -> dict
     rankers = f"""
         SELECT model, CASE WHEN model = '{FORMULA}' THEN snapshot END AS of, list(place) AS places
         FROM logged WHERE md5_number_lower(_rl_search) % {every} = 0
-            AND score IS NOT NULL AND model IS NOT NULL
+            AND score IS NOT NULL AND model <> '{ENGINE}'
         GROUP BY ALL ORDER BY count(*) DESC, 1, 2 LIMIT {_MAX_MODELS}"""
     by_file: dict[bytes, list[int]] = {}
     for each in query(rankers, logged=logged).to_pylist():
