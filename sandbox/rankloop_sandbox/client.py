@@ -45,6 +45,10 @@ class Client:
     def search(self, request: Mapping[str, Any], at: datetime) -> dict[str, Any]:
         return self._call("POST", "/search", request, {"Simulated-Time": timestamp(at)})
 
+    def rank(self, request: str, at: datetime) -> dict[str, Any]:
+        """`request` is JSON already."""
+        return self._call("POST", "/rank", request, {"Simulated-Time": timestamp(at)})
+
     def send(self, events: Sequence[Mapping[str, Any]]) -> None:
         for first in range(0, len(events), _EVENTS_A_POST):
             self._call("POST", "/events", {"events": events[first : first + _EVENTS_A_POST]})
@@ -58,7 +62,8 @@ class Client:
         connection = self._connection
         if connection.sock and select.select([connection.sock], [], [], 0)[0]:
             connection.close()  # the host hung up while the line was idle; a request opens it again
-        content = None if body is None else json.dumps(body).encode()
+        text = body if body is None or isinstance(body, str) else json.dumps(body)
+        content = None if text is None else text.encode()
         try:
             connection.request(
                 method, path, content, {"Content-Type": "application/json", **(headers or {})}

@@ -1,0 +1,1 @@
+"""Simulated shops that have a search engine of their own, and call a host's /rank."""
