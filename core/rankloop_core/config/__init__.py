@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from rankloop_core.config.airflow import AirflowSettings
 from rankloop_core.config.columns import ColumnName
-from rankloop_core.config.logs import LogLayout, Notation
+from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.operations import (
     ExperimentSettings,
     RetentionSettings,
@@ -17,21 +17,20 @@ from rankloop_core.config.operations import (
 )
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.section import Location
+from rankloop_core.config.sources import SourceSettings
 from rankloop_core.errors import UsageError
 from rankloop_core.store import layout
 
 
-class ListingTable(Notation):
+class ListingTable(SourceSettings):
     """A table of listings' values, joined to the logs as of each search's time."""
 
-    path: Location
     listing: ColumnName
     time: ColumnName
     """From when a row's values hold."""
 
 
-class Logs(LogLayout):
-    path: Location
+class Logs(LogLayout, SourceSettings):
     listings: ListingTable | None = None
 
     @model_validator(mode="after")
@@ -84,7 +83,7 @@ class Config(Recipe):
     @property
     def recipe(self) -> Recipe:
         """The part that shapes outputs. It names no location, so a store can be moved."""
-        located = {"logs": {"path", "listings"}}
+        located = {"logs": {"path", "query", "listings"}}
         values = self.model_dump(include=set(Recipe.model_fields), exclude=located)
         return Recipe.model_validate(values)
 

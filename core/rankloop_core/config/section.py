@@ -20,7 +20,7 @@ class Location(str):
 
     @property
     def is_local(self) -> bool:
-        return not self.startswith("s3://")
+        return "://" not in self
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
@@ -29,7 +29,7 @@ class Location(str):
 
     @classmethod
     def _located(cls, text: str, info: core_schema.ValidationInfo) -> Self:
-        if not cls(text).is_local:
+        if text.startswith("s3://"):
             return cls(text)
         if "://" in text:
             raise ValueError("must be a path or start with s3://")

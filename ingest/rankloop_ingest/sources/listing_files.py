@@ -134,7 +134,7 @@ def _id(table: ListingTable) -> str:
 
 
 def _settings(table: ListingTable, drop: tuple[str, ...]) -> str:
-    return name_of(READING, table.model_dump(exclude={"path"}), drop)
+    return name_of(READING, table.model_dump(exclude={"path", "query"}), drop)
 
 
 def _read(
