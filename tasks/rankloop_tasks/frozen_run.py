@@ -68,7 +68,7 @@ def frozen_run(store: Store, config: Config, day: date) -> Run:
     run = current_run(store, day)
     if run is None:
         raise RefusedError(f'There is no run for {day} yet. Run or clear "extract" first.')
-    if run.recipe != config.recipe:
+    if run.recipe != config.with_window(run.recipe.window).recipe:
         log.warning(
             'The config has changed since "extract" ran for %s, and this run keeps the old one. '
             'Clear "extract" to use the new one.',

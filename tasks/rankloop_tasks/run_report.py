@@ -95,7 +95,7 @@ def _explain(store: Store, run: Run, verdict: Verdict) -> Markup:
             store, run, java_ranker, candidate, baseline, f"model {verdict.against}"
         )
     first = baseline_of(store, run, read_pointer(store).model_copy(update={"live": None}))
-    return explanation_section(store, run, java_ranker, candidate, first.file, first.name)
+    return explanation_section(store, run, java_ranker, candidate, first.model, first.name)
 
 
 def _optional(name: str, section: Callable[[], Markup]) -> Markup:

@@ -37,7 +37,7 @@ class Site:
         site.configure(
             window={"train_days": 2, "holdout_days": 1},
             model={"kind": "dnn", "max_epochs": 3, "hidden": [16, 8], "learning_rate": 0.01},
-            gate={"margin": 0.2},
+            gate={"margin": 0.2, "first_margin": 0.2},
             serve={"poll_seconds": 0.2},
         )
         return site

@@ -177,16 +177,6 @@ def test_searches_with_one_result_and_logs_with_only_the_required_columns_train(
     assert "no positions" in ran.reasons[-1]
 
 
-@pytest.mark.parametrize(("weight", "expected"), [(1, "reject"), (-1, "promote")])
-def test_the_formula_is_the_first_baseline(site, weight, expected):
-    only_distance = {"numeric": ["distance_km"], "categorical": [], "static": []}
-    formula = {"rating": {"weight": weight, "missing": 4.3}, "price": -0.003 * weight}
-    site.configure(features=only_distance, formula=formula, gate={"margin": 0.005})
-    site.log_days(1, 3, searches=1000)
-    ran = site.run(3)
-    assert (ran.verdict, "against the formula" in ran.reasons[0]) == (expected, True)
-
-
 def test_a_live_model_that_has_lost_an_input_in_the_logs_is_not_beaten_for_it(released_site):
     site = released_site
     site.log(5, lambda table: table.drop_columns("rating"))

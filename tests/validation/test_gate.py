@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from rankloop_core.config.gate import GateSettings
 from rankloop_core.ndcg import discounts
 from rankloop_core.records.verdict import Comparison, Evidence
 from rankloop_sandbox.guests import ETA
@@ -128,8 +129,9 @@ def test_the_error_of_the_position_bias_widens_the_bounds():
 def decision(low, change, high, first=False):
     both = Comparison(candidate=0.5, baseline=0.5, change=change, low=low, high=high)
     facts = {"searches": 1000, "skipped": 0, "units": 1000, "eta": 1, "eta_source": "config"}
-    baseline = "random order" if first else "the live model"
-    return non_inferiority_test(Evidence(weighted=both, plain=both, **facts), 0.01, baseline)
+    baseline = "the logged order" if first else "the live model"
+    margin = GateSettings(margin=0.01).margin_against(baseline)
+    return non_inferiority_test(Evidence(weighted=both, plain=both, **facts), margin, baseline)
 
 
 @pytest.mark.parametrize(

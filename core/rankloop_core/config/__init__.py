@@ -15,7 +15,7 @@ from rankloop_core.config.operations import (
     SearchSettings,
     ServeSettings,
 )
-from rankloop_core.config.recipe import Recipe
+from rankloop_core.config.recipe import Recipe, WindowSettings
 from rankloop_core.config.section import Location
 from rankloop_core.config.sources import SourceSettings
 from rankloop_core.errors import UsageError
@@ -79,6 +79,14 @@ class Config(Recipe):
         """Whether the logs are the store's own events, of which a new site has none yet."""
         own = f"{self.store.rstrip('/')}/{layout.EVENTS.folder()}"
         return self.logs.format == "events" and f"{self.logs.path.rstrip('/')}/" == own
+
+    def with_window(self, grown: WindowSettings) -> Self:
+        """Where hosts log the traffic, `grown` fills what the config leaves open of the window."""
+        if not self.logs_come_from_hosts:
+            return self
+        left_open = {"holdout_days", "label_wait_days"} - self.window.model_fields_set
+        window = self.window.model_copy(update=grown.model_dump(include=left_open))
+        return self.model_copy(update={"window": window})
 
     @property
     def recipe(self) -> Recipe:

@@ -12,11 +12,33 @@ from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.section import Section
 from rankloop_core.config.signals import SignalSettings
 
+_LEAST_TRAIN_DAYS = 3
+
 
 class WindowSettings(Section):
     train_days: int = Field(30, ge=1, le=3660)
     holdout_days: int = Field(7, ge=1, le=366)
     label_wait_days: int = Field(7, ge=0, le=366)
+
+    @classmethod
+    def for_history(cls, days: int) -> Self:
+        """The defaults, or for fewer days of logs than they span, the same proportions of those.
+
+        The holdout is rounded and the wait rounded down, so that they grow on different days and
+        the last training day never moves back.
+
+        >>> sizes = map(WindowSettings.for_history, (3, 4, 7, 10, 24, 44, 99))
+        >>> [(each.holdout_days, each.label_wait_days) for each in sizes]
+        [(3, 0), (1, 0), (1, 1), (2, 1), (4, 3), (7, 7), (7, 7)]
+        """
+        if days <= _LEAST_TRAIN_DAYS:
+            return cls(holdout_days=_LEAST_TRAIN_DAYS, label_wait_days=0)  # none is trained on
+        full = cls()
+        span = full.train_days + full.holdout_days + full.label_wait_days
+        return cls(
+            holdout_days=round(full.holdout_days * min(days, span) / span),
+            label_wait_days=full.label_wait_days * min(days, span) // span,
+        )
 
 
 class Recipe(Section):

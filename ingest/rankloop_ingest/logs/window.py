@@ -6,7 +6,7 @@ from datetime import date
 
 from rankloop_core.config import Config
 from rankloop_core.config.columns import MAX_CATEGORIES, column_for, column_key
-from rankloop_core.config.recipe import Recipe
+from rankloop_core.config.recipe import Recipe, WindowSettings
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.records.decisions import excluded_days
 from rankloop_core.store import Store
@@ -16,6 +16,12 @@ from rankloop_ingest.logs.merge import Merge, merge_shard
 from rankloop_ingest.logs.shards import Shard, shards_of
 from rankloop_ingest.sources.catalog import Catalog
 from rankloop_ingest.sources.listing_files import update_listings, versions_by
+
+
+def with_grown_window(config: Config, catalog: Catalog, day: date) -> Config:
+    """The config for the run of this day. A young site cannot spare two weeks of its logs."""
+    logged = {piece.day for file in catalog.files.values() for piece in file.source.pieces}
+    return config.with_window(WindowSettings.for_history(sum(each <= day for each in logged)))
 
 
 def window_shards(

@@ -16,7 +16,7 @@ from rankloop_core.naming import name_of
 from rankloop_core.records import Record, Value, read_record, write_record
 from rankloop_core.store import Store, layout
 from rankloop_ingest.logs.merge import merge_shard, stored_merge
-from rankloop_ingest.logs.window import window_shards
+from rankloop_ingest.logs.window import window_shards, with_grown_window
 from rankloop_ingest.sources.catalog import changed_files, read_catalog, update_catalog
 from rankloop_ingest.sources.log_file import read_source, receipt_of, stored_source
 from rankloop_model.signals.periods import days_read
@@ -87,12 +87,12 @@ def _files(store: Store, config: Config, day: date) -> Units:
 
 
 def _days(store: Store, config: Config, day: date) -> Units:
+    catalog = read_catalog(store, config)
+    config = with_grown_window(config, catalog, day)
     recipe = config.recipe
     return {
         shard.label: partial(merge_shard, store, shard, recipe)
-        for shard in window_shards(
-            store, read_catalog(store, config), config, days_read(day, recipe)
-        )
+        for shard in window_shards(store, catalog, config, days_read(day, recipe))
         if not stored_merge(store, shard, recipe)
     }
 

@@ -8,6 +8,7 @@ from rankloop_core.records.decisions import excluded_days
 from rankloop_core.records.runs import Run, renew_run, start_run
 from rankloop_core.store import Store
 from rankloop_ingest.logs.extraction import Tally, merge_days, read_logs, refuse_bad_days
+from rankloop_ingest.logs.window import with_grown_window
 from rankloop_ingest.sources.catalog import Catalog, set_file_status
 from rankloop_model.signals.periods import days_read
 from rankloop_tasks.frozen_run import run_record
@@ -36,9 +37,11 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
 
 def prepare(store: Store, config: Config, day: date) -> Prepared:
     """Store the window's partitions, and describe a run that is not yet the day's."""
+    left_out = excluded_days(store)
+    catalog = read_logs(store, config, sorted(set(days_read(day, config.recipe)) - left_out))
+    config = with_grown_window(config, catalog, day)
     days = days_read(day, config.recipe)
-    excluded = sorted(excluded_days(store) & set(days))
-    catalog = read_logs(store, config, needed=sorted(set(days) - set(excluded)))
+    excluded = sorted(left_out & set(days))
     found = merge_days(store, catalog, config, days, excluded)
 
     refuse_bad_days(store, found, config, day)

@@ -16,7 +16,7 @@ from rankloop_deploy.rules import why_never, why_superseded
 from rankloop_model.export.formula import formula_model
 from rankloop_tasks.scoring import java_ranker
 from rankloop_tasks.stages.train import Trained
-from rankloop_validation.gate.baseline import RANDOM_ORDER, Baseline
+from rankloop_validation.gate.baseline import Baseline, first_baseline
 from rankloop_validation.gate.candidate import judge_candidate
 from rankloop_validation.gate.holds import hold
 
@@ -42,15 +42,16 @@ def gate(store: Store, run: Run) -> Verdict:
 
 
 def baseline_of(store: Store, run: Run, pointer: Pointer) -> Baseline:
-    """The live model, else the formula that hosts serve, else the config's, else random order."""
+    """The live model, or else the team's own order. Hosts' formula goes before the config's."""
     if pointer.live:
         manifest, file = read_model(store, pointer.live.version)
         return Baseline("the live model", file, manifest.last_training_day)
+    formula = None
     if pointer.snapshot and pointer.has_formula:
-        return Baseline("the formula", read_snapshot(store, pointer.snapshot).formula)
-    if run.recipe.formula:  # a team's own server ranks by it
-        return Baseline("the formula", formula_model(run.recipe).SerializeToString())
-    return RANDOM_ORDER
+        formula = read_snapshot(store, pointer.snapshot).formula
+    elif run.recipe.formula:
+        formula = formula_model(run.recipe).SerializeToString()
+    return first_baseline(store, run, formula)
 
 
 def _settled(store: Store, run: Run, pointer: Pointer) -> Verdict | None:

@@ -106,27 +106,35 @@ def tie_guard(pages: Pages) -> Guard:
     )
 
 
-def price_guard(pages: Pages, limit: float, baseline: str, doubled: str | None = None) -> Guard:
+def price_guard(
+    pages: Pages, limit: float | None, baseline: str, doubled: str | None = None
+) -> Guard:
     """A ranker can keep its NDCG by showing cheaper results, and lose bookings or revenue.
 
     The move is that of the top results' geometric mean price. `doubled` is the reason, if there is
-    one, for which twice the limit applies.
+    one, for which twice the limit applies. Without a limit the move is only stated.
     """
     known = pages.several & np.isfinite(pages.price_shift)
     if known.sum() < MIN_UNITS:
         finding = "Too few searches have prices. logs.columns.price names their column."
         return Guard(name="price", outcome="skipped", finding=finding)
-    shifts, allowed = pages.price_shift[known], 2 * limit if doubled else limit
+    shifts = pages.price_shift[known]
     error = standard_error(shifts - shifts.mean(), pages.unit[known]) / len(shifts)
     shift, low, high = np.expm1(shifts.mean() + np.array([0, -Z_95, Z_95]) * error)
+    moved = (
+        f"Its top {_TOP} results are {abs(shift):.1%} {'cheaper' if shift < 0 else 'dearer'} than "
+        f"those of {baseline}."
+    )
+    if limit is None:
+        return Guard(
+            name="price", outcome="skipped", finding=f"{moved} A first model has no limit."
+        )
+    allowed = 2 * limit if doubled else limit
     failed = high < -allowed or low > allowed
     source = (
         f"twice gate.price_shift ({percent(limit)}), {doubled}" if doubled else "gate.price_shift"
     )
-    finding = (
-        f"Its top {_TOP} results are {abs(shift):.1%} {'cheaper' if shift < 0 else 'dearer'} than "
-        f"those of {baseline}. The limit is {percent(allowed)}: {source}."
-    )
+    finding = f"{moved} The limit is {percent(allowed)}: {source}."
     if abs(shift) > allowed and not failed:
         finding += " So few searches do not show that the move is beyond it."
     return Guard(name="price", outcome="failed" if failed else "passed", finding=finding)

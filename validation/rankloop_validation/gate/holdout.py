@@ -8,14 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankloop_core.arrays import Floats
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError
 from rankloop_core.partitions import open_partition
 from rankloop_core.progress import tracked
-from rankloop_core.rankers import OpenRanker, Ranker
+from rankloop_core.rankers import OpenRanker, Ranker, feature_names
 from rankloop_core.records.runs import Partition, Run
 from rankloop_core.store import Store
 from rankloop_core.values.columns import Values, decoded
+from rankloop_validation.gate import coverage
 from rankloop_validation.gate.baseline import Baseline
 from rankloop_validation.gate.bias_from_ranked import MAX_ROWS, RankedSearches
 from rankloop_validation.gate.evidence import Labels, Positives, ShuffledPositives, joined
@@ -38,6 +40,9 @@ class _Scored:
     ranked_searches: RankedSearches
     facts: pa.Table
     """Of each positive: its market, guest and listing."""
+    choices: coverage.Choices | None
+    """None unless hosts logged it."""
+    unordered: int
 
 
 def score_holdout(
@@ -59,7 +64,7 @@ def score_holdout(
         timed = {role: TimedScorer(ranker.scorer) for role, ranker in rankers.items()}
         rankers = {role: replace(ranker, scorer=timed[role]) for role, ranker in rankers.items()}
         for partition in tracked(partitions, "Scoring the holdout"):
-            parts.append(_score(store, run.recipe, partition, rankers, MAX_ROWS // len(partitions)))
+            parts.append(_score(store, run.recipe, partition, baseline, rankers, len(partitions)))
         if baseline.name == "the live model":
             timing = time_scorers(timed["candidate"], timed["baseline"], settings)
 
@@ -70,6 +75,11 @@ def score_holdout(
         against_reference = AgainstReference(
             joined([part.positives for part in pinned]), joined([part.pages for part in pinned])
         )
+    ranked_searches = joined([part.ranked_searches for part in parts])
+    propensities = estimate_propensities(
+        bool(positives.rank.any()), settings.eta, shuffled, ranked_searches
+    )
+    choices = [part.choices for part in parts if part.choices]
     logged = [partition.day for partition in run.partitions_on(run.window.days)]
     holdout = Holdout(
         days=HoldoutDays.of(run.window, logged, [partition.day for partition in partitions]),
@@ -78,31 +88,38 @@ def score_holdout(
         pages=joined([part.pages for part in parts]),
         against_reference=against_reference,
         timing=timing,
+        coverage=coverage.coverage_of(joined(choices), propensities.etas[1]) if choices else None,
+        unordered=sum(part.unordered for part in parts),
     )
-    ranked_searches = joined([part.ranked_searches for part in parts])
-    return holdout, estimate_propensities(
-        bool(positives.rank.any()), settings.eta, shuffled, ranked_searches
-    )
+    return holdout, propensities
 
 
 def _score(
     store: Store,
     recipe: Recipe,
     partition: Partition,
+    baseline: Baseline,
     rankers: Mapping[str, Ranker],
-    most_ranked_rows: int,
+    parts: int,
 ) -> _Scored:
+    """One of so many `parts` of the holdout, which share the limits on what is kept."""
     roles = recipe.logs.columns
     with open_partition(store, partition, recipe) as file:
         values = file.values
-        labels, facts = labels_of(values, partition), _facts(values, recipe, partition)
+        labels = labels_of(values, partition)
         price, served = values.finite(roles.price), values.finite(roles.score)
         ranked = ~np.asarray(values.logged("_rl_randomised"))
         scores = {"baseline": np.zeros(values.length, np.float32)} | {
             role: np.concatenate([ranker.scores(chunk) for chunk in file.chunks()])
             for role, ranker in rankers.items()
         }
-    ours, theirs = (Ranking.of(labels.search, scores[r], price) for r in ("candidate", "baseline"))
+        order, known = baseline.order(values, labels, scores["baseline"])
+        labels = replace(labels, grade=labels.grade * known)
+        facts, choices = _facts(values, labels, recipe, partition), None
+        if coverage.logged_by_hosts(values):
+            choices = _choices(values, partition, baseline, rankers, parts)
+    ours = Ranking.of(labels.search, scores["candidate"], np.where(known, price, np.nan))
+    theirs = Ranking.of(labels.search, order, price)
     against_reference = None
     if "reference" in scores:
         pinned = Ranking.of(labels.search, scores["reference"], price)
@@ -112,7 +129,7 @@ def _score(
 
     # Where no score was logged, the baseline's serves, if it is what ranked these searches.
     ordering = served if np.isfinite(served).any() else scores["baseline"]
-    first = labels.search <= labels.search[:most_ranked_rows][-1]
+    first = labels.search <= labels.search[: MAX_ROWS // parts][-1]
     sample = Labels(**{name: column[first] for name, column in vars(labels).items()})
     return _Scored(
         Positives.of(labels, ours.discount, theirs.discount),
@@ -120,17 +137,36 @@ def _score(
         Pages.of(labels, ours, theirs),
         RankedSearches.of(sample, ordering[first], ranked[first]),
         facts,
+        choices,
+        unordered=len(np.unique(labels.search[~known])),
     )
 
 
-def _facts(values: Values, recipe: Recipe, partition: Partition) -> pa.Table:
+def _choices(
+    values: Values,
+    partition: Partition,
+    baseline: Baseline,
+    rankers: Mapping[str, Ranker],
+    parts: int,
+) -> coverage.Choices:
+    def score(rows: Values) -> tuple[Floats, Floats]:
+        theirs = rankers["baseline"].scores(rows) if baseline.file else np.zeros(rows.length)
+        order, _ = baseline.order(rows, labels_of(rows, partition), theirs)
+        return rankers["candidate"].scores(rows).astype(np.float64), order
+
+    numeric, categorical = feature_names(rankers["candidate"].model)
+    most = -(-coverage.MAX_SEARCHES // parts)
+    return coverage.read_choices(values, most, numeric + categorical, score)
+
+
+def _facts(values: Values, labels: Labels, recipe: Recipe, partition: Partition) -> pa.Table:
     count = recipe.gate.new_if_zero
     if count and not values.has(count):
         raise RefusedError(
             f'gate.new_if_zero names "{count}", which the logs of {partition.day} lack. '
             'Fix the config, then clear "extract".'
         )
-    positives = values.take(np.flatnonzero(values.logged("_rl_grade")))
+    positives = values.take(np.flatnonzero(labels.grade))
     market = decoded(positives.keys(recipe.logs.columns.market))
     guest = positives.logged("_rl_guest")
     return pa.table(

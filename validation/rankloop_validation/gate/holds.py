@@ -99,27 +99,43 @@ def baseline_lacks_a_feature(baseline: BaselineName, feature: str, day: date) ->
     )
 
 
-def too_few_guests(units: int, days: HoldoutDays) -> str:
+def too_few_guests(units: int, days: HoldoutDays, unordered: int = 0) -> str:
     """`units` are the guests, and searches without a guest, that have a click or a booking."""
     enough = math.ceil(days.judged * MIN_UNITS / units) if units else None
     step = _longer_holdout(enough, days) if enough else "Check how those are logged."
+    if unordered:
+        step += (
+            f" {unordered:,} searches are left out, because they were shuffled or lack positions. "
+            "To use them, log each result's place in your own order as engine_rank."
+        )
     return (
         f"In {counted(days.judged, 'day')} of holdout, {units} guests or searches have a click or "
         f"a booking. A decision needs at least {MIN_UNITS - units} more searches. {step}"
     )
 
 
-def inconclusive(margin: float | None, searches_needed: int | None) -> str:
-    """The interval reaches both below the margin and above 0. Random order gets no margin."""
+def inconclusive(margin: float, searches_needed: int | None) -> str:
+    """The interval reaches both below the margin and above 0."""
     doubt = (
         "It may be no better."
-        if margin is None
+        if not margin
         else f"The non-inferiority test does not rule out a loss beyond {percent(margin)}."
     )
     if searches_needed is None:
         return f"{doubt} That depends on the position bias, so more searches would not decide."
     return (
         f"{doubt} A decision needs about {searches_needed:,} more searches with a click or booking."
+    )
+
+
+def first_undecided(hosted: bool) -> str:
+    """How to go on while no model is live."""
+    if hosted:
+        return "Hosts log this traffic, so a canary can decide."
+    return (
+        "To go on, raise window.holdout_days, or shuffle about 2% of searches and log which. Or "
+        "rank through a host's /rank, which shuffles by itself and settles a hold by a canary. "
+        '"rankloop override" makes the candidate live without proof.'
     )
 
 

@@ -1,13 +1,17 @@
 """The whole decision: the non-inferiority test against the baseline, and then the guards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rankloop_core.config.gate import GateSettings
-from rankloop_core.records.verdict import BaselineName, Decision, Evidence, Guard, Outcome
+from rankloop_core.records.verdict import BaselineName, Coverage, Decision, Evidence, Guard, Outcome
 from rankloop_validation.gate import guards, holds
 from rankloop_validation.gate.evidence import MIN_UNITS, Positives, count_units
 from rankloop_validation.gate.measure import measure
-from rankloop_validation.gate.non_inferiority import non_inferiority_test, position_bias_caveat
+from rankloop_validation.gate.non_inferiority import (
+    coverage_caveat,
+    non_inferiority_test,
+    position_bias_caveat,
+)
 from rankloop_validation.gate.power import supported
 from rankloop_validation.gate.propensities import Propensities
 from rankloop_validation.gate.slices import SliceKeys, measure_slices, slice_guard
@@ -35,6 +39,9 @@ class Holdout:
     """None while the baseline is itself the reference."""
     timing: guards.Timing | None = None
     """None without a live model."""
+    coverage: Coverage | None = None
+    unordered: int = 0
+    """The searches that are left out, since the logs do not tell the baseline's order of them."""
 
 
 def judge(
@@ -46,19 +53,26 @@ def judge(
     if finite.outcome == "failed":
         return _rejected(finite)
     if units < MIN_UNITS:
-        return held_if_finite(pages, holds.too_few_guests(units, holdout.days), MIN_UNITS - units)
+        reason = holds.too_few_guests(units, holdout.days, holdout.unordered)
+        held = held_if_finite(pages, reason, MIN_UNITS - units)
+        return held.model_copy(update={"coverage": holdout.coverage})
 
     evidence = measure(positives, propensities, len(pages.unit))
-    overall = non_inferiority_test(evidence, settings.margin, baseline)
+    overall = non_inferiority_test(evidence, settings.margin_against(baseline), baseline)
     pinned = holdout.against_reference
     reference = measure(pinned.positives, propensities, len(pages.unit)) if pinned else None
     found = [finite, guards.tie_guard(pages)]
     slices, support = [], None
     if baseline != "random order":  # which has no prices or slices worth keeping
-        slices = measure_slices(positives, holdout.slice_keys, propensities, settings)
-        support = supported(evidence, reference, settings.margin, holdout.days.judged)
+        # A model that beats a team's own order does so by showing other listings than that does.
+        keys, other_mix = holdout.slice_keys, baseline == "the logged order"
+        keys = replace(keys, new_listing=keys.new_listing & (not other_mix))
+        slices = measure_slices(positives, keys, propensities, settings)
         found.append(slice_guard(slices))
-        found.append(_price_guard(holdout, evidence, reference, settings.price_shift, baseline))
+        limit = None if other_mix else settings.price_shift
+        found.append(_price_guard(holdout, evidence, reference, limit, baseline))
+    if baseline == "the live model":
+        support = supported(evidence, reference, settings.margin, holdout.days.judged)
     if holdout.timing:
         found.append(guards.time_guard(holdout.timing, settings))
     if reference:
@@ -69,6 +83,10 @@ def judge(
     verdict, reasons = _with_guards(overall, found)
     if verdict == "hold" and support and support.margin > settings.margin:
         reasons += (holds.too_little_traffic(support, holdout.days),)
+    if verdict == "hold" and baseline != "the live model":
+        reasons += (holds.first_undecided(hosted=holdout.coverage is not None),)
+    if verdict != "reject":
+        reasons += (coverage_caveat(holdout.coverage),)
     return Decision(
         verdict=verdict,
         reasons=reasons + position_bias_caveat(evidence),
@@ -80,6 +98,7 @@ def judge(
         against_reference=reference.weighted if reference else None,
         beats_reference=beaten,
         support=support,
+        coverage=holdout.coverage,
     )
 
 
@@ -97,12 +116,18 @@ def _rejected(guard: Guard) -> Decision:
 
 
 def _price_guard(
-    holdout: Holdout, evidence: Evidence, reference: Evidence | None, limit: float, baseline: str
+    holdout: Holdout,
+    evidence: Evidence,
+    reference: Evidence | None,
+    limit: float | None,
+    baseline: str,
 ) -> Guard:
     """A ranker that has learnt something moves prices too, so a better one may go twice as far.
 
     Without a gain to show for them, daily moves may add up to no more than that either.
     """
+    if limit is None:
+        return guards.price_guard(holdout.pages, None, baseline)
     better = "because it is shown to rank better" if evidence.weighted.low > 0 else None
     daily = guards.price_guard(holdout.pages, limit, baseline, doubled=better)
     pinned = holdout.against_reference

@@ -7,24 +7,41 @@ guards have their say afterwards, in judge.py.
 
 import math
 
-from rankloop_core.records.verdict import BaselineName, Comparison, Decision, Evidence
+from rankloop_core.records.verdict import BaselineName, Comparison, Coverage, Decision, Evidence
 from rankloop_core.wording import percent
 from rankloop_validation.gate import holds
 
 
 def non_inferiority_test(evidence: Evidence, margin: float, baseline: BaselineName) -> Decision:
-    """Random order gets no margin: it must be beaten."""
-    first = baseline == "random order"
-    floor = 0.0 if first else -margin
+    """With a margin of 0 it is a test of superiority."""
     measured = _measured(evidence, baseline)
-    if evidence.weighted.low > floor:
+    if evidence.weighted.low > -margin:
         kept = f"The non-inferiority test rules out a loss beyond {percent(margin)}."
-        reason = f"{measured} {'It beats random order.' if first else kept}"
+        reason = f"{measured} {kept if margin else f'It beats {baseline}.'}"
         return Decision(verdict="promote", reasons=(reason,))
     if evidence.weighted.high < 0:
         return Decision(verdict="reject", reasons=(f"{measured} It is worse.",))
-    needed = _searches_needed(evidence, floor)
-    return holds.hold(f"{measured} {holds.inconclusive(None if first else margin, needed)}", needed)
+    needed = _searches_needed(evidence, -margin)
+    return holds.hold(f"{measured} {holds.inconclusive(margin, needed)}", needed)
+
+
+def coverage_caveat(coverage: Coverage | None) -> str:
+    """What the verdict vouches for."""
+    if coverage is None:
+        return (
+            "The logs hold only what was shown, so this verdict is about reordering those pages. "
+            "To let the model choose among more candidates, send them to a host's /rank, which "
+            "tries it on a few guests first."
+        )
+    if coverage.share is None:
+        return (
+            "No search logged its unshown candidates with the model's features, so this verdict "
+            "is about reordering the logged pages. search.explore_share sets how many log them."
+        )
+    return (
+        f"The logs cover {coverage.share:.0%} of its pages, by the attention that each place gets, "
+        f"in the {coverage.searches:,} searches that logged their unshown candidates."
+    )
 
 
 def position_bias_caveat(evidence: Evidence) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from rankloop_core.config.gate import GateSettings
 from rankloop_core.proto.model_pb2 import Training
 from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Comparison, Slice, Verdict
@@ -34,7 +35,7 @@ def run_page(
     more: Markup,
 ) -> Markup:
     """Without a verdict, it is the page of a run whose checks failed."""
-    intervals = _intervals(verdict, run.recipe.gate.margin) if verdict else []
+    intervals = _intervals(verdict, run.recipe.gate) if verdict else []
     slices = verdict.slices[:_SLICES_DRAWN] if verdict else ()
     return render(
         "run.html",
@@ -53,15 +54,15 @@ def run_page(
     )
 
 
-def _intervals(verdict: Verdict, margin: float) -> list[Interval]:
+def _intervals(verdict: Verdict, settings: GateSettings) -> list[Interval]:
     if not (evidence := verdict.evidence):
         return []
     against = "against the baseline"
     positioned = evidence.eta_source != "no positions"
     metric = "IPS-weighted NDCG" if positioned else "Plain NDCG"
-    judged = [(against, evidence.weighted, 0 if verdict.baseline == "random order" else -margin)]
+    judged = [(against, evidence.weighted, -settings.margin_against(verdict.baseline))]
     if verdict.against_reference:
-        floor = -REFERENCE_MARGINS * margin
+        floor = -REFERENCE_MARGINS * settings.margin
         judged.append(("against the reference", verdict.against_reference, floor))
     intervals = [
         Interval(f"{metric} {label}", change, floor, change.low <= floor)
