@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.optimize import brentq
 
+from rankloop_core.records.readings import ExperimentReport
 from rankloop_validation.experiments import sequential
-from rankloop_validation.experiments.result import ExperimentReport
 
 
 def aa_winners(days: Sequence[Mapping[int, int]], tests: int, seed: int) -> int:

@@ -36,6 +36,12 @@ class Loop:
         return self.config.airflow
 
     @property
+    def has_canaries(self) -> bool:
+        """Whether a held candidate may be tried on a few guests."""
+        policy = self.config.policy
+        return self.config.logs.format == "events" and bool(policy.shares) and not policy.after_gate
+
+    @property
     def dag_id(self) -> str:
         return f"rankloop_{self.config.name}"
 

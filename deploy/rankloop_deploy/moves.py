@@ -3,49 +3,42 @@
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import update_record
 from rankloop_core.records.models import read_model
-from rankloop_core.records.pointer import EMPTY_POINTER, Move, Pointer
+from rankloop_core.records.pointer import EMPTY_POINTER, Pointer
 from rankloop_core.store import Store, layout
+from rankloop_deploy.steps import Step, after
 
 
 def make_move(
-    store: Store,
-    by: str,
-    decide: Callable[[Pointer], dict[str, Any] | None],
-    request: str | None = None,
+    store: Store, by: str, decide: Callable[[Pointer], Step | None], request: str | None = None
 ) -> Pointer:
-    """`decide` gives the fields that are particular to the move, or None for no move.
-
-    `request` is an idempotency key: a move with this id in the pointer log is not made again.
-    """
+    """`request` is an idempotency key: a move with this id in the pointer log is not made again."""
     move_id = request or uuid.uuid4().hex
 
-    def change(old: Pointer) -> dict[str, Any]:
-        if any(move.id == move_id for move in old.history) or not (fields := decide(old)):
-            return {}
-        usual = {"live": old.live, "experiment": old.experiment, "previous": old.live_version}
-        move = Move(**(usual | fields), id=move_id, by=by, at=datetime.now(UTC))
-        running = move.experiment if move.action == "start" else None
-        return {"live": move.live, "experiment": running, "history": (*old.history, move)}
+    def change(old: Pointer) -> Pointer:
+        if any(move.id == move_id for move in old.history) or not (step := decide(old)):
+            return old
+        if (served := step.serves) and served.sha256:
+            _require_whole(store, old, served.version, served.sha256)
+        return after(old, step, move_id, by, datetime.now(UTC))
 
     return update_pointer(store, change)
 
 
-def update_pointer(store: Store, change: Callable[[Pointer], dict[str, Any]]) -> Pointer:
-    """Apply the changed fields by compare-and-swap. No change means no write."""
+def update_pointer(store: Store, change: Callable[[Pointer], Pointer]) -> Pointer:
+    """Apply the change by compare-and-swap. No change means no write."""
 
     def revised(old: Pointer) -> Pointer:
-        new = old.model_copy(update=change(old))
+        new = change(old)
         return old if new == old else new.model_copy(update={"revision": old.revision + 1})
 
     return update_record(store, layout.POINTER(), revised, EMPTY_POINTER)
 
 
-def require_whole(store: Store, pointer: Pointer, version: str, sha256: str) -> None:
+def _require_whole(store: Store, pointer: Pointer, version: str, sha256: str) -> None:
     """Refuse a model whose stored file is not the one with this digest, or is about to go."""
     if version in pointer.pruning:
         raise RefusedError(f"{version} is being pruned, so it cannot be served.")

@@ -2,7 +2,15 @@
 
 from rankloop_core.records.pointer import Move, Pointer
 from rankloop_core.records.verdict import Verdict
-from rankloop_deploy.rules import why_not_push
+from rankloop_deploy.rules import why_not_push, without_canary
+
+_DEEDS = {
+    "promote": "made the candidate live",
+    "override": "overrode the gate's {overrode} and made the candidate live",
+    "start": "made the candidate an experiment's challenger",
+    "withdraw": "withdrew the candidate from its experiment",
+    "rollback": "rolled back {way} the candidate",
+}
 
 
 def what_became_of(verdict: Verdict, pointer: Pointer) -> str:
@@ -13,11 +21,11 @@ def what_became_of(verdict: Verdict, pointer: Pointer) -> str:
     moves = [
         move
         for move in pointer.history
-        if candidate in move.rolled_back or (move.version == candidate and move.action != "resume")
+        if candidate in move.rolled_back or (move.version == candidate and move.label in _DEEDS)
     ]
     if moves:
         return " ".join([*(_told(move, candidate) for move in moves), _now(candidate, pointer)])
-    if verdict.verdict != "promote":
+    if verdict.verdict != "promote" and not verdict.may_be_tried:
         return "Nothing was pushed."
     if why_not := why_not_push(pointer, candidate, verdict.day):
         return f"Nothing was pushed. {why_not}"
@@ -31,19 +39,13 @@ def can_override(verdict: Verdict, pointer: Pointer) -> bool:
         and verdict.verdict != "promote"
         and verdict.servable
         and verdict.against == pointer.baseline
-        and why_not_push(pointer, verdict.candidate, verdict.day) is None
+        and why_not_push(without_canary(pointer), verdict.candidate, verdict.day) is None
     )
 
 
 def _told(move: Move, candidate: str) -> str:
     way = "from" if candidate in move.rolled_back else "to"
-    deed = {
-        "promote": "made the candidate live",
-        "override": f"overrode the gate's {move.overrode} and made the candidate live",
-        "start": "made the candidate an experiment's challenger",
-        "withdraw": "withdrew the candidate from its experiment",
-        "rollback": f"rolled back {way} the candidate",
-    }[move.label]
+    deed = _DEEDS[move.label].format(overrode=move.overrode, way=way)
     return f"On {move.at:%Y-%m-%d}, {move.by} {deed}."
 
 

@@ -1,52 +1,71 @@
-"""What may be done to what hosts serve: promote, override, roll back, resume, publish."""
+"""What may be done to what hosts serve: roll out, override, roll back, resume, publish."""
 
 from collections.abc import Callable, Collection
-from typing import Any
+from datetime import UTC, datetime
 
-from rankloop_core.config.operations import ExperimentSettings
+from rankloop_core.config.operations import RolloutPolicy
 from rankloop_core.errors import RankloopError, RefusedError
 from rankloop_core.records import read_record, update_record
-from rankloop_core.records.pointer import Challenger, Pointer, Snapshot
+from rankloop_core.records.pointer import Pointer, Snapshot
 from rankloop_core.records.prices import CurrentPrices, PriceVerdict
+from rankloop_core.records.readings import Readings
 from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Verdict, verdict_key
 from rankloop_core.store import Store, layout
-from rankloop_deploy.experiments import new_experiment
-from rankloop_deploy.moves import make_move, require_whole, update_pointer
-from rankloop_deploy.rules import release_of, rollback_plan, serves_formula, why_not_push
+from rankloop_deploy.moves import make_move, update_pointer
+from rankloop_deploy.rollout import next_step, wanted_holdback
+from rankloop_deploy.rules import (
+    release_of,
+    rollback_plan,
+    serves_formula,
+    why_not_offered,
+    why_not_push,
+    without_canary,
+)
+from rankloop_deploy.steps import Step
 
 
 class NotJudgedError(RefusedError):
     """The candidate has no verdict against the model that is live now."""
 
 
-def promote(
-    store: Store, run: Run, candidate: str, by: str, experiments: ExperimentSettings | None = None
-) -> tuple[Pointer, str | None]:
-    """Make the candidate live if its stored verdict allows. Also returns why not, if not.
+def roll_out(
+    store: Store,
+    readings: Readings,
+    policy: RolloutPolicy,
+    by: str,
+    offered: tuple[Run, str] | None = None,
+) -> tuple[Pointer, Step]:
+    """Take the rollout's next step, and go on while that may clear the way for a candidate.
 
-    With `experiments.after_gate` it becomes the challenger, unless there is no ranker to challenge.
+    `offered` is a run and its candidate. Returns the last step too.
     """
-    refusal = None
+    step, verdict = Step("wait", ""), None
 
-    def decide(pointer: Pointer) -> dict[str, Any] | None:
-        nonlocal refusal
-        if refusal := why_not_push(pointer, candidate, run.day):
-            return None
-        verdict = _verdict_on(store, run, candidate, pointer)
-        if verdict.verdict != "promote":
-            refusal = str(verdict)
-            return None
-        release = release_of(verdict)
-        require_whole(store, pointer, candidate, release.sha256)
-        reason = " ".join(verdict.reasons)
-        if experiments and experiments.after_gate and (pointer.live or pointer.has_formula):
-            challenger = Challenger(version=candidate, sha256=verdict.sha256)
-            experiment = new_experiment(pointer, challenger, release, experiments, automatic=True)
-            return {"action": "start", "experiment": experiment, "reason": reason}
-        return {"action": "promote", "live": release, "reason": reason}
+    def decide(pointer: Pointer) -> Step:
+        nonlocal step, verdict
+        if offered and (why_not := why_not_offered(pointer, offered[1], offered[0].day)):
+            step = Step("wait", why_not)
+        else:
+            verdict = _verdict_on(store, *offered, pointer) if offered else None
+            step = next_step(pointer, readings, verdict, policy, datetime.now(UTC))
+        return step
 
-    return make_move(store, by, decide), refusal
+    while True:
+        pointer = make_move(store, by, decide)
+        if step.action == "wait" or not offered or step.takes(offered[1]):
+            break
+    if (
+        policy.hosts_log
+        or pointer.holdback
+        or (verdict and verdict.coverage)
+        or readings.experiment
+    ):
+        pointer = update_pointer(
+            store,
+            lambda old: old.model_copy(update={"holdback": wanted_holdback(old, policy.holdback)}),
+        )
+    return pointer, step
 
 
 def override(
@@ -54,10 +73,10 @@ def override(
 ) -> Pointer:
     """Make a judged candidate live against its verdict. Every other rule still holds."""
 
-    def decide(pointer: Pointer) -> dict[str, Any] | None:
+    def decide(pointer: Pointer) -> Step | None:
         if candidate == pointer.live_version:
             return None
-        if refusal := why_not_push(pointer, candidate, run.day):
+        if refusal := why_not_push(without_canary(pointer), candidate, run.day):
             raise RefusedError(refusal)
         verdict = _verdict_on(store, run, candidate, pointer)
         if verdict.verdict == "promote":
@@ -67,9 +86,8 @@ def override(
                 f"{candidate} is not known to give finite scores, so it cannot be served. {verdict}"
             )
         release = release_of(verdict)
-        require_whole(store, pointer, candidate, release.sha256)
         live = release.model_copy(update={"is_reference": as_reference or release.is_reference})
-        return {"action": "promote", "live": live, "overrode": verdict.verdict, "reason": reason}
+        return Step("promote", reason, release=live, overrode=verdict.verdict)
 
     return make_move(store, by, decide)
 
@@ -89,11 +107,9 @@ def rollback(
 ) -> Pointer:
     """Go back, end any experiment, and pause promotion."""
 
-    def decide(pointer: Pointer) -> dict[str, Any]:
+    def decide(pointer: Pointer) -> Step:
         target, rolled_back = rollback_plan(pointer, to)
-        if target:
-            require_whole(store, pointer, target.version, target.sha256)
-        return {"action": "rollback", "live": target, "rolled_back": rolled_back, "reason": reason}
+        return Step("rollback", reason, release=target, rolled_back=rolled_back)
 
     return make_move(store, by, decide, request and f"rollback:{request}")
 
@@ -101,8 +117,8 @@ def rollback(
 def resume(store: Store, reason: str, by: str, request: str | None = None) -> Pointer:
     """End the pause that a rollback began. Without one, it does nothing."""
 
-    def decide(pointer: Pointer) -> dict[str, Any] | None:
-        return {"action": "resume", "reason": reason} if pointer.paused else None
+    def decide(pointer: Pointer) -> Step | None:
+        return Step("resume", reason) if pointer.paused else None
 
     return make_move(store, by, decide, request and f"resume:{request}")
 
@@ -110,7 +126,7 @@ def resume(store: Store, reason: str, by: str, request: str | None = None) -> Po
 def serve_snapshot(store: Store, snapshot: Snapshot, file: bytes) -> Pointer:
     """Store the file, then point hosts at it."""
 
-    def change(pointer: Pointer) -> dict[str, Any]:
+    def change(pointer: Pointer) -> Pointer:
         if snapshot.version in pointer.pruning:
             raise RankloopError(f"An old copy of {snapshot.version} is being pruned. Try again.")
         if snapshot.formula is None and serves_formula(pointer):
@@ -118,7 +134,7 @@ def serve_snapshot(store: Store, snapshot: Snapshot, file: bytes) -> Pointer:
                 "Hosts rank with the formula, and this snapshot has none. Put [formula] back."
             )
         store.create(layout.SNAPSHOT(version=snapshot.version), file)
-        return {"snapshot": snapshot}
+        return pointer.model_copy(update={"snapshot": snapshot})
 
     return update_pointer(store, change)
 
@@ -137,4 +153,6 @@ def serve_prices(store: Store, verdict: PriceVerdict) -> bool:
 
 def mark_pruning(store: Store, choose: Callable[[Pointer], Collection[str]]) -> Pointer:
     """Announce which versions are about to be deleted, so that no racing move can pick one."""
-    return update_pointer(store, lambda pointer: {"pruning": tuple(sorted(choose(pointer)))})
+    return update_pointer(
+        store, lambda old: old.model_copy(update={"pruning": tuple(sorted(choose(old)))})
+    )

@@ -3,7 +3,7 @@
 from datetime import date
 
 from rankloop_core.errors import RefusedError
-from rankloop_core.records.pointer import FORMULA, Pointer, Release
+from rankloop_core.records.pointer import ENGINE, FORMULA, Pointer, Release
 from rankloop_core.records.verdict import Verdict
 
 
@@ -44,11 +44,18 @@ def why_not_push(pointer: Pointer, candidate: str, day: date) -> str | None:
         return f"{candidate} is already live."
     if for_good := why_never(pointer, candidate) or why_superseded(pointer, day):
         return for_good
-    if pointer.experiment and pointer.experiment.challenger.version == candidate:
+    running = pointer.experiment
+    if running and (running.automatic or running.challenger.version == candidate):
         return why_not_now(pointer)
     if for_now := why_not_now(pointer):
         return f'{for_now} After that, run or clear "push" for {day}, or wait for the next run.'
     return None
+
+
+def why_not_offered(pointer: Pointer, candidate: str, day: date) -> str | None:
+    """The same, but for another candidate's canary, which the rollout may end."""
+    on_trial = pointer.experiment and pointer.experiment.challenger.version == candidate
+    return why_not_push(pointer if on_trial else without_canary(pointer), candidate, day)
 
 
 def why_not_now(pointer: Pointer) -> str | None:
@@ -66,12 +73,25 @@ def why_not_now(pointer: Pointer) -> str | None:
     return None
 
 
+def without_canary(pointer: Pointer) -> Pointer:
+    """As a person's move sees it. One canary follows another, so none may stand in the way."""
+    running = pointer.experiment
+    return (
+        pointer.model_copy(update={"experiment": None})
+        if running and running.automatic
+        else pointer
+    )
+
+
 def rollback_plan(pointer: Pointer, to: str | None) -> tuple[Release | None, tuple[str, ...]]:
-    """The model to go back to, or None for the formula, and the versions that are rolled back."""
+    """The model to go back to, or None for the engine or formula, and what is rolled back."""
     challenger = pointer.experiment.release if pointer.experiment else None
     withdrawn = {challenger.version} if challenger else set()
-    can_go_back = pointer.live and (pointer.rollback_targets or pointer.has_formula)
-    if pointer.experiment and to is None and not can_go_back:
+    # /search ranks with a formula or not at all, so a snapshot without one may mean an outage.
+    has_base = pointer.has_formula or pointer.snapshot is None
+    can_go_back = pointer.live and (pointer.rollback_targets or has_base)
+    stays = to is None if pointer.live else to in (None, ENGINE, pointer.base)
+    if pointer.experiment and stays and not can_go_back:
         return pointer.live, tuple(withdrawn)
     if pointer.live is None:
         raise RefusedError("No model is live, so there is nothing to roll back.")
@@ -79,12 +99,12 @@ def rollback_plan(pointer: Pointer, to: str | None) -> tuple[Release | None, tup
         raise RefusedError(f"{to} is already live.")
     releases = pointer.releases
     choices = [r for r in reversed(releases) if r.version == to] if to else pointer.rollback_targets
-    if not choices and not (pointer.has_formula and to in (None, FORMULA)):
+    if not (choices or to in (ENGINE, pointer.base) or (to is None and has_base)):
         raise RefusedError(
             f'{to} was never live. "rankloop status" lists the versions that were.'
             if to
-            else f"No model before {pointer.live.version} is left that was never rolled back. "
-            "To choose one all the same, name its version."
+            else f"No model before {pointer.live.version} is left that was never rolled back, and "
+            f'/search has no formula to rank with. Name a version, or "{ENGINE}" if you use /rank.'
         )
     target = choices[0] if choices else None
     passed = releases[releases.index(target) + 1 if target else 0 : releases.index(pointer.live)]

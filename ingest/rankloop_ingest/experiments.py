@@ -1,68 +1,120 @@
-"""Reads an experiment's guests from the event logs, as far as they have been shipped."""
+"""Reads what the guests of an experiment or of the holdback did, as far as it is logged."""
 
-from datetime import timedelta
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any, Literal
 
 import numpy as np
 
 from rankloop_core.errors import RefusedError
-from rankloop_core.records.pointer import Experiment
 from rankloop_core.sql import literal, open_engine, parquet_files
 from rankloop_core.store import Store
 from rankloop_ingest.logs.actions import action_files, load_actions
 from rankloop_ingest.logs.ids import with_keys
 from rankloop_ingest.sources.catalog import Catalog
 
-# A cancellation counts whenever it came. A booking counts from the guest's first search in the
-# experiment, and is the vote of the ranker that last put that listing before the guest.
+_COUNTS = ("bookings", "cancelled", "priced", "prices", "votes", "clicks", "click_votes")
+
+# A search without a guest stands for one, as it does when hosts split the traffic. A cancellation
+# counts whenever it came. A booking counts from the guest's first search, and is the vote of the
+# ranker that last put that listing before the guest.
 _GUESTS = """
-    WITH guests AS (
-        SELECT guest, arg_min(arm, time) IS NOT DISTINCT FROM 'challenger' AS challenger,
-            min(time) AS since FROM shown GROUP BY guest),
+    WITH searches AS (
+        SELECT search, min(guest) AS guest, min(time) AS time, bool_or(challenger) AS challenger
+        FROM shown GROUP BY ALL),
+    guests AS (
+        SELECT guest, arg_min(challenger, time) AS challenger, min(time) AS since
+        FROM searches GROUP BY guest),
     made AS (
-        SELECT coalesce(actions.guest, named.guest) AS guest, id, listing, time, price FROM actions
-        LEFT JOIN (SELECT search, min(guest) AS guest FROM shown GROUP BY ALL) named USING (search)
-        WHERE kind = 'booking' AND time < $until),
+        SELECT coalesce(searches.guest, actions.guest) AS guest, id, listing, actions.time, price
+        FROM actions LEFT JOIN searches USING (search)
+        WHERE kind = 'booking' AND actions.time < $until),
     bookings AS (
-        SELECT guest, price, team,
+        SELECT guest, price, vote,
             id IN (SELECT cancels FROM actions WHERE cancels IS NOT NULL) AS gone
         FROM made ASOF LEFT JOIN shown USING (guest, listing, time) JOIN guests USING (guest)
-        WHERE made.time >= since)
-    SELECT any_value(challenger), count(*) FILTER (NOT gone), count(*) FILTER (gone),
-        count(price) FILTER (NOT gone), coalesce(sum(price) FILTER (NOT gone), 0),
-        count(*) FILTER (NOT gone AND team = 'challenger')
-            - count(*) FILTER (NOT gone AND team = 'live')
-    FROM guests LEFT JOIN bookings USING (guest) GROUP BY guest ORDER BY guest"""
+        WHERE made.time >= since AND (vote IS NOT NULL OR NOT $interleaved)),
+    booked AS (
+        SELECT guest, count(*) FILTER (NOT gone) AS bookings, count(*) FILTER (gone) AS cancelled,
+            count(price) FILTER (NOT gone) AS priced, sum(price) FILTER (NOT gone) AS prices,
+            sum(vote) FILTER (NOT gone) AS votes
+        FROM bookings GROUP BY guest),
+    clicked AS (
+        SELECT guest, count(*) AS clicks, sum(vote) AS click_votes FROM (
+            SELECT DISTINCT guest, search, listing, vote FROM shown
+            SEMI JOIN (FROM actions WHERE kind IN ('click', 'view')) USING (search, listing))
+        GROUP BY guest)
+    SELECT challenger, coalesce(COLUMNS(* EXCLUDE (guest, challenger, since)), 0)::DOUBLE
+    FROM guests LEFT JOIN booked USING (guest) LEFT JOIN clicked USING (guest) ORDER BY guest"""
 
 
-def read_guests(
-    store: Store, catalog: Catalog, experiment: Experiment
-) -> tuple[list[np.ndarray], int]:
-    """Six columns with a row a guest, and how many days have logs of the experiment.
+@dataclass(frozen=True)
+class Split:
+    """An experiment or the holdback, and the days of its logs that count."""
 
-    The columns: whether the guest is in the challenger's arm, bookings, cancellations, bookings
-    with a price, the sum of those prices, and interleaving's net votes for the challenger.
-    """
-    sources = [file.source for file in catalog.files.values()]
-    pieces = {p for source in sources for p in source.pieces if experiment.id in p.experiments}
-    days = sorted({piece.day for piece in pieces})
-    if not days:
-        return [np.zeros(0, bool), *np.zeros((5, 0))], 0
-    lasted = [days[0] + timedelta(later) for later in range((days[-1] - days[0]).days + 1)]
-    if unread := next((file for file in catalog.unread if file.holds_up(lasted)), None):
+    id: str
+    kind: Literal["ab", "interleave", "holdback"]
+    excluded: Collection[date] = ()
+    last_days: int | None = None
+
+    def pieces(self, catalog: Catalog) -> dict[str, date]:
+        """The stored pieces that have its searches, each with its day."""
+        found = {
+            piece.key: piece.day
+            for file in catalog.files.values()
+            for piece in file.source.pieces
+            if self.id in piece.experiments and piece.day not in self.excluded
+        }
+        if not found or self.last_days is None:
+            return found
+        before = max(found.values()) - timedelta(self.last_days)
+        return {key: day for key, day in found.items() if day > before}
+
+
+def read_guests(store: Store, catalog: Catalog, split: Split) -> dict[str, Any]:
+    """Columns with a row a guest, and `searches_by_day`: the fields of the statistics' `Guests`."""
+    pieces = split.pieces(catalog)
+    if not pieces:
+        nobody = {"challenger": np.zeros(0, bool), "searches_by_day": ()}
+        return nobody | dict.fromkeys(_COUNTS, np.zeros(0))
+    first, last = min(pieces.values()), max(pieces.values())
+    lasted = [first + timedelta(later) for later in range((last - first).days + 1)]
+    counted = [day for day in lasted if day not in split.excluded]
+    if unread := next((file for file in catalog.unread if file.holds_up(counted)), None):
         raise RefusedError(
             f"{unread.reason} The experiment's result would lack its rows, so there is none yet.",
             code="unread_files",
         )
-    since = {piece.day for source in sources for piece in source.actions if piece.day >= days[0]}
+    acted = {piece.day for file in catalog.files.values() for piece in file.source.actions}
+    since = {day for day in acted if day >= first and day not in split.excluded}
     with open_engine() as engine:
         load_actions(engine, store, action_files(store, catalog, since).values())
-        files = parquet_files(store.fetch(piece.key, engine.scratch) for piece in pieces)
-        engine.db.execute(f"""CREATE VIEW logged AS
-            SELECT "event.guest" AS guest, "event.listing" AS listing, "event.search" AS search,
-                "event.arm" AS arm, "event.team" AS team, _rl_time AS time
-            FROM {files} WHERE "event.experiment" = {literal(experiment.id)}""")
-        shown = with_keys(engine, "logged", "guest", "listing", "search")
-        engine.db.execute(f"CREATE VIEW shown AS FROM {shown} WHERE guest IS NOT NULL")
-        table = engine.db.sql(_GUESTS, params={"until": days[-1] + timedelta(1)}).to_arrow_table()
-    challenger, *counts = (column.to_numpy() for column in table.columns)
-    return [challenger, *(values.astype(np.float64) for values in counts)], len(days)
+        files = parquet_files(store.fetch(key, engine.scratch) for key in pieces)
+        engine.db.execute(f"CREATE VIEW logged AS {_logged(files, split)}")
+        engine.db.execute(f"""CREATE VIEW shown AS
+            SELECT * REPLACE (coalesce('guest ' || guest, 'search ' || search) AS guest)
+            FROM {with_keys(engine, "logged", "guest", "listing", "search")}""")
+        engine.db.execute("UPDATE actions SET guest = 'guest ' || guest")
+        params = {"until": last + timedelta(1), "interleaved": split.kind == "interleave"}
+        table = engine.db.sql(_GUESTS, params=params).to_arrow_table()
+        by_day = engine.rows("SELECT count(DISTINCT search) FROM shown GROUP BY time::DATE")
+    columns = zip(("challenger", *_COUNTS), table.columns, strict=True)
+    searches = {"searches_by_day": tuple(sorted(count for (count,) in by_day))}
+    return {name: column.to_numpy() for name, column in columns} | searches
+
+
+def _logged(files: str, split: Split) -> str:
+    """The split's impressions, each with its guest's side and its vote in interleaving."""
+    if split.kind == "holdback":
+        challenger = "\"event.arm\" IS DISTINCT FROM 'holdback'"
+        # On a day of an A/B test, the other guests do not all get the live model.
+        counts = f""""event.holdback" = {literal(split.id)} AND _rl_time::DATE NOT IN (
+            SELECT _rl_time::DATE FROM {files} WHERE "event.arm" = 'challenger')"""
+    else:
+        challenger = "\"event.arm\" IS NOT DISTINCT FROM 'challenger'"
+        counts = f'"event.experiment" = {literal(split.id)}'
+    return f"""SELECT "event.guest" AS guest, "event.listing" AS listing, "event.search" AS search,
+            _rl_time AS time, {challenger} AS challenger,
+            CASE "event.team" WHEN 'challenger' THEN 1 WHEN 'live' THEN -1 ELSE 0 END AS vote
+        FROM {files} WHERE {counts}"""

@@ -9,6 +9,7 @@ from rich.table import Table
 
 from rankloop_core.records.decisions import Exclusion, Exclusions
 from rankloop_core.records.pointer import FORMULA
+from rankloop_core.records.readings import ExperimentReport, Lift
 from rankloop_demo.comparison import Page, compare, first_search
 from rankloop_demo.faulty_release import FAULTS, LosesBookings, publish_in_cents
 from rankloop_demo.loop import BY, ClosedLoop
@@ -16,7 +17,6 @@ from rankloop_demo.trial import against_the_formula
 from rankloop_sandbox.simulation import Traffic
 from rankloop_tasks.commands.experiment import report
 from rankloop_tasks.run import Ran
-from rankloop_validation.experiments.result import ExperimentReport, Lift
 
 RESULTS_SHOWN = 8
 

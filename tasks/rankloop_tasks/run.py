@@ -23,6 +23,7 @@ from rankloop_tasks.stages.gate import gate
 from rankloop_tasks.stages.history import history
 from rankloop_tasks.stages.price import price
 from rankloop_tasks.stages.push import Pushed, push
+from rankloop_tasks.stages.rollout import Decided, decide
 from rankloop_tasks.stages.train import train
 from rankloop_validation.checks.findings import Failure
 
@@ -38,12 +39,19 @@ class Ran(Value):
     live: str | None
     challenger: str | None = None
     """Of the experiment that is running. If it is the candidate, that is all that was pushed."""
+    rollout: Decided | None = None
+    """The day's decision on the challenger and the live model, before the new candidate."""
     failures: tuple[Failure, ...] = ()
     push_outcome: str = Field("Nothing was pushed.", exclude=True)
     judged: Verdict | None = Field(None, exclude=True)
     """The whole verdict, for the report. None if the checks failed."""
 
     def __str__(self) -> str:
+        moved = self.rollout and self.rollout.decision != "wait"
+        return f"{self.rollout}\n{self._outcome}" if moved else self._outcome
+
+    @property
+    def _outcome(self) -> str:
         if self.failures:
             return describe(self.day, self.failures)
         live = f"The live model is {self.live}." if self.live else "No model is live."
@@ -55,7 +63,15 @@ class Ran(Value):
 def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
     """Every stage is idempotent, so running a day again with the same logs changes nothing."""
     log.info("extract  %s", extract(store, config, day))
-    run = frozen_run(store, config, day)
+    decided = decide(store, config, by)
+    if decided.decision != "wait" or read_pointer(store).experiment:
+        log.info("rollout  %s", decided)
+    ran = _from_logs_to_push(store, config, frozen_run(store, config, day), by)
+    return ran.model_copy(update={"rollout": decided})
+
+
+def _from_logs_to_push(store: Store, config: Config, run: Run, by: str) -> Ran:
+    day = run.day
     derive_features(store, run)
     log.info("build    %s", build(store, run))
     if not why_superseded(read_pointer(store), day):
@@ -69,7 +85,7 @@ def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
     verdict = gate(store, run)
     log.info("gate     %s", verdict)
     try:
-        pushed = push(store, run, by, experiments=config.experiment)
+        pushed = push(store, config, run, by)
     except RefusedError as error:
         error.summary |= {"candidate": verdict.candidate, "verdict": verdict.verdict}
         raise
@@ -87,8 +103,8 @@ def derive_features(store: Store, run: Run) -> None:
 
 
 def _finished(day: date, verdict: Verdict, pushed: Pushed) -> Ran:
-    passed = verdict.verdict == "promote"
-    held_back = passed and pushed.live != verdict.candidate
+    offered = verdict.verdict == "promote" or verdict.may_be_tried
+    held_back = verdict.verdict == "promote" and pushed.live != verdict.candidate
     return Ran(
         day=day,
         candidate=verdict.candidate,
@@ -97,7 +113,7 @@ def _finished(day: date, verdict: Verdict, pushed: Pushed) -> Ran:
         pushed=pushed.pushed,
         live=pushed.live,
         challenger=pushed.challenger,
-        push_outcome=str(pushed) if passed else "Nothing was pushed.",
+        push_outcome=str(pushed) if offered else "Nothing was pushed.",
         judged=verdict,
     )
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from rankloop_core.records.hosts import HostReport
 from rankloop_core.records.pointer import Move, Pointer, Release
+from rankloop_core.records.readings import Readings
 from rankloop_core.records.verdict import Comparison, Evidence, Verdict
 from rankloop_dags.monitoring.overview import Overview
 from tests.support.site import march
@@ -19,6 +20,7 @@ def overview(live_day=19, action="promote", hours_ago=10, hosts=(), verdicts=(),
     return Overview(
         now=NOW,
         pointer=Pointer(revision=1, live=live, history=(move,)),
+        readings=Readings(),
         hosts=tuple(
             HostReport(
                 host=f"{text}{n}",

@@ -62,7 +62,7 @@ def found(configs, tmp_path_factory):
 
 def test_every_dag_keeps_the_conventions(found):
     assert found["errors"] == {}
-    assert len(found["dags"]) == 23
+    assert len(found["dags"]) == 24
     for dag_id, dag in found["dags"].items():
         assert dag["doc"], dag_id
         assert not dag["catchup"], dag_id
@@ -88,7 +88,8 @@ def test_each_sound_config_has_its_own_dags_and_each_broken_one_shows_its_cause(
     sound = {
         f"rankloop_{name}{kind}" for name in ("homes", "boats", "experiences") for kind in KINDS
     }
-    assert set(found["dags"]) - set(broken) == sound | {"rankloop_boats_experiment"}
+    with_events = {"rankloop_boats_experiment", "rankloop_experiences_experiment"}
+    assert set(found["dags"]) - set(broken) == sound | with_events
     causes = {dag_id.split("_")[2]: cause for dag_id, cause in broken.items()}
     assert 'Did you mean "approval"?' in causes["misspelt"]
     assert "gives the DAG rankloop_homes, as an earlier config does" in causes["twin"]

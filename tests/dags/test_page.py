@@ -23,7 +23,7 @@ def test_users_text_stays_text_and_nothing_is_fetched():
 
 def test_an_empty_store_gives_a_page_that_says_so(tmp_path):
     html = render([Panel("new", read_overview(open_store(str(tmp_path))))])
-    assert "No model is live yet." in html
+    assert "No model is live, so hosts rank with the engine." in html
     assert "<svg" not in html
 
 

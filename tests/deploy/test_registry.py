@@ -8,13 +8,14 @@ from itertools import pairwise
 
 import pytest
 
-from rankloop_core.config.operations import ExperimentSettings
+from rankloop_core.config.operations import ExperimentSettings, RolloutPolicy
 from rankloop_core.errors import RefusedError, StoreError
 from rankloop_core.records import read_record, write_record
 from rankloop_core.records.models import ModelManifest
-from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.pointer import Snapshot, read_pointer
+from rankloop_core.records.readings import Readings
 from rankloop_core.records.runs import Run
-from rankloop_core.records.verdict import Guard, Verdict
+from rankloop_core.records.verdict import Coverage, Guard, Verdict
 from rankloop_core.store import layout, open_store
 from rankloop_deploy import experiments
 from rankloop_deploy.outcome import can_override, what_became_of
@@ -22,9 +23,10 @@ from rankloop_deploy.registry import (
     NotJudgedError,
     mark_pruning,
     override,
-    promote,
     resume,
+    roll_out,
     rollback,
+    serve_snapshot,
 )
 from tests.support.site import march
 
@@ -53,8 +55,10 @@ class Candidate:
         self.verdict = write_record(self.store, verdict.key, verdict)
         return self
 
-    def push(self, trial=None):
-        return promote(self.store, self.run, self.version, "test", trial)[1]
+    def push(self, **policy):
+        offered = self.run, self.version
+        step = roll_out(self.store, Readings(), RolloutPolicy(**policy), "test", offered)[1]
+        return step.reason if step.action == "wait" else None
 
     @property
     def outcome(self):
@@ -150,8 +154,31 @@ def test_rollbacks_pass_over_models_that_were_rolled_back(folder):
     release(folder, 4)
     assert rollback(folder, "why", "test").live_version == "02"
     assert rollback(folder, "why", "test").live_version == "01"
-    with pytest.raises(RefusedError, match="No model before 01"):
+    assert rollback(folder, "why", "test").history[-1].version == "engine"
+    with pytest.raises(RefusedError, match="No model is live"):
         rollback(folder, "why", "test")
+
+
+def test_a_rollback_leaves_search_without_a_ranker_only_if_the_engine_is_named(folder):
+    release(folder, 1)
+    serve_snapshot(folder, Snapshot(version="s", sha256="", listings=1, formula=None), b"")
+    with pytest.raises(RefusedError, match="no formula to rank with"):
+        rollback(folder, "why", "test")
+    assert rollback(folder, "why", "test", to="engine").rolled_back == {"01"}
+
+
+def test_a_person_need_not_wait_for_a_canary(folder):
+    hosted = Coverage(share=0.5, searches=100)
+    assert Candidate(folder, 1).judge("hold", coverage=hosted).push() is None
+    assert (live(folder), read_pointer(folder).holdback) == (None, None)
+    pointer = Candidate(folder, 2).judge("hold", coverage=hosted).override()
+    assert (pointer.live_version, pointer.experiment) == ("02", None)
+    Candidate(folder, 3).judge(coverage=hosted).push()
+    pointer = experiments.start(folder, "engine", None, ExperimentSettings(), "try", "test")
+    assert (str(pointer.experiment), pointer.holdback.share) == (
+        "engine against 02, served to 50% of guests",
+        0.05,
+    )
 
 
 def test_going_back_several_models_rolls_back_those_in_between(folder):
@@ -232,7 +259,7 @@ def test_a_candidate_that_passed_the_gate_is_called_live_only_while_it_is(folder
     assert re.match('Nothing was pushed.*paused.*resume.*"push" for 2026-03-03', third.outcome)
 
     resume(folder, "fixed", "test")
-    third.push(ExperimentSettings(after_gate=True))
+    third.push(after_gate=True)
     assert third.outcome.endswith("challenger. It is not live, and the experiment is running.")
     assert fourth.outcome.startswith("Nothing was pushed. An experiment with 03 is running")
     experiments.stop(folder, read_pointer(folder).experiment, False, False, "why", "test")

@@ -1,6 +1,9 @@
 """A site in the middle of an experiment, and its guests."""
 
+import numpy as np
+
 from rankloop_tasks.run import run_day
+from rankloop_validation.experiments.result import Guests
 from tests.support.events import booking, cancellation, events_layout, search, write_events
 from tests.support.site import march
 
@@ -34,3 +37,23 @@ def log_guests(site, arms, day=6):
         ]
         lines += [cancellation(f"x{name}", day + 1, f"b{name}") for name in names[:cancellations]]
     write_events(site, lines, f"{day}.jsonl")
+
+
+def guests_of(days=2, **columns):
+    """What is not given is 0 for every guest."""
+    size = len(next(iter(columns.values())))
+    counts = ("bookings", "cancelled", "priced", "prices", "votes", "clicks", "click_votes")
+    return Guests(
+        challenger=columns.get("challenger", np.zeros(size, bool)),
+        searches_by_day=(size // days,) * days,
+        **{name: columns.get(name, np.zeros(size)) * 1.0 for name in counts},
+    )
+
+
+def voters(clicks, bookings, days):
+    """Guests who each click or book once: so many for the challenger, and so many against."""
+    sizes = (*clicks, *bookings)
+    click_votes, votes = np.repeat([1, -1, 0, 0], sizes), np.repeat([0, 0, 1, -1], sizes)
+    return guests_of(
+        days, click_votes=click_votes, clicks=abs(click_votes), votes=votes, bookings=abs(votes)
+    )

@@ -5,13 +5,18 @@ import gzip
 import pytest
 
 from rankloop_core.errors import RefusedError
+from rankloop_core.log_files import find_logs
+from rankloop_core.records.pointer import Holdback
 from rankloop_core.records.runs import current_run
 from rankloop_deploy import registry
+from rankloop_deploy.moves import update_pointer
+from rankloop_ingest.sources.catalog import update_catalog
 from rankloop_tasks.commands import experiment as control
 from rankloop_tasks.commands.experiment import report
 from rankloop_tasks.commands.publish import publish
 from rankloop_tasks.stages.push import push
-from tests.support.events import booking, events_layout, search, write_events
+from rankloop_tasks.stages.rollout import take_readings
+from tests.support.events import booking, click, events_layout, search, write_events
 from tests.support.experiments import challenged, log_guests, run_on_trial
 from tests.support.site import march
 
@@ -33,9 +38,7 @@ def decided(site):
 
 
 def pushed_again(site):
-    return push(
-        site.store, current_run(site.store, march(5)), "test", experiments=site.config.experiment
-    )
+    return push(site.store, site.config, current_run(site.store, march(5)), "test")
 
 
 def test_a_gated_candidate_is_a_challenger_first_and_is_promoted_on_its_result(site):
@@ -122,13 +125,41 @@ def test_in_interleaving_a_booking_is_a_vote_for_the_ranker_that_picked_it(site)
         lines.append(
             search(f"s{at}", 6, guest=f"g{at}", teams=("challenger", "live"), experiment=experiment)
         )
+        lines += [click(f"c{at}-{again}", 6, f"s{at}", "b") for again in range(2)]
         lines.append(booking(f"b{at}", 6, "a" if at < 300 else "b", guest=f"g{at}"))
     write_events(site, lines)
     found = report(site.store, site.config)
     assert (found.change, found.winner) == (pytest.approx(0.25), "challenger")
+    assert (found.effects.bookings.change, found.effects.clicks.change) == (1, -2)
     assert decided(site).decision == "wait"
     with pytest.raises(RefusedError, match="no new candidate"):
         control.stop(site.store, site.config, True, "won", "test")
+
+
+def test_a_model_that_loses_to_the_holdback_is_rolled_back_unless_that_day_is_excluded(site):
+    site.command("experiment", "stop")
+    holdback = Holdback(id="h", share=0.05)
+    update_pointer(site.store, lambda pointer: pointer.model_copy(update={"holdback": holdback}))
+    lines = []
+    for at in range(2000):
+        arm = {"arm": "holdback"} if at % 20 == 0 else {}
+        lines.append(search(f"s{at}", 6, guest="", holdback="h", **arm))
+        if at % 40 == 0 or at % 20 == 1:
+            lines.append(booking(f"b{at}", 6, "a", guest="known by now", search=f"s{at}"))
+    write_events(site, lines)
+    site.command("exclude", "--day", march(6), "--reason", "a test")
+    assert decided(site).decision == "wait"
+    site.command("exclude", "--day", march(6), "--reason", "no test", "--undo")
+
+    update_catalog(site.store, find_logs(site.config), site.config)
+    take_readings(site.store, site.config)
+    assert "Lift over the engine: bookings -89.5% (95% interval" in site.command("status").stdout
+    assert (decided(site).decision, site.pointer.live, site.pointer.paused) == (
+        "rollback",
+        None,
+        None,
+    )
+    assert site.json("status")["lift"] is None
 
 
 def test_a_rollback_ends_the_experiment_and_can_reach_the_formula(site):

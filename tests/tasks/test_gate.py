@@ -77,7 +77,7 @@ def one_release(tmp_path_factory):
     site.log_days(1, 6)
     run = with_candidate(site, 4, GOOD, last_training_day=2)
     gate(site.store, run)
-    assert push(site.store, run, "test").pushed
+    assert push(site.store, site.config, run, "test").pushed
     return site
 
 
@@ -119,9 +119,9 @@ def test_an_older_days_verdict_stands_once_a_later_model_is_live(live):
     older = current_run(live.store, march(4))
     earned, later = gate(live.store, older), with_candidate(live, 5, GOOD)
     gate(live.store, later)
-    assert push(live.store, later, "test").pushed
+    assert push(live.store, live.config, later, "test").pushed
     assert (gate(live.store, older), earned.verdict) == (earned, "promote")
-    assert "later than 2026-03-04" in push(live.store, older, "test").reason
+    assert "later than 2026-03-04" in push(live.store, live.config, older, "test").reason
 
 
 def test_nothing_goes_live_once_the_checks_pass_no_longer_stands(live):
@@ -129,7 +129,7 @@ def test_nothing_goes_live_once_the_checks_pass_no_longer_stands(live):
     assert gate(live.store, run).verdict == "promote"
     live.store.delete(run.key("check"))  # as "accept --undo" leaves the run without a result
     with pytest.raises(RefusedError, match='"check"'):
-        push(live.store, run, "test")
+        push(live.store, live.config, run, "test")
     with pytest.raises(RefusedError, match='"check"'):
         override(live.store, run, "why", "test", as_reference=False)
 
@@ -202,7 +202,7 @@ def test_the_report_follows_the_push_and_names_only_days_that_had_logs(live, mon
     assert "2026-03-01 to 2026-03-03: 3 days with logs" in before
     assert "2026-02" not in before
 
-    push(live.store, run, "test")
+    push(live.store, live.config, run, "test")
     after = page(judged["report_key"])
     assert f"The live model is <code>{judged['candidate']}</code>" in after
     assert "Nothing has been pushed" not in after

@@ -67,7 +67,7 @@ def test_a_thin_holdout_is_held_and_told_how_much_it_lacks(released_site):
     verdict = gate(released_site.store, run)
     assert verdict.verdict == "hold"
     assert f"{verdict.searches_needed:,} more searches" in verdict.reasons[0]
-    assert not push(released_site.store, run, "test").pushed
+    assert not push(released_site.store, released_site.config, run, "test").pushed
 
 
 def test_a_worse_candidate_is_rejected_and_each_model_is_scored_on_its_own_features(released_site):
@@ -92,10 +92,10 @@ def test_a_candidate_without_a_verdict_is_not_pushed(released_site):
     released_site.log(5)
     run = through(released_site, 5, build, check, train)
     with pytest.raises(RefusedError, match="has no verdict"):
-        push(released_site.store, run, "test")
+        push(released_site.store, released_site.config, run, "test")
     gate(released_site.store, run)
     with pytest.raises(RefusedError, match="abc was approved"):
-        push(released_site.store, run, "test", approved="abc")
+        push(released_site.store, released_site.config, run, "test", approved="abc")
     assert len(released_site.pointer.history) == 2
 
 
@@ -103,7 +103,7 @@ def test_a_candidate_is_judged_again_if_the_live_model_changed_after_its_verdict
     released_site.log_days(5, 6)
     run = through(released_site, 6, build, check, train, gate)
     between = released_site.run(5).live
-    assert push(released_site.store, run, "test").pushed
+    assert push(released_site.store, released_site.config, run, "test").pushed
     assert released_site.pointer.live.verdict_key.endswith(f"verdict-{between}.json")
 
 

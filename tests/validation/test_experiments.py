@@ -4,7 +4,8 @@ from scipy import stats
 
 from rankloop_core.records.pointer import Challenger, Experiment
 from rankloop_validation.experiments import sequential
-from rankloop_validation.experiments.result import Guests, summarise
+from rankloop_validation.experiments.result import summarise
+from tests.support.experiments import guests_of
 
 
 def test_the_variance_of_a_lift_is_the_delta_methods():
@@ -28,6 +29,15 @@ def test_equal_arms_read_every_day_rarely_have_a_winner_where_a_fixed_interval_o
     assert ours <= 0.05 * 400 < 0.15 * 400 < fixed
 
 
+def test_interleaving_read_every_day_rules_out_a_true_loss_of_the_margin_once_in_a_hundred():
+    random, passed = np.random.default_rng(0), 0
+    for _ in range(3000):
+        won = np.cumsum(random.poisson([[49.5, 50.5]] * 14), axis=0)  # 2 * -1 / 100 is -2%
+        votes = (np.repeat([1.0, -1.0], each) for each in won)
+        passed += any(sequential.interleaved_lift(v, abs(v)).low > -0.02 for v in votes)
+    assert 0 < passed <= 30
+
+
 def test_too_few_bookings_give_no_interval():
     assert sequential.lift([1] * 29 + [0] * 900, [1] * 300) is None
     assert sequential.preference([1] * 29 + [0] * 900) is None
@@ -49,7 +59,7 @@ def test_after_the_days_it_asks_for_the_same_change_has_a_winner():
             np.repeat([1, 0], [300 * days, 700 * days]), np.repeat([1, 0], [315 * days, 685 * days])
         )
 
-    more = sequential.days_needed(after(2), days=2, smallest=0.01)
+    more = sequential.days_needed(after(2).variance, days=2, effect=after(2).effect)
     assert after(2 + more).winner == "challenger"
     assert after(2 + more - 1).winner is None
 
@@ -62,8 +72,8 @@ def told(control, challenger, running=True):
     )
     arm = np.repeat([False, True], [control[0], challenger[0]])
     booked = np.concatenate([np.arange(guests) < n for guests, n in (control, challenger)]) * 1.0
-    guests = Guests(arm, booked, booked * 0, booked, booked * 100, booked * 0)
-    return str(summarise(experiment, guests, days=2, running=running, margin=0.02))
+    guests = guests_of(challenger=arm, bookings=booked, priced=booked, prices=booked * 100)
+    return str(summarise(experiment, guests, running=running, margin=0.02))
 
 
 def test_a_report_says_which_arm_is_compared_with_which_and_gives_the_other_way_round_too():

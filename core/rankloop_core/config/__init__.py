@@ -12,6 +12,8 @@ from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.operations import (
     ExperimentSettings,
     RetentionSettings,
+    RolloutPolicy,
+    RolloutSettings,
     SearchSettings,
     ServeSettings,
 )
@@ -46,6 +48,7 @@ class Config(Recipe):
     logs: Logs
     serve: ServeSettings = ServeSettings()
     search: SearchSettings = SearchSettings()
+    rollout: RolloutSettings = RolloutSettings()
     experiment: ExperimentSettings = ExperimentSettings()
     retention: RetentionSettings = RetentionSettings()
     airflow: AirflowSettings = AirflowSettings()
@@ -87,6 +90,10 @@ class Config(Recipe):
         left_open = {"holdout_days", "label_wait_days"} - self.window.model_fields_set
         window = self.window.model_copy(update=grown.model_dump(include=left_open))
         return self.model_copy(update={"window": window})
+
+    @property
+    def policy(self) -> RolloutPolicy:
+        return RolloutPolicy.of(self.rollout, self.experiment, self.logs_come_from_hosts)
 
     @property
     def recipe(self) -> Recipe:

@@ -1,6 +1,6 @@
 """The settings for hosts, experiments and housekeeping. They change no run's outputs."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -48,6 +48,34 @@ class ExperimentSettings(Section):
         if self.kind == "ab" and self.share == 1:
             raise ValueError("an A/B experiment needs a share below 1, to compare with")
         return self
+
+
+class RolloutSettings(Section):
+    shares: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (0.05, 0.25, 0.8)
+    """The steps by which a canary widens. With none, the gate alone decides."""
+    holdback: float = Field(0.05, ge=0, le=0.5)
+    margin: float = Field(0.02, ge=0, lt=1)
+    max_days: PositiveInt = 28
+
+    @model_validator(mode="after")
+    def _shares_rise(self) -> Self:
+        if list(self.shares) != sorted(set(self.shares)):
+            raise ValueError("each of the shares must be greater than the one before")
+        return self
+
+
+class RolloutPolicy(RolloutSettings):
+    """What the rollout goes by: [rollout], or else [experiment] where that has `after_gate`."""
+
+    after_gate: bool = False
+    kind: Literal["ab", "interleave"] = "interleave"
+    hosts_log: bool = False
+    """Known from the config. Otherwise a verdict with a coverage shows it."""
+
+    @classmethod
+    def of(cls, rollout: RolloutSettings, trial: ExperimentSettings, hosts_log: bool) -> Self:
+        own = trial.model_dump(exclude={"share"}) | {"shares": (trial.share,)}
+        return cls(**rollout.model_dump() | (own if trial.after_gate else {}), hosts_log=hosts_log)
 
 
 class RetentionSettings(Section):

@@ -6,18 +6,32 @@ with classes that are generated from these: see `rankloop_deploy.schemas`.
 """
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic.json_schema import SkipJsonSchema
 
 from rankloop_core.records import Record, Value, read_record
 from rankloop_core.store import Store, layout
+from rankloop_core.wording import percent
 
-FORMULA = "formula"
+FORMULA: Final = "formula"
 """The version under which the hand-written formula is served."""
 
-ENGINE = "engine"
+ENGINE: Final = "engine"
 """The version of the order in which a caller of `/rank` sends its candidates."""
+
+Base = Literal["engine", "formula"]
+"""What hosts rank with while no model is live."""
+
+Action = Literal["promote", "rollback", "resume", "start", "widen", "narrow", "withdraw"]
+
+
+def ranker_name(version: str) -> str:
+    """
+    >>> ranker_name(ENGINE), ranker_name("ab12")
+    ('the engine', 'model ab12')
+    """
+    return f"the {version}" if version in (ENGINE, FORMULA) else f"model {version}"
 
 
 class Release(Value):
@@ -58,6 +72,21 @@ class Experiment(Value):
     automatic: bool
     """Started by a push, and so ended by its result and not by a person."""
     started_at: datetime
+    base: SkipJsonSchema[Base] = FORMULA
+
+    @property
+    def control(self) -> str:
+        return self.against or self.base
+
+    @property
+    def arms(self) -> tuple[str, str]:
+        """The challenger and the control, in words. The control may no longer be live."""
+        return ranker_name(self.challenger.version), ranker_name(self.control)
+
+    def __str__(self) -> str:
+        how = "interleaved for" if self.kind == "interleave" else "served to"
+        compared = f"{self.challenger.version} against {self.control}"
+        return f"{compared}, {how} {percent(self.share)} of guests"
 
 
 class Holdback(Value):
@@ -71,15 +100,18 @@ class Holdback(Value):
 class Move(Value):
     id: str
     """Lets a writer recognise its own move after a lost reply or a rerun."""
-    action: Literal["promote", "rollback", "resume", "start", "withdraw"]
+    action: Action
     live: Release | None
-    """After the move. None means that hosts rank with the formula."""
+    """After the move. None means that hosts rank with `base`."""
+    base: Base = FORMULA
     previous: str | None
     experiment: Experiment | None = None
-    """The one that this move starts or ends."""
+    """The one that this move starts, resizes or ends."""
     rolled_back: tuple[str, ...] = ()
     overrode: Literal["reject", "hold"] | None = None
     """The verdict that a person set aside to make this promotion."""
+    automatic: bool = False
+    """A rollback that the holdback called for. It pauses nothing."""
     by: str
     at: datetime
     reason: str
@@ -91,9 +123,9 @@ class Move(Value):
     @property
     def version(self) -> str:
         """The model that the move is about."""
-        if self.experiment and self.action in ("start", "withdraw"):
+        if self.experiment and self.action in ("start", "widen", "narrow", "withdraw"):
             return self.experiment.challenger.version
-        return self.live.version if self.live else FORMULA
+        return self.live.version if self.live else self.base
 
 
 class Pointer(Record):
@@ -116,11 +148,15 @@ class Pointer(Record):
     def paused(self) -> Move | None:
         """The rollback that holds promotion, until a resume follows it."""
         last = self.history[-1] if self.history else None
-        return last if last and last.action == "rollback" else None
+        return last if last and last.action == "rollback" and not last.automatic else None
 
     @property
     def has_formula(self) -> bool:
         return self.snapshot is not None and self.snapshot.formula is not None
+
+    @property
+    def base(self) -> Base:
+        return FORMULA if self.has_formula else ENGINE
 
     @property
     def baseline(self) -> str | None:

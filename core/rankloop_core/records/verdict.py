@@ -113,6 +113,11 @@ class Decision(Value):
         """Whether the scores were found to be finite, without which nobody may override."""
         return any(g.name == "finite scores" and g.outcome == "passed" for g in self.guards)
 
+    @property
+    def may_be_tried(self) -> bool:
+        """Whether a canary could settle it: it is not rejected, and hosts log the traffic."""
+        return self.verdict != "reject" and self.servable and self.coverage is not None
+
     def __str__(self) -> str:
         return f"The verdict is {self.verdict}. {' '.join(self.reasons)}"
 

@@ -79,6 +79,7 @@ CHECKED_DAYS = Key("checks/days.json")
 REPORT = Key("reports/{day}/{run}/{name}.html")
 ACCEPTANCES = Key("decisions/acceptances.json")
 EXCLUSIONS = Key("decisions/exclusions.json")
+READINGS = Key("decisions/readings.json")
 REFUSED_SNAPSHOT = Key("decisions/refused-snapshot.json")
 
 # What hosts pull.

@@ -6,7 +6,13 @@ from airflow.sdk import DAG, Context, CronDataIntervalTimetable, Param, TriggerR
 from rankloop_core.config.signals import personal_features, uses_coview
 from rankloop_dags.conventions import Loop
 from rankloop_dags.operators.approval import approve
-from rankloop_dags.operators.branches import TASK_OF_VERDICT, announce, needs_model, verdict
+from rankloop_dags.operators.branches import (
+    TASK_OF_VERDICT,
+    UNDECIDED,
+    announce,
+    needs_model,
+    verdict,
+)
 from rankloop_dags.operators.calls import Options
 from rankloop_dags.operators.commands import AFTER_FAN_OUT, command, fan_out, for_the_day
 from rankloop_dags.operators.sensors import wait_for_hosts, wait_for_logs
@@ -36,6 +42,7 @@ def daily_dag(loop: Loop) -> DAG:
         max_active_runs=3,  # a run that waits must not hold up a repair; overlapping is safe
     ) as dag:
         accepted, rejected, held = (EmptyOperator(task_id=id_) for id_ in TASK_OF_VERDICT.values())
+        offered = [accepted, *([EmptyOperator(task_id=UNDECIDED)] if loop.has_canaries else [])]
         chain(
             wait_for_logs(loop),
             *fan_out(loop, "files", "read_files"),
@@ -49,16 +56,15 @@ def daily_dag(loop: Loop) -> DAG:
             checked := command(loop, "check"),
             command(loop, "train", **settings.train.model_dump(exclude_none=True)),
             command(loop, "gate"),
-            verdict(),
-            [accepted, rejected, held],
+            verdict(loop),
+            [*offered, rejected, held],
         )
-        chain(
-            accepted,
+        pushing = [
             *([approve(loop)] if settings.approval else []),
             command(loop, "push", push_options),
-            announce(loop, after="push"),
-            served := wait_for_hosts(loop),
-        )
+        ]
+        pushing[0].trigger_rule = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS
+        chain(offered, *pushing, announce(loop, after="push"), served := wait_for_hosts(loop))
         # The only last task. Its rule hands any failure on, so that the run fails too.
         prune = command(loop, "prune", lambda _: {}, trigger_rule=TriggerRule.NONE_FAILED)
         chain([served, rejected, held], prune)

@@ -1,4 +1,4 @@
-"""The DAG that ends the experiments that pushes start."""
+"""The DAG that makes the rollout's decision, whatever state the daily DAG is in."""
 
 from airflow.sdk import DAG, CronTriggerTimetable, chain
 
@@ -10,12 +10,14 @@ from rankloop_dags.run_facts import actor_of
 
 
 def experiment_dag(loop: Loop) -> DAG:
-    """Each midnight, promotes or withdraws the challenger if its result allows."""
+    """Each midnight, widens, promotes or withdraws the challenger, or rolls a losing model back."""
     # The result is valid whenever it is read, so this waits for no logs and is done before the
     # day's push, which would else have to wait another day.
     midnight = CronTriggerTimetable("0 0 * * *", timezone="UTC")
     schedule = midnight if loop.settings.scheduled else None
-    with loop.dag("experiment", schedule=schedule, max_active_runs=1) as dag:
+    # It never starts a trial, and a harmful one must not go on because nobody switched this on.
+    options = {"schedule": schedule, "max_active_runs": 1, "is_paused_upon_creation": False}
+    with loop.dag("experiment", **options) as dag:
         chain(
             command(loop, "experiment decide", lambda context: {"by": actor_of(context)}),
             announce(loop, after="decide"),

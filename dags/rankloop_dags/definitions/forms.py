@@ -21,9 +21,9 @@ def rollback_dag(loop: Loop) -> DAG:
     version = Param(
         None,
         type=["null", "string"],
-        pattern="^([0-9a-f]*|formula)$",
+        pattern="^([0-9a-f]*|engine|formula)$",
         title="Version",
-        description='A model that was live, or "formula". Empty means the one before the live one.',
+        description='A model that was live, "engine" or "formula". Empty means the one before.',
     )
     with loop.dag("rollback", **_form(version=version)) as dag:
         chain(

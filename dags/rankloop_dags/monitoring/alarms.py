@@ -4,13 +4,16 @@ from datetime import timedelta
 from itertools import takewhile
 
 from rankloop_core.config.airflow import AirflowSettings
+from rankloop_core.records.verdict import Verdict
 from rankloop_dags.monitoring.overview import Overview
 from rankloop_dags.monitoring.readiness import hosts_awaited
 
 
 def model_age(seen: Overview, settings: AirflowSettings) -> str | None:
-    """No model is live, or the live one is too old."""
+    """No model is live, or the live one is too old, and no successor is on trial."""
     live, limit = seen.pointer.live, settings.watch.max_age_days
+    if seen.tries_candidates(limit):
+        return None
     if live is None:
         return "No model is live. Open the daily DAG's last run and see where it stopped."
     if seen.age_days and seen.age_days > limit:
@@ -50,7 +53,12 @@ def promotion(seen: Overview, settings: AirflowSettings) -> str | None:
             f"Promotion has been paused for {days} days, since {pause.by} rolled back "
             f"({pause.reason}). Trigger the resume DAG once the cause is fixed."
         )
-    refused = list(takewhile(lambda verdict: verdict.verdict != "promote", seen.verdicts))
+    on_trial = seen.tries_candidates(limit)
+
+    def is_refused(verdict: Verdict) -> bool:
+        return verdict.verdict != "promote" and not (on_trial and verdict.may_be_tried)
+
+    refused = list(takewhile(is_refused, seen.verdicts))
     if len(refused) >= limit:
         return (
             f"Promotion has been held for {len(refused)} days. On {refused[0].day}: {refused[0]}\n"

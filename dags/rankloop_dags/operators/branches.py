@@ -13,6 +13,8 @@ from rankloop_dags.run_facts import day_of, result_of
 log = logging.getLogger(__name__)
 
 TASK_OF_VERDICT = {"promote": "accepted", "reject": "rejected", "hold": "held"}
+UNDECIDED = "undecided"
+"""The branch of a hold that a canary can settle."""
 
 
 def needs_model(loop: Loop) -> XComArg:
@@ -33,13 +35,15 @@ def needs_model(loop: Loop) -> XComArg:
     return decide()
 
 
-def verdict() -> XComArg:
+def verdict(loop: Loop) -> XComArg:
     """Branches on the gate's verdict."""
 
     @task.branch(task_id="verdict")
     def choose() -> str:
         judged = result_of("gate", get_current_context())
         log.info("The verdict is %s. %s", judged["verdict"], " ".join(judged["reasons"]))
+        if judged["verdict"] == "hold" and judged["coverage"] and loop.has_canaries:
+            return UNDECIDED
         return TASK_OF_VERDICT[judged["verdict"]]
 
     return choose()
@@ -56,7 +60,7 @@ def announce(loop: Loop, after: str) -> XComArg:
         # Not "pushed", which is false when a retry finds that its first try had succeeded.
         if after == "push" and not (moved["live"] and moved["live"] == moved["candidate"]):
             raise AirflowSkipException(f"The live model stays. {moved['reason'] or ''}")
-        if after == "decide" and moved["decision"] != "promote":
+        if after == "decide" and moved["decision"] not in ("promote", "rollback"):
             raise AirflowSkipException(f"The decision is to {moved['decision']}. {moved['reason']}")
         with connected(loop.config) as store:
             if read_pointer(store).live_version != moved["live"]:

@@ -18,7 +18,9 @@ def start(
     challenger: Annotated[
         str | None,
         typer.Option(
-            metavar="VERSION", help='A model or "formula".', show_default="the last candidate"
+            metavar="VERSION",
+            help='A model, "engine" or "formula".',
+            show_default="the last candidate",
         ),
     ] = None,
     share: Annotated[float | None, typer.Option(help="Of guests.", show_default="0.5")] = None,
@@ -63,7 +65,7 @@ def stop(
 
 @app.command()
 def decide(config: ConfigFile = DEFAULT_CONFIG, by: By = "", as_json: AsJson = False) -> None:
-    """Promote or withdraw a challenger that a push started, if its result allows."""
+    """Make the rollout's decision now: widen, promote, withdraw, roll back or wait."""
     store, settings = opened(config)
     from rankloop_tasks.commands.experiment import decide
 

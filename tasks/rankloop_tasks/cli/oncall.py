@@ -49,7 +49,7 @@ def status(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None
 def rollback(
     reason: Reason,
     to: Annotated[
-        str | None, typer.Option(metavar="VERSION", help="A model that was live.")
+        str | None, typer.Option(metavar="VERSION", help='A model that was live, or "engine".')
     ] = None,
     request: Request = None,
     config: ConfigFile = DEFAULT_CONFIG,

@@ -97,12 +97,12 @@ def push(
     by: By = "",
     as_json: AsJson = False,
 ) -> None:
-    """6. Make the candidate live, if its verdict is promote."""
+    """6. Make the candidate live, or try it on a few guests, as far as its verdict allows."""
     store, settings = opened(config)
     from rankloop_tasks.stages.push import push
 
     frozen = frozen_run(store, settings, day)
-    pushed = push(store, frozen, by, approved, settings.experiment)
+    pushed = push(store, settings, frozen, by, approved)
     if pushed.new_verdict:
         _with_page(pushed, as_json, store, frozen, pushed.new_verdict)
     else:

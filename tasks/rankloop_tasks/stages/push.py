@@ -1,21 +1,23 @@
-"""Stage 6: make the candidate live, if its stored verdict allows. It is idempotent."""
+"""Stage 6: take the candidate as far as its stored verdict allows. It is idempotent."""
 
 from datetime import date
 
 from pydantic import Field
 
-from rankloop_core.config.operations import ExperimentSettings
+from rankloop_core.config import Config
 from rankloop_core.errors import RankloopError, RefusedError
 from rankloop_core.records import Value
 from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.runs import Run, result_of
 from rankloop_core.records.verdict import Verdict, latest_verdict
 from rankloop_core.store import Store
+from rankloop_core.wording import percent
 from rankloop_deploy import registry
 from rankloop_deploy.rules import why_superseded
 from rankloop_tasks.run_report import refresh_report
 from rankloop_tasks.stages.check import require_passed
 from rankloop_tasks.stages.gate import gate
+from rankloop_tasks.stages.rollout import decide, refresh_reports, take_readings
 from rankloop_tasks.stages.train import Trained
 
 _JUDGEMENTS = 10
@@ -27,6 +29,8 @@ class Pushed(Value):
     candidate: str | None
     live: str | None
     challenger: str | None = None
+    share: float | None = None
+    """Of guests, who are in the challenger's experiment."""
     reason: str | None
     """Why the pointer did not move."""
     new_verdict: Verdict | None = Field(None, exclude=True)
@@ -40,28 +44,21 @@ class Pushed(Value):
             candidate=candidate,
             live=after.live_version,
             challenger=after.experiment.challenger.version if after.experiment else None,
+            share=after.experiment.share if after.experiment else None,
             reason=why_not,
         )
 
     def __str__(self) -> str:
         if not self.pushed:
             return f"Nothing was pushed. {self.reason}"
-        if self.challenger:
-            return f"{self.challenger} is an experiment's challenger, and is not live yet."
+        if self.share:
+            return f"{self.challenger} is on trial with {percent(self.share)} of guests."
         return f"{self.live} is live."
 
 
-def push(
-    store: Store,
-    run: Run,
-    by: str,
-    approved: str | None = None,
-    experiments: ExperimentSettings | None = None,
-) -> Pushed:
-    """`approved` names the only candidate that may be pushed, if a person chose one.
-
-    With `experiments.after_gate`, the candidate becomes a challenger, and its experiment decides.
-    """
+def push(store: Store, config: Config, run: Run, by: str, approved: str | None = None) -> Pushed:
+    """`approved` names the only candidate that may be pushed, if a person chose one."""
+    decide(store, config, by)
     pointer = read_pointer(store)
     candidate, why_none = _candidate(store, run, pointer)
 
@@ -73,7 +70,9 @@ def push(
             'Clear "gate" and the tasks after it.'
         )
 
-    pushed = _promote(store, run, candidate, by, experiments)
+    pushed = _offer(store, config, run, candidate, by)
+    for move in read_pointer(store).history[len(pointer.history) :]:
+        refresh_reports(store, move)
     refresh_report(store, latest_verdict(store, run.day))
     return pushed
 
@@ -102,19 +101,19 @@ def _candidate(store: Store, run: Run, pointer: Pointer) -> tuple[str | None, st
     return trained.candidate, trained.reason or ""
 
 
-def _promote(
-    store: Store, run: Run, candidate: str, by: str, experiments: ExperimentSettings | None
-) -> Pushed:
+def _offer(store: Store, config: Config, run: Run, candidate: str, by: str) -> Pushed:
     """A verdict against a model that is no longer live does not count, so the gate runs again."""
-    new_verdict = None
+    new_verdict, readings = None, take_readings(store, config)
     for _ in range(_JUDGEMENTS):
         try:
-            after, why_not = registry.promote(store, run, candidate, by, experiments)
+            after, step = registry.roll_out(store, readings, config.policy, by, (run, candidate))
         except registry.NotJudgedError:
             if latest_verdict(store, run.day) is None:
                 raise
             new_verdict = gate(store, run)
         else:
-            pushed = Pushed.of(run, candidate, after, why_not)
+            pushed = Pushed.of(
+                run, candidate, after, step.reason if step.action == "wait" else None
+            )
             return pushed.model_copy(update={"new_verdict": new_verdict})
     raise RankloopError("The live model keeps changing while the candidate is judged. Try again.")

@@ -1,21 +1,28 @@
-"""From what each guest did to an experiment's result, and from that to a decision."""
+"""From what each guest did to the result of an experiment or of the holdback."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from pydantic import computed_field
 
 from rankloop_core.arrays import Flags, Floats
-from rankloop_core.config.operations import ExperimentSettings
-from rankloop_core.records import Value
-from rankloop_core.records.pointer import FORMULA, Experiment
-from rankloop_core.wording import counted, percent
+from rankloop_core.records.pointer import Experiment, Holdback
+from rankloop_core.records.readings import (
+    Effects,
+    ExperimentReport,
+    Forecast,
+    Guard,
+    HoldbackReport,
+    Interval,
+)
 from rankloop_validation.experiments import sequential
-from rankloop_validation.experiments.sequential import Interval
 
 PRICE_TOLERANCE = 0.05
 CANCELLATION_TOLERANCE = 0.1
+
+_CLICKS_MISLEAD_BY = 0.1
+"""How far the change in clicks is taken to lie from that in bookings, as a standard deviation."""
 
 
 @dataclass(frozen=True)
@@ -23,169 +30,115 @@ class Guests:
     """One entry for each guest who searched in the experiment, counted from their first search."""
 
     challenger: Flags
+    """In the holdback's comparison: all who are not held back."""
     bookings: Floats
-    """Those that were not cancelled."""
+    """Those that were not cancelled. In interleaving, only of what an interleaved page showed."""
     cancelled: Floats
     priced: Floats
     """Those bookings whose price is known, and the sum of those prices."""
     prices: Floats
     votes: Floats
     """In interleaving: bookings of what the challenger drafted, less those of the control's."""
-
-
-class Guard(Value):
-    name: Literal["price", "cancellations"]
-    interval: Interval | None
-    passed: bool
-
-
-class Lift(NamedTuple):
-    """One arm's relative change over the other, with its 95% confidence sequence."""
-
-    change: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.change:+.1%} (95% interval {self.low:+.1%} to {self.high:+.1%})"
-
-
-class ExperimentReport(Value):
-    """Every change is the challenger's, against the control: what hosts served when it began."""
-
-    experiment: Experiment
-    running: bool
-    days: int
-    guests: int
-    change: float | None
-    low: float | None
-    high: float | None
-    winner: Literal["challenger", "live"] | None
-    days_needed: int | None
-    guards: tuple[Guard, ...]
-    sample_ratio_ok: bool
+    clicks: Floats
+    click_votes: Floats
+    searches_by_day: tuple[int, ...]
+    """Of the days that have any."""
 
     @property
-    def fault(self) -> str | None:
-        """What makes the challenger unfit, or the result untrustworthy."""
-        if not self.sample_ratio_ok:
-            return "The arms' sizes do not fit the share, so logs are lost or hosts disagree."
-        failed = [guard.name for guard in self.guards if not guard.passed]
-        return f"The guard on {' and '.join(failed)} failed." if failed else None
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def compared(self) -> str:
-        """Which arm is compared with which."""
-        return " against ".join(self._arms)
-
-    @property
-    def lift(self) -> Lift | None:
-        if self.change is None or self.low is None or self.high is None:
-            return None
-        return Lift(self.change, self.low, self.high)
-
-    @property
-    def control_lift(self) -> Lift | None:
-        """An A/B test's result the other way round: `1 / (1 + change) - 1`."""
-        if self.lift is None or self.lift.low <= -1 or self.experiment.kind != "ab":
-            return None
-        change, high, low = (1 / (1 + value) - 1 for value in self.lift)
-        return Lift(change, low, high)
-
-    @property
-    def finding(self) -> str:
-        """The result as one sentence, which names both arms."""
-        if self.experiment.kind == "ab":
-            found = self.lift or "an arm has too few bookings for an estimate"
-            return f"Bookings per guest, {self.compared}: {found}."
-        found = self.lift or "too few guests preferred either for an estimate"
-        return f"Share of guests won, less a half, {self.compared}: {found}."
-
-    def __str__(self) -> str:
-        challenger, control = self._arms
-        lines = [
-            f"The challenger is {challenger}, and the control is {control}. The experiment "
-            f"{'is running' if self.running else 'has ended'}, with logs of "
-            f"{counted(self.guests, 'guest')} in {counted(self.days, 'day')}.",
-            self.finding,
-        ]
-        if turned := self.control_lift:
-            lines.append(f"The same result as {control} against {challenger}: {turned}.")
-        for guard in self.guards:
-            found = guard.interval
-            size = Lift(found.change, found.low, found.high) if found else "too few for an estimate"
-            outcome = "passed" if guard.passed else "FAILED"
-            lines.append(f"Guard on {guard.name}, {self.compared}: {size}, {outcome}.")
-        return "\n".join(filter(None, [*lines, self.fault, self._outlook]))
-
-    @property
-    def _arms(self) -> tuple[str, str]:
-        """The challenger and the control, by name. The control may no longer be live."""
-        versions = self.experiment.challenger.version, self.experiment.against or FORMULA
-        challenger, control = ("the formula" if v == FORMULA else f"model {v}" for v in versions)
-        return challenger, control
-
-    @property
-    def _outlook(self) -> str:
-        if self.winner:
-            return f"The winner is {self._arms[self.winner == 'live']}."
-        if not self.sample_ratio_ok:
-            return "So there is no winner."
-        if self.days_needed == 0:
-            return "No winner, and any difference is small."
-        if self.running and self.days_needed:
-            more = counted(self.days_needed, "more day")
-            return f"No winner yet. At this traffic it needs about {more}."
-        return "No winner yet." if self.running else "It ended without a winner."
+    def full_days(self) -> float:
+        """How many days like the busiest would have given as much, since a canary's share grows."""
+        return sum(self.searches_by_day) / max(self.searches_by_day, default=1)
 
 
 def summarise(
-    experiment: Experiment, guests: Guests, days: int, running: bool, margin: float
+    experiment: Experiment, guests: Guests, running: bool, margin: float
 ) -> ExperimentReport:
-    """`days` counts those with logs of it. `margin` is the least change worth waiting for."""
+    """`margin` is the least change worth waiting for."""
     guards: tuple[Guard, ...] = ()
-    fair, sparse_winner = True, None
+    fair, sparse_winner, forecast = True, None, None
     if experiment.kind == "interleave":  # every guest sees both, so there are no arms to guard
         found = sequential.preference(np.sign(guests.votes))
+        effects = Effects(
+            bookings=sequential.interleaved_lift(guests.votes, guests.bookings),
+            clicks=sequential.interleaved_lift(guests.click_votes, guests.clicks),
+        )
+        forecast = _forecast(effects, guests.full_days, margin)
     else:
-        live, challenger = ~guests.challenger, guests.challenger
-        found = sequential.lift(guests.bookings[live], guests.bookings[challenger])
-        guards = _guards(guests)
-        fair = not sequential.excess(int(live.sum()), int(challenger.sum()), experiment.share)
-        # An arm in which next to nobody books has no interval, and must lose all the same.
-        sparse_winner = _excess(guests, guests.bookings > 0, among=live | challenger)
+        effects = _between_arms(guests, sequential.SMALL_EFFECT)
+        found, guards = effects.bookings, _guards(guests)
+        fair, sparse_winner = _fits(guests, experiment.share), _sparse_winner(guests)
     winner = found.winner if found else sparse_winner
     return ExperimentReport(
         experiment=experiment,
+        compared=" against ".join(experiment.arms),
         running=running,
-        days=days,
+        days=len(guests.searches_by_day),
         guests=len(guests.challenger),
         change=found.change if found else None,
         low=found.low if found else None,
         high=found.high if found else None,
         winner=winner if fair else None,
-        days_needed=sequential.days_needed(found, days, margin) if found else None,
+        days_needed=found
+        and sequential.days_needed(
+            found.variance, guests.full_days, max(abs(found.effect), margin)
+        ),
         guards=guards,
         sample_ratio_ok=fair,
+        effects=effects,
+        forecast=forecast,
     )
 
 
-def conclude(
-    report: ExperimentReport, settings: ExperimentSettings, age_days: int
-) -> tuple[Literal["promote", "withdraw", "wait"], str]:
-    """A non-inferiority test, as at the gate: a loss beyond the margin must be ruled out."""
-    if report.fault:
-        return "withdraw", f"{report.fault} {report.finding}"
-    if report.winner == "live":
-        control = "live model" if report.experiment.against else "formula"
-        return "withdraw", f"The {control} won. {report.finding}"
-    if report.low is not None and report.low > -settings.margin:
-        return "promote", f"{report.finding} A loss beyond {percent(settings.margin)} is ruled out."
-    if (lasted := max(report.days, age_days)) >= settings.max_days:
-        spent = f"{counted(lasted, 'day')}, {report.days} of them with logs,"
-        return "withdraw", f"{spent} brought no decision. {report.finding}"
-    return "wait", report.finding
+def summarise_holdback(holdback: Holdback, guests: Guests) -> HoldbackReport:
+    effects, fair = (
+        _between_arms(guests, sequential.LARGE_EFFECT),
+        _fits(guests, 1 - holdback.share),
+    )
+    sparse_loss = effects.bookings is None and _sparse_winner(guests) == "live"
+    return HoldbackReport(
+        holdback=holdback,
+        days=len(guests.searches_by_day),
+        guests=len(guests.challenger),
+        held_back=int(np.sum(~guests.challenger)),
+        effects=effects,
+        sample_ratio_ok=fair,
+        loses=fair and (effects.harmful or sparse_loss),
+    )
+
+
+def _between_arms(guests: Guests, tuned_for: float) -> Effects:
+    bookings, clicks = (
+        sequential.lift(counts[~guests.challenger], counts[guests.challenger], tuned_for)
+        for counts in (guests.bookings, guests.clicks)
+    )
+    return Effects(bookings=bookings, clicks=clicks)
+
+
+def _fits(guests: Guests, share: float) -> bool:
+    challenger = int(guests.challenger.sum())
+    return not sequential.excess(len(guests.challenger) - challenger, challenger, share)
+
+
+def _sparse_winner(guests: Guests) -> Literal["challenger", "live"] | None:
+    """An arm in which next to nobody books has no interval, and must lose all the same."""
+    return _excess(guests, guests.bookings > 0, among=np.ones_like(guests.challenger))
+
+
+def _forecast(effects: Effects, days: float, margin: float) -> Forecast | None:
+    """Clicks and bookings, each weighted by its precision. So bookings take over as they come."""
+    signs = [
+        (interval.effect, 1 / (interval.variance + doubt**2))
+        for interval, doubt in ((effects.bookings, 0), (effects.clicks, _CLICKS_MISLEAD_BY))
+        if interval
+    ]
+    if not signs:
+        return None
+    precision = sum(weight for _, weight in signs)
+    change = sum(effect * weight for effect, weight in signs) / precision
+    days_to_pass = effects.bookings and sequential.days_needed(
+        effects.bookings.variance, days, change + margin, sequential.LARGE_EFFECT
+    )
+    return Forecast(change=change, error=1 / math.sqrt(precision), days_to_pass=days_to_pass)
 
 
 def _guards(guests: Guests) -> tuple[Guard, ...]:

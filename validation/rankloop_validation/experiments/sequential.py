@@ -16,46 +16,40 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankloop_core.records import Value
+from rankloop_core.arrays import Floats
+from rankloop_core.records.readings import Interval
 
 ALPHA = 0.05
 MIN_GUESTS = 30
 """With fewer guests who did anything, the normal approximation is too poor for an interval."""
 
-_EXPECTED_EFFECT = 0.05
+SMALL_EFFECT, LARGE_EFFECT = 0.05, 0.2
+"""Values of t: for a test of half the guests, and for a holdback or interleaving."""
+
 _EXCESS_ODDS = 1000
 
 
-class Interval(Value):
-    change: float
-    low: float
-    high: float
-    effect: float
-    """The change on the scale on which it is normal, with this variance."""
-    variance: float
-
-    @property
-    def winner(self) -> Literal["challenger", "live"] | None:
-        return "challenger" if self.low > 0 else "live" if self.high < 0 else None
-
-
-def radius(variance: float) -> float:
+def radius(variance: float, tuned_for: float = SMALL_EFFECT) -> float:
     """Half the width of the confidence sequence, by the formula above.
 
     >>> round(radius(0.01**2) / 0.01, 2)  # in standard errors, against 1.96 for one look
     3.1
     """
-    widened = 1 + variance / _EXPECTED_EFFECT**2
-    return math.sqrt(variance * widened * math.log((1 + _EXPECTED_EFFECT**2 / variance) / ALPHA**2))
+    widened = 1 + variance / tuned_for**2
+    return math.sqrt(variance * widened * math.log((1 + tuned_for**2 / variance) / ALPHA**2))
 
 
-def lift(live: ArrayLike, challenger: ArrayLike) -> Interval | None:
+def lift(
+    live: ArrayLike, challenger: ArrayLike, tuned_for: float = SMALL_EFFECT
+) -> Interval | None:
     """The relative change in a mean. Each argument has one value a guest."""
-    return ratio_lift((live, np.ones_like(live)), (challenger, np.ones_like(challenger)))
+    return ratio_lift((live, np.ones_like(live)), (challenger, np.ones_like(challenger)), tuned_for)
 
 
 def ratio_lift(
-    live: tuple[ArrayLike, ArrayLike], challenger: tuple[ArrayLike, ArrayLike]
+    live: tuple[ArrayLike, ArrayLike],
+    challenger: tuple[ArrayLike, ArrayLike],
+    tuned_for: float = SMALL_EFFECT,
 ) -> Interval | None:
     """The relative change in `sum(amounts) / sum(counts)`, from each guest's amount and count."""
     logs, variance = [], 1e-12
@@ -66,7 +60,7 @@ def ratio_lift(
         logs.append(math.log(amounts.sum() / counts.sum()))
         # The delta method: each guest's influence on the log of the ratio.
         variance += float(np.sum((amounts / amounts.sum() - counts / counts.sum()) ** 2))
-    effect, reach = logs[1] - logs[0], radius(variance)
+    effect, reach = logs[1] - logs[0], radius(variance, tuned_for)
     low, change, high = np.expm1([effect - reach, effect, effect + reach])
     return Interval(change=change, low=low, high=high, effect=effect, variance=variance)
 
@@ -78,6 +72,26 @@ def preference(wins: ArrayLike) -> Interval | None:
         return None
     change, variance = float(np.sum(wins)) / decided / 2, 0.25 / decided
     reach = radius(variance)
+    low, high = change - reach, change + reach
+    return Interval(change=change, low=low, high=high, effect=change, variance=variance)
+
+
+def interleaved_lift(votes: Floats, counts: Floats) -> Interval | None:
+    """The relative change that interleaving points to: `2 * sum(votes) / sum(counts)`.
+
+    Each argument has one value a guest, and a vote is +1 for the challenger's pick and -1 for the
+    control's. Each ranker fills half the page, hence the 2. That is near the true change if the two
+    show different listings, and overstates it, with the same sign, if they only order them anew.
+
+    >>> round(interleaved_lift(np.repeat([1, -1, 0], [500, 400, 100]), np.ones(1000)).change, 2)
+    0.2
+    """
+    if np.count_nonzero(counts) < MIN_GUESTS:
+        return None
+    scale = 2 / float(counts.sum())
+    # With one vote more than was seen, so that no votes at all are not taken for certainty.
+    change, variance = scale * float(votes.sum()), scale**2 * (float(votes @ votes) + 1)
+    reach = radius(variance, LARGE_EFFECT)
     low, high = change - reach, change + reach
     return Interval(change=change, low=low, high=high, effect=change, variance=variance)
 
@@ -99,11 +113,9 @@ def excess(live: int, challenger: int, share: float) -> Literal["challenger", "l
     return "challenger" if challenger > share * (live + challenger) else "live"
 
 
-def days_needed(interval: Interval, days: int, smallest: float) -> int | None:
-    """Further days at this traffic until the change, or one of `smallest`, would stand out.
-
-    None if ten years would not do.
-    """
-    effect = max(abs(interval.effect), smallest)
-    enough = (n for n in range(3650) if radius(interval.variance * days / (days + n)) < effect)
+def days_needed(
+    variance: float, days: float, effect: float, tuned_for: float = SMALL_EFFECT
+) -> int | None:
+    """Further days at this traffic until the effect stands out. None if ten years would not do."""
+    enough = (n for n in range(3650) if radius(variance * days / (days + n), tuned_for) < effect)
     return next(enough, None)

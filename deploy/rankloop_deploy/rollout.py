@@ -1,0 +1,153 @@
+"""The rollout: how a candidate reaches guests, and how a model leaves them. One pure function.
+
+    candidate --the logs cover it, and it passed the gate--------------------> live
+        |                                                                     ^  |
+        +--not rejected--> challenger at 5% <-> 25% <-> 80% --no worse--------+  | loses to
+                               |                                                 | the holdback
+                               +--harm, or no decision in time--> withdrawn      v
+                                                                              engine
+
+The registry applies one step at a time, and asks again until the answer is to wait.
+"""
+
+from datetime import datetime
+
+from rankloop_core.config.operations import RolloutPolicy
+from rankloop_core.naming import name_of
+from rankloop_core.records.pointer import ENGINE, Challenger, Experiment, Holdback, Pointer
+from rankloop_core.records.readings import ExperimentReport, Readings
+from rankloop_core.records.verdict import Verdict
+from rankloop_core.wording import counted, percent
+from rankloop_deploy.rules import release_of, rollback_plan, why_not_push
+from rankloop_deploy.steps import Step, ending, new_experiment
+
+DAILY_RISK = 0.02
+"""The share of a day's bookings that a canary may plausibly cost."""
+FAIR_TRIAL_DAYS, PROMISING_TRIAL_DAYS = 3, 7
+"""A canary keeps its place for this long whatever candidate waits, and longer while it is ahead."""
+
+
+def next_step(
+    pointer: Pointer,
+    readings: Readings,
+    verdict: Verdict | None,
+    policy: RolloutPolicy,
+    now: datetime,
+) -> Step:
+    """`verdict` is on a candidate that is offered, against what the pointer serves."""
+    readings, running = readings.about(pointer), pointer.experiment
+    if lost := next((span for span in readings.holdback if span.loses), None):
+        reason = f"The live model loses to the {pointer.base}: {lost}."
+        rolled_back = rollback_plan(pointer, ENGINE)[1]
+        return Step("rollback", reason, rolled_back=rolled_back, automatic=True)
+
+    offer = verdict and _offer(pointer, verdict, policy, now)
+    if not (running and running.automatic and readings.experiment):
+        return offer or Step("wait", "No experiment that a push started is running.")
+
+    successor = verdict is not None and _may_succeed(running, pointer, verdict, policy, now)
+    step = _judge(running, readings.experiment, policy, successor, (now - running.started_at).days)
+    return offer if offer and step.action == "wait" else step
+
+
+def wanted_holdback(pointer: Pointer, share: float) -> Holdback | None:
+    """Its guests stay the same from one model to the next, so that its evidence adds up."""
+    if pointer.live is None or share == 0:
+        return None
+    if pointer.holdback and pointer.holdback.share == share:
+        return pointer.holdback
+    return Holdback(
+        id=name_of("holdback", pointer.live.version, pointer.revision, share), share=share
+    )
+
+
+def _offer(pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datetime) -> Step:
+    """How far the gate's verdict lets a candidate go."""
+    if why_not := why_not_push(pointer, verdict.candidate or "", verdict.day):
+        return Step("wait", why_not)
+    passed, reason = verdict.verdict == "promote", " ".join(verdict.reasons)
+    if policy.after_gate:
+        on_trial = passed and bool(pointer.live or pointer.has_formula or verdict.coverage)
+    else:
+        on_trial = bool(policy.shares) and verdict.may_be_tried
+        on_trial &= not (passed and pointer.live and _is_covered(verdict, policy.margin))
+    if not (passed or on_trial):
+        return Step("wait", str(verdict))
+    release = release_of(verdict)
+    if not on_trial:
+        return Step("promote", reason, release=release)
+    challenger = Challenger(version=release.version, sha256=release.sha256)
+    trial = new_experiment(pointer, challenger, release, policy.kind, policy.shares[0], now)
+    return Step("start", reason, experiment=trial.model_copy(update={"automatic": True}))
+
+
+def _is_covered(verdict: Verdict, margin: float) -> bool:
+    """Whether the gate's bound would stand if all that the logs never showed were worthless."""
+    if not verdict.coverage or verdict.coverage.share is None or not verdict.evidence:
+        return False
+    return (1 + verdict.evidence.weighted.low) * verdict.coverage.share > 1 - margin / 2
+
+
+def _may_succeed(
+    running: Experiment, pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datetime
+) -> bool:
+    """Whether a later candidate would take the challenger's place, were it free."""
+    vacant = pointer.model_copy(update={"experiment": None})
+    is_later = running.release is not None and verdict.day > running.release.day
+    return is_later and _offer(vacant, verdict, policy, now).action != "wait"
+
+
+def _judge(
+    running: Experiment, report: ExperimentReport, policy: RolloutPolicy, successor: bool, age: int
+) -> Step:
+    """A non-inferiority test on bookings, as at the gate. Clicks can only withdraw."""
+    bookings, finding = report.effects.bookings, report.finding
+    if report.fault:
+        return ending(running, f"{report.fault} {finding}")
+    if report.winner == "live" or report.effects.harmful:
+        control = "live model" if running.against else running.control
+        return ending(running, f"The {control} won. {finding}")
+    if bookings and bookings.low > -policy.margin:
+        reason = f"{finding} A loss beyond {percent(policy.margin)} is ruled out."
+        return ending(running, reason, promote=True, won=bookings.low > 0)
+    if (lasted := max(report.days, age)) >= policy.max_days:
+        spent = f"{counted(lasted, 'day')}, {report.days} of them with logs,"
+        return ending(running, f"{spent} brought no decision. {finding}")
+    if policy.after_gate or running.kind == "ab":
+        return Step("wait", finding)
+    if successor and _gives_way(report, policy.max_days):
+        return ending(running, f"It would not pass in time, and a later candidate waits. {finding}")
+    share = _safe_share(report, policy.shares or (running.share,))
+    if share == running.share:
+        return Step("wait", finding)
+    return Step(
+        "widen" if share > running.share else "narrow",
+        f"To {percent(share)} of guests. {finding}",
+        experiment=running.model_copy(update={"share": share}),
+    )
+
+
+def _gives_way(report: ExperimentReport, max_days: int) -> bool:
+    """Whether it has had a fair trial, and would not pass in time."""
+    forecast = report.forecast
+    if forecast is None:
+        return False
+    ahead = forecast.change > forecast.error
+    if report.days < (PROMISING_TRIAL_DAYS if ahead else FAIR_TRIAL_DAYS):
+        return False
+    if report.effects.bookings is None:
+        return not ahead
+    return forecast.days_to_pass is None or report.days + forecast.days_to_pass > max_days
+
+
+def _safe_share(report: ExperimentReport, shares: tuple[float, ...]) -> float:
+    """The widest share whose plausible loss is within DAILY_RISK, and one step a day at most.
+
+    It follows from the logs alone, so asking again changes nothing.
+    """
+    if report.forecast is None:
+        return shares[0]
+    # The challenger fills half of an interleaved page.
+    loss = (report.forecast.error - report.forecast.change) / 2
+    reached = shares[: report.days + 1]
+    return max((share for share in reached if share * loss <= DAILY_RISK), default=shares[0])

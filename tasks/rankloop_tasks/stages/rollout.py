@@ -1,0 +1,85 @@
+"""The day's rollout decision: read what guests did, then widen, promote, withdraw or roll back.
+
+It needs neither a candidate nor checks that pass, so harm is withdrawn while the loop is stuck too.
+"""
+
+from datetime import date
+from typing import Literal
+
+from rankloop_core.config import Config
+from rankloop_core.naming import name_of
+from rankloop_core.records import Value, read_record, update_record
+from rankloop_core.records.decisions import excluded_days
+from rankloop_core.records.pointer import Action, Experiment, Move, read_pointer
+from rankloop_core.records.readings import ExperimentReport, HoldbackReport, Readings, read_readings
+from rankloop_core.records.verdict import Verdict
+from rankloop_core.store import Store, layout
+from rankloop_deploy import registry
+from rankloop_ingest.experiments import Split, read_guests
+from rankloop_ingest.sources.catalog import Catalog, read_catalog
+from rankloop_tasks.run_report import refresh_report
+from rankloop_validation.experiments.result import Guests, summarise, summarise_holdback
+
+HOLDBACK_SPANS = (28, 7)
+"""In days. The short one keeps a good month from hiding a bad week."""
+
+
+class Decided(Value):
+    decision: Action | Literal["wait"]
+    reason: str
+    live: str | None
+    day: date | None
+    """That of the live model's run."""
+
+    def __str__(self) -> str:
+        action = "roll back" if self.decision == "rollback" else self.decision
+        return f"The decision is to {action}. {self.reason}"
+
+
+def decide(store: Store, config: Config, by: str) -> Decided:
+    """On the logs that have been read. It is idempotent, and leaves a person's experiment alone."""
+    pointer, step = registry.roll_out(store, take_readings(store, config), config.policy, by)
+    if step.action != "wait":
+        refresh_reports(store, pointer.history[-1])
+    return Decided(
+        decision=step.action,
+        reason=step.reason,
+        live=pointer.live_version,
+        day=pointer.live.day if pointer.live else None,
+    )
+
+
+def take_readings(store: Store, config: Config) -> Readings:
+    """Of the running experiment and the holdback. They are stored, and reused until logs come."""
+    pointer = read_pointer(store)
+    running, holdback = pointer.experiment, pointer.holdback
+    if not (running or holdback):
+        return Readings()
+    catalog, excluded = read_catalog(store, config), sorted(excluded_days(store))
+    receipts = sorted(file.receipt for file in catalog.files.values())
+    inputs = name_of(running and running.id, holdback, config.policy.margin, excluded, receipts)
+    if (stored := read_readings(store)).inputs == inputs:
+        return stored
+
+    spans: list[HoldbackReport] = []
+    for days in HOLDBACK_SPANS:
+        if holdback and (not spans or spans[0].days > days):
+            split = Split(holdback.id, "holdback", excluded, days)
+            spans.append(summarise_holdback(holdback, Guests(**read_guests(store, catalog, split))))
+    report = running and report_on(store, config, catalog, running, running=True)
+    readings = Readings(inputs=inputs, experiment=report, holdback=tuple(spans))
+    return update_record(store, layout.READINGS(), lambda _: readings, Readings())
+
+
+def report_on(
+    store: Store, config: Config, catalog: Catalog, experiment: Experiment, running: bool
+) -> ExperimentReport:
+    split = Split(experiment.id, experiment.kind, excluded_days(store))
+    margin = config.policy.margin if experiment.automatic else config.experiment.margin
+    return summarise(experiment, Guests(**read_guests(store, catalog, split)), running, margin)
+
+
+def refresh_reports(store: Store, move: Move) -> None:
+    """Tell the report of the challenger's run what became of it."""
+    if move.experiment and (release := move.experiment.release):
+        refresh_report(store, read_record(store, release.verdict_key, Verdict))

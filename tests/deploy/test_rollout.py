@@ -1,0 +1,226 @@
+"""The rollout's state machine, with readings made by the real statistics from made-up guests."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rankloop_core.config.operations import ExperimentSettings, RolloutPolicy, RolloutSettings
+from rankloop_core.records.pointer import EMPTY_POINTER
+from rankloop_core.records.readings import Readings
+from rankloop_core.records.verdict import Comparison, Coverage, Evidence, Guard, Verdict
+from rankloop_deploy.rollout import next_step, wanted_holdback
+from rankloop_deploy.steps import Step, after
+from rankloop_validation.experiments.result import summarise, summarise_holdback
+from tests.support.experiments import guests_of, voters
+from tests.support.site import march
+
+NOW = datetime(2026, 3, 20, tzinfo=UTC)
+POLICY = RolloutPolicy()
+
+
+def verdict(day, outcome="promote", coverage=0.6, low=0.0):
+    """A coverage of None stands for page logs, which hosts did not write."""
+    compared = Comparison(candidate=1, baseline=1, change=low, low=low, high=low)
+    return Verdict(
+        verdict=outcome,
+        reasons=("because",),
+        evidence=Evidence(
+            searches=1,
+            skipped=0,
+            units=1,
+            eta=1,
+            eta_source="config",
+            weighted=compared,
+            plain=compared,
+        ),
+        guards=(Guard(name="finite scores", outcome="passed", finding=""),),
+        coverage=None if coverage is None else Coverage(share=coverage, searches=100),
+        day=march(day),
+        run="r",
+        candidate=f"{day:02}",
+        sha256="0",
+        against=None,
+        judged_at=NOW,
+    )
+
+
+def step_of(pointer, offered=None, guests=None, policy=POLICY, now=NOW):
+    report = guests and summarise(pointer.experiment, guests, True, policy.margin)
+    return next_step(pointer, Readings(experiment=report), offered, policy, now)
+
+
+def moved(pointer, step):
+    return after(pointer, step, str(len(pointer.history)), "test", NOW)
+
+
+def offered(pointer, *verdicts):
+    for each in verdicts:
+        pointer = moved(pointer, step_of(pointer, each))
+    return pointer
+
+
+LIVE = offered(EMPTY_POINTER, verdict(1, coverage=None))
+CANARY = offered(LIVE, verdict(2))
+
+
+@pytest.mark.parametrize(
+    ("pointer", "judged", "action"),
+    [
+        (EMPTY_POINTER, verdict(2, coverage=None), "promote"),
+        (EMPTY_POINTER, verdict(2, "hold", coverage=None), "wait"),
+        (EMPTY_POINTER, verdict(2, coverage=1, low=0.2), "start"),
+        (EMPTY_POINTER, verdict(2, "hold"), "start"),
+        (EMPTY_POINTER, verdict(2, "reject"), "wait"),
+        (LIVE, verdict(2, coverage=0.999), "promote"),
+        (LIVE, verdict(2, coverage=0.95), "start"),
+        (LIVE, verdict(2, coverage=0.95, low=0.05), "promote"),
+        (LIVE, verdict(2, "hold", coverage=1), "start"),
+        (LIVE, verdict(2, "reject", coverage=1), "wait"),
+        (
+            LIVE,
+            verdict(2).model_copy(update={"coverage": Coverage(share=None, searches=0)}),
+            "start",
+        ),
+        (LIVE, verdict(2, "hold").model_copy(update={"guards": ()}), "wait"),
+        (LIVE, verdict(0), "wait"),
+        (CANARY, verdict(3, coverage=1), "wait"),
+    ],
+)
+def test_a_candidate_goes_only_as_far_as_its_evidence(pointer, judged, action):
+    assert step_of(pointer, judged).action == action
+
+
+def test_a_canary_starts_interleaved_on_the_smallest_share():
+    trial = CANARY.experiment
+    assert (trial.kind, trial.share, trial.control, CANARY.live_version) == (
+        "interleave",
+        0.05,
+        "01",
+        "01",
+    )
+    assert offered(EMPTY_POINTER, verdict(2)).experiment.control == "engine"
+
+
+def test_without_shares_the_gate_alone_decides_and_after_gate_tries_only_what_passed():
+    alone = RolloutPolicy(shares=())
+    always = RolloutPolicy.of(RolloutSettings(), ExperimentSettings(after_gate=True), True)
+    actions = [
+        step_of(LIVE, verdict(2, outcome, coverage=share), policy=policy).action
+        for policy, share in ((alone, 0.5), (always, 1))
+        for outcome in ("promote", "hold")
+    ]
+    assert actions == ["promote", "wait", "start", "wait"]
+    trial = step_of(LIVE, verdict(2), policy=always).experiment
+    assert (trial.kind, trial.share) == ("ab", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("clicks", "bookings", "days", "action", "share"),
+    [
+        ((9, 8), (1, 0), 1, "wait", 0.05),
+        ((60, 40), (5, 5), 1, "widen", 0.25),
+        ((300, 200), (25, 20), 2, "widen", 0.8),
+        ((30, 45), (3, 3), 1, "wait", 0.05),
+        ((5, 95), (0, 4), 1, "withdraw", None),
+        ((1000, 1000), (50, 150), 3, "withdraw", None),
+        ((1000, 1000), (300, 200), 3, "promote", None),
+        # Clicks never promote, and do not withdraw a challenger that books more.
+        ((9000, 5000), (100, 100), 3, "widen", 0.8),
+        ((5000, 9000), (300, 200), 3, "promote", None),
+    ],
+)
+def test_a_canary_widens_on_evidence_and_is_withdrawn_on_harm(
+    clicks, bookings, days, action, share
+):
+    guests = voters(clicks, bookings, days)
+    step = step_of(CANARY, guests=guests)
+    pointer = moved(CANARY, step)
+    assert (step.action, pointer.experiment and pointer.experiment.share) == (action, share)
+    assert pointer.live_version == ("02" if action == "promote" else "01")
+    assert ("02" in pointer.rolled_back) == (action == "withdraw")
+    if pointer.experiment:
+        assert pointer.experiment.salt == CANARY.experiment.salt
+        assert step_of(pointer, guests=guests).action == "wait"
+
+
+def test_a_canary_narrows_again_when_it_falls_behind():
+    wide = moved(CANARY, step_of(CANARY, guests=voters((300, 200), (25, 20), 2)))
+    step = step_of(wide, guests=voters((900, 1000), (75, 100), 3))
+    assert (step.action, step.experiment.share) == ("narrow", 0.05)
+
+
+def test_an_undecided_canary_gives_way_to_a_later_candidate_or_to_time():
+    def action(days, judged=None, now=NOW):
+        return step_of(CANARY, judged, voters((495, 505), (48, 52), days), now=now).action
+
+    assert action(3, verdict(3)) == "withdraw"
+    assert "withdraw" not in (action(2, verdict(3)), action(3, verdict(3, "reject")), action(27))
+    assert action(28) == action(1, now=NOW + timedelta(28)) == "withdraw"
+
+
+def test_a_persons_experiment_is_left_alone():
+    by_hand = CANARY.experiment.model_copy(update={"automatic": False})
+    pointer = CANARY.model_copy(update={"experiment": by_hand})
+    assert step_of(pointer, verdict(3), voters((5, 95), (0, 40), 30)).action == "wait"
+
+
+def held_back(pointer, booking_rate):
+    """A tenth of the 1,000 guests on the engine book."""
+    held = pointer.model_copy(update={"holdback": wanted_holdback(pointer, 0.05)})
+    others = np.arange(20_000) >= 1000
+    bookings = np.arange(20_000) % 100 < np.where(others, 100 * booking_rate, 10)
+    guests = guests_of(challenger=others, bookings=bookings)
+    return held, Readings(holdback=(summarise_holdback(held.holdback, guests),))
+
+
+def test_a_live_model_that_is_shown_to_lose_gives_way_to_the_engine_and_the_loop_goes_on():
+    assert next_step(*held_back(CANARY, 0.09), None, POLICY, NOW).action == "wait"
+    pointer, readings = held_back(CANARY, 0.05)
+    step = next_step(pointer, readings, None, POLICY, NOW)
+    assert "loses to the engine: bookings -50.0%" in step.reason
+    pointer = moved(pointer, step)
+    assert (pointer.live, pointer.experiment, pointer.holdback) == (None, None, None)
+    assert (pointer.rolled_back, pointer.paused) == ({"01", "02"}, None)
+    assert next_step(pointer, readings, verdict(3), POLICY, NOW).action == "start"
+
+
+def test_the_holdback_keeps_its_guests_from_model_to_model_and_not_from_share_to_share():
+    pointer, _ = held_back(LIVE, 0.1)
+    later = offered(pointer, verdict(2, coverage=1))
+    assert (later.live_version, wanted_holdback(later, 0.05)) == ("02", pointer.holdback)
+    assert wanted_holdback(later, 0.1).id != pointer.holdback.id
+    assert wanted_holdback(later, 0) is wanted_holdback(EMPTY_POINTER, 0.05) is None
+
+
+votes = st.tuples(st.integers(0, 400), st.integers(0, 400))
+days = st.tuples(
+    st.sampled_from(["promote", "hold", "reject"]),
+    st.sampled_from([0.5, 0.9]),
+    votes,
+    votes,
+    st.booleans(),
+)
+
+
+@given(st.lists(days, max_size=12))
+@settings(max_examples=40, derandomize=True, deadline=None)
+def test_whatever_happens_only_a_model_that_was_tried_and_not_rejected_goes_live(story):
+    pointer, rejected = EMPTY_POINTER, set()
+    for day, (outcome, coverage, clicks, bookings, pause) in enumerate(story, start=1):
+        rejected |= {f"{day:02}"} if outcome == "reject" else set()
+        before, guests = pointer, pointer.experiment and voters(clicks, bookings, 3)
+        pointer = moved(pointer, step := step_of(pointer, verdict(day, outcome, coverage), guests))
+        assert not before.paused or step.action == "wait"
+        if step.action == "promote":
+            assert before.experiment.challenger.version == pointer.live_version
+            assert bookings[0] > bookings[1]
+        served = {
+            pointer.live_version,
+            pointer.experiment and pointer.experiment.challenger.version,
+        }
+        assert not served & (rejected | pointer.rolled_back)
+        if pause:
+            pointer = moved(pointer, Step("rollback", "why", release=pointer.live))
