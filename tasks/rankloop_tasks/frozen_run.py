@@ -30,6 +30,7 @@ def run_record(
     sources: Mapping[str, str],
 ) -> Run:
     """Gathers what a run depends on. The same inputs give the same id, so reruns are idempotent."""
+    recipe = recipe.with_engine_inputs({name for part in partitions for name in part.columns})
     content = [(part.day, part.digest) for part in partitions]
     parent = _parent(store, recipe, day) if recipe.model.warm_start else None
     derived, logged = with_guest_history(day, recipe, partitions)
@@ -68,7 +69,8 @@ def frozen_run(store: Store, config: Config, day: date) -> Run:
     run = current_run(store, day)
     if run is None:
         raise RefusedError(f'There is no run for {day} yet. Run or clear "extract" first.')
-    if run.recipe != config.with_window(run.recipe.window).recipe:
+    recipe = config.with_window(run.recipe.window).recipe
+    if run.recipe != recipe.with_engine_inputs(run.recipe.model.engine_inputs or ()):
         log.warning(
             'The config has changed since "extract" ran for %s, and this run keeps the old one. '
             'Clear "extract" to use the new one.',

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container
 from functools import lru_cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Final, Self
 
 from pydantic import Field, model_validator
 
@@ -21,6 +21,10 @@ MAX_CATEGORIES = 1_000_000
 LOCATION_NUMBERS = ("location.north", "location.east")
 NEIGHBOURHOOD = "location.neighbourhood"
 LOCATION_FEATURES = (*LOCATION_NUMBERS, NEIGHBOURHOOD)
+
+ENGINE_RANK: Final = "engine_rank"
+ENGINE_INPUTS: Final = (ENGINE_RANK, "engine_score")
+"""What /rank adds to each candidate: its place in the caller's order, and the caller's score."""
 
 
 @lru_cache(maxsize=10_000)

@@ -71,6 +71,8 @@ class ModelSettings(Section):
     pieces: int | None = Field(None, ge=0, le=64)
     enough_bookings: int | None = Field(None, ge=100)
     position: bool = False
+    engine_inputs: tuple[Literal["engine_rank", "engine_score"], ...] | None = None
+    """`extract` fills in those that the run's logs have."""
     cold_start: ColdStartSettings | None = None
     label_weight: ColumnName | None = None
     variety: VarietySettings | None = None

@@ -1,11 +1,20 @@
 """The settings that shape a run's outputs. `extract` freezes them into the run record."""
 
+from collections.abc import Container
 from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rankloop_core.config.checks import CheckSettings
-from rankloop_core.config.columns import NEIGHBOURHOOD, ColumnName, Features, Term, column_key
+from rankloop_core.config.columns import (
+    ENGINE_INPUTS,
+    ENGINE_RANK,
+    NEIGHBOURHOOD,
+    ColumnName,
+    Features,
+    Term,
+    column_key,
+)
 from rankloop_core.config.gate import GateSettings
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.model import ModelSettings
@@ -53,11 +62,35 @@ class Recipe(Section):
 
     @property
     def model_features(self) -> Features:
-        """What the model takes: the features, and the listing's id if it is to learn that too."""
-        listing, features = self.logs.columns.listing, self.features
-        if not self.model.listing_ids or listing in features.categorical:
-            return features
-        return features.model_copy(update={"categorical": (*features.categorical, listing)})
+        """What the model takes: the features, the engine's inputs, and maybe the listing's id."""
+        features, ids = self.features, [self.logs.columns.listing] * self.model.listing_ids
+        numeric = tuple(dict.fromkeys([*features.numeric, *self.engine_inputs]))
+        categorical = tuple(dict.fromkeys([*features.categorical, *ids]))
+        return features.model_copy(update={"numeric": numeric, "categorical": categorical})
+
+    @property
+    def engine_inputs(self) -> tuple[str, ...]:
+        """Those that a linear model takes, for the kind to learn the rest. That needs log odds."""
+        model, features = self.model, self.features
+        squared = model.loss == "squared" or (model.kind == "simple" and not model.loss)
+        if squared or model.kind == "formula" or set(features.names) <= set(ENGINE_INPUTS):
+            return ()
+        return model.engine_inputs or ()
+
+    def with_engine_inputs(self, columns: Container[str]) -> Self:
+        """For logs with these columns, unless the config has made its own choice."""
+        free = [name for name in ENGINE_INPUTS if name in columns and not self._is_taken(name)]
+        if self.model.engine_inputs is not None or ENGINE_RANK not in free:
+            return self
+        logged = {"engine_inputs": tuple(free)}
+        return self.model_copy(update={"model": self.model.model_copy(update=logged)})
+
+    def _is_taken(self, name: str) -> bool:
+        """Whether the config has this column as anything but a plain numeric feature."""
+        features, roles = self.features, self.logs.columns
+        plain = name in features.numeric and name not in features.static
+        named = (*features.names, roles.position, roles.score)
+        return not plain and name in map(column_key, filter(None, named))
 
     @field_validator("features")
     @classmethod
@@ -101,6 +134,10 @@ class Recipe(Section):
             raise ValueError("model.position needs logs.columns.position")
         if events and model.listing_ids:
             raise ValueError("model.listing_ids needs an impression table, not events")
+        if model.engine_inputs and ENGINE_RANK not in model.engine_inputs:
+            raise ValueError(f'model.engine_inputs must be empty, or have "{ENGINE_RANK}"')
+        for name in filter(self._is_taken, model.engine_inputs or ()):
+            raise ValueError(f'"{name}" is in model.engine_inputs, so it can have no other use')
         self._require_features_of_options()
         return self
 

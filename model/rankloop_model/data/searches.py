@@ -42,6 +42,8 @@ class Searches:
     ranks: Indexes
     """As logged, from 1. It is 1 throughout if the logs have no positions."""
     long_views: NDArray[np.bool_]
+    offsets: Float32s
+    """What another model gives the row. Training adds it to the score, and learns the rest."""
 
     @classmethod
     def unlabelled(cls, sizes: Indexes, dense: Float32s, ids: Indexes) -> "Searches":
@@ -49,7 +51,7 @@ class Searches:
         zeros = np.zeros(len(dense), np.int32)
         folds = np.full(len(sizes), NO_FOLD, np.int32)
         labels = zeros.astype(np.uint8), np.ones(len(dense), np.float32), zeros + 1, zeros > 0
-        return cls(sizes, folds, dense, ids, zeros, *labels)
+        return cls(sizes, folds, dense, ids, zeros, *labels, zeros.astype(np.float32))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Searches"]) -> "Searches":

@@ -47,16 +47,26 @@ class TrainingSet:
         append: Callable[[Searches], Searches],
     ) -> "TrainingSet":
         """With further inputs, which `append` adds to searches that have all the present ones."""
-        folder = Path(tempfile.mkdtemp(dir=self.shards.folders[0].parent))
-        wider = (append(shard.with_static_inputs(self.static)) for shard in self.shards)
         return replace(
-            self,
+            self.rewritten(lambda shard: append(shard.with_static_inputs(self.static))),
             dense=self.dense + dense,
             categories=self.categories + list(categories),
             embedding_rows=self.embedding_rows + list(categories.values()),
             static=NO_STATIC_INPUTS,
-            shards=write_shards(wider, folder),
         )
+
+    def rewritten(self, change: Callable[[Searches], Searches]) -> "TrainingSet":
+        """With new shards, each of which is `change` of an old one."""
+        folder = Path(tempfile.mkdtemp(dir=self.shards.folders[0].parent))
+        return replace(self, shards=write_shards(map(change, self.shards), folder))
+
+    def sample(self, max_cells: int, seed: int) -> Searches:
+        """Searches with at most about so many values, static ones included, in memory."""
+        cells = self.searches * self.shards.sizes.mean() * (len(self.dense) + len(self.categories))
+        random = np.random.default_rng(seed)
+        parts = [shard.take(random.random(len(shard)) < max_cells / cells) for shard in self.shards]
+        # LightGBM breaks ties by row order. In the order shown, its first trees would seem best.
+        return Searches.concatenate(parts).shuffled(random).with_static_inputs(self.static)
 
     def encode(self, rows: Rows) -> Searches:
         """Raw rows, with their static inputs among the others."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankloop_core.config.columns import LOCATION_NUMBERS, NEIGHBOURHOOD
-from rankloop_core.config.model import ColdStartSettings, ModelSettings
+from rankloop_core.config.model import ColdStartSettings
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_core.records.datasets import decimal_marks
@@ -17,6 +17,7 @@ from rankloop_core.values.vocabulary import KeyOf
 from rankloop_model.data.blocks import Day
 from rankloop_model.features.cold_start import fit_neighbours
 from rankloop_model.features.encoder import Encoder
+from rankloop_model.features.engine import fit_engine_input
 from rankloop_model.features.location import fit_location, with_location
 from rankloop_model.features.transforms import (
     MAX_VOCABULARY,
@@ -57,7 +58,7 @@ def feature_statistics(days: Sequence[Day], recipe: Recipe) -> FeatureStatistics
 
     offsets, neighbourhood = (LOCATION_NUMBERS, (NEIGHBOURHOOD,)) if location else ((), ())
     model = pb.Model(
-        numeric=[_numeric(name, seen, settings) for name in names.numeric + offsets],
+        numeric=[_numeric(name, seen, recipe) for name in names.numeric + offsets],
         categorical=[_categorical(name, seen) for name in names.categorical + neighbourhood],
         missing_spellings=recipe.logs.null,
         decimal_marks=decimal_marks([day.dataset for day in days]),
@@ -71,11 +72,14 @@ def feature_statistics(days: Sequence[Day], recipe: Recipe) -> FeatureStatistics
     return FeatureStatistics(model, frozenset(seen.varying), rows.first(_EXAMPLE_SEARCHES))
 
 
-def _numeric(name: str, seen: "_Accumulator", settings: ModelSettings) -> pb.NumericFeature:
-    sample = np.concatenate(seen.samples[name])
-    feature = (unnormalised if settings.raw_inputs else fit_numeric)(name, sample)
+def _numeric(name: str, seen: "_Accumulator", recipe: Recipe) -> pb.NumericFeature:
+    sample, settings = np.concatenate(seen.samples[name]), recipe.model
+    if name in recipe.engine_inputs:
+        feature = fit_engine_input(name, sample)
+    else:
+        feature = (unnormalised if settings.raw_inputs else fit_numeric)(name, sample)
+        feature.edges.extend(fit_edges(feature, sample, settings.pieces or 0))
     feature.flag_missing = name in seen.ever_missing
-    feature.edges.extend(fit_edges(feature, sample, settings.pieces or 0))
     return feature
 
 

@@ -11,6 +11,7 @@ from rankloop_core.records.datasets import decimal_marks
 from rankloop_model.data.blocks import Day, useful_searches
 from rankloop_model.data.bookings_only import without_clicks_if
 from rankloop_model.data.training_set import training_set
+from rankloop_model.engine.residual import train_on_engine
 from rankloop_model.export.formula import formula_model
 from rankloop_model.export.model_file import export
 from rankloop_model.features.statistics import feature_statistics
@@ -45,7 +46,10 @@ def train_model(
         log.info("Training on %s with %s searches.", devices.description, searches)
         statistics = feature_statistics(days, recipe)
         data = training_set(days, recipe, statistics, settings.members or 1, scratch)
-        model = export(kind.train(TrainingInputs(data, settings, devices, parent)), data)
+        given = TrainingInputs(data, settings, devices, parent)
+        engine = recipe.engine_inputs
+        trained = train_on_engine(given, engine, kind.train) if engine else kind.train(given)
+        model = export(trained, data)
     model.training.kind = recipe.model.kind
     model.training.device = devices.description
     model.training.searches = useful_searches(days)

@@ -81,6 +81,7 @@ class Trainer:
             "ids": searches.ids,
             "static_row": searches.static_row,
             "targets": targets_of(searches, self._settings.loss),
+            "offsets": searches.offsets,
         }
         if self._settings.position:
             columns["position"] = np.log(searches.ranks, dtype=np.float32)
@@ -159,7 +160,7 @@ class Trainer:
         def by_search(targets: Tensor, head: int) -> tuple[Tensor, Tensor]:
             """Targets and scores as the losses take them: one padded row a member and search."""
             padded = ops.where(real, ops.take(targets, slots, axis=0), PADDING)
-            scores = ops.take(outputs[:, :, head], slots, axis=1)
+            scores = ops.take(outputs[:, :, head] + batch["offsets"], slots, axis=1)
             tiled = ops.tile(padded, (self._ensemble_size, 1))
             return tiled, ops.reshape(scores, (-1, shape.longest))
 
@@ -171,7 +172,7 @@ class Trainer:
 
     def _scores(self, weights: Weights, data: Tensors, static: Tensors, rows: Tensor) -> Tensor:
         batch = _gathered(data, static, rows)
-        return self._network(weights, _dense(batch), batch["ids"])[:, :, 0]
+        return self._network(weights, _dense(batch), batch["ids"])[:, :, 0] + batch["offsets"]
 
 
 def _gathered(data: Tensors, static: Tensors, rows: Tensor) -> Tensors:

@@ -22,13 +22,15 @@ def parents_weights(given: TrainingInputs, network: MLP) -> Weights | None:
     parent, data = given.parent, given.data
     if parent is None:
         return None
-    hidden = {tuple(len(layer.bias) for layer in each.layers[:-1]) for each in parent.networks}
+    # Beside its ensemble, a parent may have a linear model of the engine's order.
+    members = [each for each in parent.networks if len(each.layers) == len(network.units)]
+    hidden = {tuple(len(layer.bias) for layer in each.layers[:-1]) for each in members}
     if hidden != {tuple(network.units[:-1])} or parent.HasField("machine"):
         return None
     weights = network.initial(data.ensemble_size, np.random.default_rng(given.settings.seed))
     everything = inputs_of(parent)
     for member in range(data.ensemble_size):
-        old = parent.networks[member % len(parent.networks)]
+        old = members[member % len(members)]
         inputs = [everything[place] for place in old.inputs] or everything
         layers = [(matrix_of(layer.weights), np.array(layer.bias)) for layer in old.layers]
         scale = parent.training.network_scale or 1

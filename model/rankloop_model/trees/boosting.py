@@ -52,7 +52,7 @@ class Forest:
 def train_trees(given: TrainingInputs, loss: str, max_trees: int) -> Forest:
     """Stops early on the validation folds. With several, it then trains again on all rows."""
     data = given.data
-    searches = _sample(data, np.random.default_rng(given.settings.seed))
+    searches = data.sample(MAX_TREE_CELLS, given.settings.seed)
     parameters = _parameters(given, loss, len(searches))
     rows = _dataset(searches, given, loss, parameters)
     member = np.repeat(searches.folds, searches.sizes)
@@ -117,20 +117,12 @@ def _dataset(
         searches.grades == BOOKED if loss == "squared" else searches.grades,
         group=searches.sizes,
         weight=np.repeat(weights, searches.sizes) if (weights != 1).any() else None,
+        init_score=searches.offsets if searches.offsets.any() else None,
         position=searches.ranks - 1 if given.settings.position else None,
         categorical_feature=list(range(table.shape[1] - searches.ids.shape[1], table.shape[1])),
         params=parameters,
         free_raw_data=False,
     )
-
-
-def _sample(data: TrainingSet, random: np.random.Generator) -> Searches:
-    cells = data.searches * data.shards.sizes.mean() * (len(data.dense) + len(data.categories))
-    parts = [
-        shard.take(random.random(len(shard)) < MAX_TREE_CELLS / cells) for shard in data.shards
-    ]
-    # LightGBM breaks ties by row order. In the order shown, its first trees would seem the best.
-    return Searches.concatenate(parts).shuffled(random).with_static_inputs(data.static)
 
 
 def _table(searches: Searches, data: TrainingSet) -> Float32s:

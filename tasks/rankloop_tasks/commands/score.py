@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rankloop_core.config import Config
+from rankloop_core.config.columns import ENGINE_INPUTS
 from rankloop_core.disk import writing_to
 from rankloop_core.errors import RefusedError
 from rankloop_core.proto.model_pb2 import Model
@@ -37,7 +38,8 @@ def score(
     with open_engine() as engine, _ranker(runtime, read_model(store, version)[1]) as ranker:
         numeric, categorical = feature_names(ranker.model)
         null = list(ranker.model.missing_spellings)
-        file = load_impressions(engine, store, config, path, numeric + categorical, null)
+        needed = [name for name in numeric + categorical if name not in ENGINE_INPUTS]
+        file = load_impressions(engine, store, config, path, needed, null)
         file.require_numbers(numeric, below=np.inf)  # a model clips what is merely huge
 
         search = codes(file.ids(roles.search))
