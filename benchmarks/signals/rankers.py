@@ -2,23 +2,22 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.signals.site import TableSite
 from benchmarks.signals.table_host import TableHost
-from rankloop_core.config.signals import HISTORY_COLUMNS, affinity_columns
-from rankloop_core.partitions import load_partitions
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.records.runs import Run
 from rankloop_core.sql import open_engine, parquet_files
 from rankloop_core.values.columns import Values
 from rankloop_model.export.formula import formula_model
-from rankloop_model.signals.guest_history import affinities, earlier_columns
+from rankloop_model.signals.guest_history import recall
 from rankloop_model.signals.periods import guest_history_sources
+from rankloop_model.signals.stored import signals_of
 from rankloop_sandbox.cities import Floats
 from rankloop_sandbox.truth import booking_chances
 from rankloop_tasks.run import derive_features
@@ -77,20 +76,26 @@ class Exam:
         site, run, model = ranker
         table = self.host.rows({name: self.host.candidates[name] for name in self.appeals})
         values = Values.of(table.append_column("_rl_search", table["id"]))
-        sources = guest_history_sources(self.day, run.recipe, run.logged or run.partitions)
-        with open_engine() as engine, java_ranker(model.SerializeToString()) as java:
-            if run.logged and not forgetful:
-                today = run.partitions_on([self.day])
-                files = parquet_files(site.store.fetch(part.key, engine.scratch) for part in today)
-                names = ", ".join(f'"{name}"' for name in HISTORY_COLUMNS)
-                known = engine.table(f"SELECT DISTINCT _rl_search, {names} FROM {files}")
-                known = known.take(pc.index_in(table["id"], known["_rl_search"].combine_chunks()))
-                values = values.with_columns({name: known[name] for name in HISTORY_COLUMNS})
-            if affinity_columns(run.recipe.features):
-                columns = partial(earlier_columns, recipe=run.recipe)
-                load_partitions(engine, site.store, sources, run.recipe, columns)
-                values = values.with_columns(affinities(engine, values, run.recipe))
+        if run.logged:
+            values = values.with_columns(self._features(site, run, values, forgetful))
+        with java_ranker(model.SerializeToString()) as java:
             return java.scores(values).astype(np.float64)
+
+    def _features(
+        self, site: TableSite, run: Run, values: Values, forgetful: bool
+    ) -> dict[str, pa.Array]:
+        if forgetful or (signals := signals_of(run.recipe)) is None:
+            return {}
+        with open_engine() as engine:
+            today = run.partitions_on([self.day])
+            files = parquet_files(site.store.fetch(part.key, engine.scratch) for part in today)
+            known = engine.table(f"SELECT DISTINCT _rl_search, _rl_guest, _rl_time FROM {files}")
+        searches = known["_rl_search"].combine_chunks()
+        known = known.take(pc.index_in(values.logged("_rl_search"), searches))
+        values = values.with_columns(Values.of(known).columns)
+        sources = guest_history_sources(self.day, signals.history.days, run.logged)
+        found = recall(site.store, sources, run.recipe, signals, values)
+        return found.histories | found.features
 
 
 def lift(bookings: Floats, over: Floats) -> float:

@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from rankloop_core.config.recipe import Recipe
-from rankloop_core.config.signals import personal_features
+from rankloop_core.config.signals import derived_features
 from rankloop_core.errors import RefusedError, StoreError
 from rankloop_core.records.runs import Partition
 from rankloop_core.scratch import scratch_folder
@@ -172,9 +172,9 @@ def _fetch(store: Store, partition: Partition, recipe: Recipe, scratch: Path) ->
     try:
         return store.fetch(partition.key, scratch)
     except StoreError:
-        if personal_features(recipe.features) and store.read(partition.key) is None:
+        if derived_features(recipe.features) and store.read(partition.key) is None:
             raise RefusedError(
-                f"The features of {partition.day} that come from guests' clicks are not worked "
-                'out yet. Clear "extract", or run "coview", "history" and "build".'
+                f"The features of {partition.day} that come from behaviour are not worked out "
+                'yet. Clear "extract", or run "coview", "history" and "build".'
             ) from None
         raise

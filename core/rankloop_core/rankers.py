@@ -9,8 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rankloop_core.config.columns import LOCATION_FEATURES
+from rankloop_core.config.signals import is_derived
 from rankloop_core.partitions import search_sizes
 from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.proto.signals_pb2 import Signals
 from rankloop_core.rows import Rows, Scorer
 from rankloop_core.values.columns import Values, categories
 
@@ -50,3 +52,14 @@ def feature_names(model: Model) -> tuple[list[str], list[str]]:
     categorical = dict.fromkeys([*(feature.name for feature in model.categorical), place.city])
     unread = ("", *LOCATION_FEATURES)
     return [n for n in numeric if n not in unread], [n for n in categorical if n not in unread]
+
+
+def source_columns(model: Model) -> list[str]:
+    """What rows must have besides their ids, so that all the model's features can be worked out."""
+    numeric, categorical = feature_names(model)
+    signals = Signals.FromString(model.signals)
+    keys = [name for rate in signals.rates for name in (*rate.by, *rate.group)]
+    compared = *signals.affinities, *signals.skip_affinities
+    keys += [name for name in compared if name not in signals.listing]
+    behind = [name for name in keys if not name.startswith("event.")]
+    return [name for name in dict.fromkeys(numeric + categorical + behind) if not is_derived(name)]

@@ -10,6 +10,7 @@ from rankloop_core.records.pointer import Pointer, Snapshot
 from rankloop_core.records.prices import CurrentPrices, PriceVerdict
 from rankloop_core.records.readings import Readings
 from rankloop_core.records.runs import Run
+from rankloop_core.records.signals import CurrentRates
 from rankloop_core.records.verdict import Verdict, verdict_key
 from rankloop_core.store import Store, layout
 from rankloop_deploy.moves import make_move, update_pointer
@@ -149,6 +150,15 @@ def serve_prices(store: Store, verdict: PriceVerdict) -> bool:
 
     current = update_record(store, layout.CURRENT_PRICES(), change, CurrentPrices())
     return current.version == verdict.version
+
+
+def serve_rates(store: Store, rates: CurrentRates) -> bool:
+    """Point hosts at these tables, unless theirs are of a later run. True if they now use them."""
+
+    def change(old: CurrentRates) -> CurrentRates:
+        return old if old.day and rates.day and old.day > rates.day else rates
+
+    return update_record(store, layout.CURRENT_RATES(), change, CurrentRates()) == rates
 
 
 def mark_pruning(store: Store, choose: Callable[[Pointer], Collection[str]]) -> Pointer:

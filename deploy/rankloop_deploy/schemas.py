@@ -15,6 +15,7 @@ from pydantic_core.core_schema import NullableSchema
 from rankloop_core.records.hosts import HostReport
 from rankloop_core.records.pointer import Pointer
 from rankloop_core.records.prices import CurrentPrices
+from rankloop_core.records.signals import CurrentRates
 
 
 class _ForJava(GenerateJsonSchema):
@@ -33,7 +34,7 @@ def schema_files() -> dict[str, str]:
             record.model_json_schema(schema_generator=_ForJava), indent=2
         )
         + "\n"
-        for record in (Pointer, HostReport, CurrentPrices)
+        for record in (Pointer, HostReport, CurrentPrices, CurrentRates)
     }
 
 

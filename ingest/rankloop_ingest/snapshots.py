@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from rankloop_core.config import Config
 from rankloop_core.config.columns import column_key, list_item
-from rankloop_core.config.signals import affinity_columns, is_personal, uses_coview
+from rankloop_core.config.signals import compared_columns, is_derived, uses_coview
 from rankloop_core.proto import snapshot_pb2 as pb
 from rankloop_core.proto.signals_pb2 import Pricing
 from rankloop_core.records.snapshots import SNAPSHOT_FORMAT
@@ -64,7 +64,7 @@ def read_snapshot_table(path: Path, config: Config) -> pb.Snapshot:
             request_numbers=[
                 column_key(name)
                 for name in config.features.inputs.numeric
-                if not values.has(name) and not is_personal(name)
+                if not values.has(name) and not is_derived(name)
             ],
             missing_spellings=config.logs.null,
             decimal_marks=_decimal_marks(values, config),
@@ -83,7 +83,7 @@ def _needed(config: Config) -> list[str]:
     roles = config.search.columns
     needed = [roles.listing, roles.latitude, roles.longitude, roles.city]
     needed += [getattr(roles, role) for role in sorted(roles.model_fields_set)]
-    needed += affinity_columns(config.features)
+    needed += compared_columns(config.features, config.logs)
     if uses_coview(config.features):  # a host finds a new listing's start by these
         needed += filter(None, (config.logs.columns.market, *config.signals.coview.alike))
     if pricing := config.signals.pricing:

@@ -16,7 +16,7 @@ from rankloop_core.records.pointer import read_pointer
 from rankloop_core.records.runs import Partition, Run, current_run, start_run
 from rankloop_core.store import Store, layout
 from rankloop_core.window import Window
-from rankloop_model.signals.periods import with_guest_history
+from rankloop_model.signals.periods import with_derived_features
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def run_record(
     recipe = recipe.with_engine_inputs({name for part in partitions for name in part.columns})
     content = [(part.day, part.digest) for part in partitions]
     parent = _parent(store, recipe, day) if recipe.model.warm_start else None
-    derived, logged = with_guest_history(day, recipe, partitions)
+    derived, logged = with_derived_features(day, recipe, partitions)
     code = code_of(recipe)
     return Run(
         id=name_of(day, recipe, content, excluded, parent, *code.values()),

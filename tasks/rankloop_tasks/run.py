@@ -6,7 +6,7 @@ from datetime import date
 from pydantic import Field
 
 from rankloop_core.config import Config
-from rankloop_core.config.signals import personal_features, uses_coview
+from rankloop_core.config.signals import derived_features, uses_coview
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import Value
 from rankloop_core.records.pointer import read_pointer
@@ -23,6 +23,7 @@ from rankloop_tasks.stages.gate import gate
 from rankloop_tasks.stages.history import history
 from rankloop_tasks.stages.price import price
 from rankloop_tasks.stages.push import Pushed, push
+from rankloop_tasks.stages.rates import rates
 from rankloop_tasks.stages.rollout import Decided, decide
 from rankloop_tasks.stages.train import train
 from rankloop_validation.checks.findings import Failure
@@ -79,6 +80,8 @@ def _from_logs_to_push(store: Store, config: Config, run: Run, by: str) -> Ran:
         if not checked.passed:
             return _stopped(checked, read_pointer(store).live_version)
         log.info("check    %s", checked)
+        if (published := rates(store, run)).published or run.recipe.features.rates:
+            log.info("rates    %s", published)
         if run.recipe.signals.pricing:
             log.info("price    %s", price(store, run))
         log.info("train    %s", train(store, run))
@@ -98,7 +101,7 @@ def derive_features(store: Store, run: Run) -> None:
     """The optional stages before `build`. Each runs only if the config uses its signal."""
     if uses_coview(run.recipe.features):
         log.info("coview   %s", coview(store, run))
-    if personal_features(run.recipe.features):
+    if derived_features(run.recipe.features):
         log.info("history  %s", history(store, run))
 
 

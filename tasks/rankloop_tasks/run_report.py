@@ -19,7 +19,7 @@ from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Verdict
 from rankloop_core.store import Store, layout
 from rankloop_deploy.outcome import can_override, what_became_of
-from rankloop_tasks.scoring import java_ranker
+from rankloop_tasks.scoring import rankers_of
 from rankloop_tasks.stages.check import checks_section, stored_check
 from rankloop_validation.reports.live_section import live_section, with_live_section
 
@@ -92,10 +92,12 @@ def _explain(store: Store, run: Run, verdict: Verdict) -> Markup:
     if verdict.against and verdict.baseline == "the live model":  # which it may no longer be
         baseline = read_model(store, verdict.against)[1]
         return explanation_section(
-            store, run, java_ranker, candidate, baseline, f"model {verdict.against}"
+            store, run, rankers_of(store, run), candidate, baseline, f"model {verdict.against}"
         )
     first = baseline_of(store, run, read_pointer(store).model_copy(update={"live": None}))
-    return explanation_section(store, run, java_ranker, candidate, first.model, first.name)
+    return explanation_section(
+        store, run, rankers_of(store, run), candidate, first.model, first.name
+    )
 
 
 def _optional(name: str, section: Callable[[], Markup]) -> Markup:

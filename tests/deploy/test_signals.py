@@ -3,19 +3,16 @@
 import os
 import random
 from contextlib import ExitStack
-from functools import partial
 
 import numpy as np
 import pytest
 
-from rankloop_core.partitions import load_partitions, open_partition
+from rankloop_core.partitions import open_partition
 from rankloop_core.proto.signals_pb2 import Signals
 from rankloop_core.records.models import read_model
 from rankloop_core.records.runs import current_run
-from rankloop_core.sql import open_engine
 from rankloop_ingest.logs.health import log_health
-from rankloop_model.signals.guest_history import affinities, earlier_columns
-from rankloop_model.signals.similarity import similarities
+from rankloop_model.signals.guest_history import recall
 from rankloop_tasks.commands.compare import compare
 from rankloop_tasks.commands.explain import explain_model
 from rankloop_tasks.commands.publish import publish
@@ -130,12 +127,9 @@ def test_training_and_the_gate_work_out_the_very_features_that_were_served(loop)
     with (
         open_partition(site.store, run.partitions[-1], run.recipe) as stored,
         java_ranker(file) as java,
-        open_engine() as engine,
     ):
-        values, columns = stored.values, partial(earlier_columns, recipe=run.recipe)
-        load_partitions(engine, site.store, run.partitions[-1:], run.recipe, columns)
-        vectors = Signals.FromString(java.model.signals).vectors
-        derived = similarities(values, vectors) | affinities(engine, values, run.recipe)
+        values, signals = stored.values, Signals.FromString(java.model.signals)
+        derived = recall(site.store, run.logged[-1:], run.recipe, signals, values).features
         for name in PERSONAL:
             served = values.numbers(name).astype(np.float32)
             np.testing.assert_array_equal(derived[name].to_numpy(zero_copy_only=False), served)

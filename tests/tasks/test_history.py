@@ -54,6 +54,7 @@ def test_what_serving_logged_stands(site):
         return {"history.clicked": clicked, "affinity.room": share}
 
     rows = page("s1", "4 10:00", "a", **logged("", "")) + page("s2", "5 10:00", **logged("[]", ""))
+    rows += page("s0", "5 10:30", "c", **logged("[]", ""))
     rows += page("s3", "5 11:00", **logged('["c"]', "")) + page("s4", "5 12:00", **logged("", 0.25))
     found = derived(personal(site), rows + page("s5", "5 13:00", **logged("[broken", "")))
     shares = [found[search, "a"]["affinity.room"] for search in ("s2", "s3", "s4", "s5")]
@@ -117,3 +118,22 @@ def test_a_config_that_cannot_give_a_signal_is_refused(site, change, words):
     personal(site).configure(**change)
     with pytest.raises(UsageError, match=words):
         _ = site.config
+
+
+def test_skipped_listings_and_the_listing_itself_have_affinities_too(site):
+    rows = page("s1", "3 10:00", "d") + page("s2", "5 10:00", listings="acd")
+    found = derived(personal(site, ["affinity.skipped.room", "affinity.listing"]), rows)
+    shares = [found["s2", each]["affinity.skipped.room"] for each in "acd"]
+    assert shares == pytest.approx([2 / 3, 1 / 3, 1 / 3])
+    assert [found["s2", each]["affinity.listing"] for each in "acd"] == [0, 0, 1]
+
+
+def test_affinity_takes_a_lists_items_and_the_value_that_a_listing_had_when_it_was_clicked(site):
+    def shown(search, time, clicks, *tags):
+        rows = page(search, time, clicks, "abcd"[: len(tags)])
+        return [row | {"tags": own} for row, own in zip(rows, tags, strict=True)]
+
+    rows = shown("s1", "3 10:00", "abc", "x|y", "{x}", "[]")
+    rows += shown("s2", "5 10:00", "", "z", "x", "['y', 'z']", "x, y")
+    found = derived(personal(site, ["affinity.tags"]), rows)
+    assert [found["s2", each]["affinity.tags"] for each in "abcd"] == [0, 1, 0.25, 0]

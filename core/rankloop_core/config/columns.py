@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Container
 from functools import lru_cache
-from typing import Annotated, Any, Final, Self
+from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rankloop_core.config.section import Section
 from rankloop_core.values.spelling import ITEM_SEPARATORS
@@ -84,6 +84,7 @@ class Columns(Section):
 
 
 CLICKED_AT = "event.clicked_at"
+BOOKED_AT = "event.booked_at"
 
 UNSHOWN = "event.unshown"
 """In the first row of a search that explores: the candidates that it did not show.
@@ -114,8 +115,31 @@ class LocationColumns(Section):
         return self
 
 
+RATES = "rates."
+MAX_RATE_KEYS = 10_000_000
+
+
+class Rate(Section):
+    """How often the impressions with the same values in `by` have lately had an event."""
+
+    name: str = Field(pattern=r"^[a-z0-9_]+$", max_length=64)
+    event: Literal["click", "booking"]
+    by: tuple[ColumnName, ...] = Field(min_length=1, max_length=8)
+    days: int = Field(28, ge=1, le=366)
+    group: tuple[ColumnName, ...] | None = Field(None, max_length=8)
+    """A rate is shrunk towards that of the rows with the same values here. None is the market."""
+    max_keys: int = Field(MAX_RATE_KEYS, ge=1, le=MAX_RATE_KEYS)
+
+
+def rate_features(name: str) -> tuple[str, str]:
+    """The features that a rate gives: the smoothed rate, and the count of its events."""
+    return f"{RATES}{name}", f"{RATES}{name}.count"
+
+
 class Features(Section):
-    numeric: tuple[ColumnName, ...] = ()
+    rates: tuple[Rate, ...] = Field((), max_length=32)
+    numeric: tuple[ColumnName, ...] = Field((), validate_default=True)
+    """With the features of `rates`, whether or not the config lists them."""
     categorical: tuple[ColumnName, ...] = ()
     static: tuple[ColumnName, ...] = ()
     location: LocationColumns | None = None
@@ -142,6 +166,13 @@ class Features(Section):
             numeric=tuple(name for name in self.numeric if (name in self.static) == static),
             categorical=tuple(name for name in self.categorical if (name in self.static) == static),
         )
+
+    @field_validator("numeric")
+    @classmethod
+    def _with_rates(cls, numeric: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        rates = info.data.get("rates", ())
+        given = [feature for rate in rates for feature in rate_features(rate.name)]
+        return (*(name for name in numeric if name not in given), *given)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -54,7 +54,7 @@ class Run(Record):
     sources: dict[str, str]
     """The SHA-256 of each log file behind the partitions."""
     logged: tuple[Partition, ...] = ()
-    """With features from guests' clicks: what `partitions` are derived from, earlier days too."""
+    """With features from behaviour: what `partitions` are derived from, earlier days too."""
     parent: str | None = None
     """The model whose weights a warm start begins from."""
     code: dict[str, str] = Field(default_factory=dict)
@@ -99,6 +99,15 @@ def current_run(store: Store, day: date) -> Run | None:
     """The run that the day's last `extract` froze, or None if there was none."""
     run_id = current_run_id(store, day)
     return read_record(store, layout.RUN(day=day, run=run_id), Run) if run_id else None
+
+
+def latest_run(store: Store) -> Run:
+    """The last that has any logs, since a run can be started for any day."""
+    fields = (layout.CURRENT_RUN.parse(entry.key) for entry in store.entries(layout.RUN.folder()))
+    for day in sorted((date.fromisoformat(each["day"]) for each in fields if each), reverse=True):
+        if (run := current_run(store, day)) and run.partitions_on(run.window.days):
+            return run
+    raise RefusedError('The store has no run with logs. Run "rankloop run" first.')
 
 
 def start_run(store: Store, run: Run) -> Run:

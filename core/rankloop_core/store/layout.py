@@ -66,6 +66,9 @@ SERVED_SCORES = Key("profiles/day={day}/{digest}.json")
 PLAN = Key("plans/day={day}/{digest}.json")
 VECTORS_MANIFEST = Key("signals/coview/day={day}/{version}.json")
 VECTORS = Key("signals/coview/day={day}/{version}.pb")
+RATE_COUNTS = Key("signals/counts/day={day}/{digest}.parquet")
+RATE_TABLE = Key("signals/rates/day={day}/{version}.pb")
+SERVED_SIGNALS = Key("signals/served/day={day}/{digest}.json")
 PRICE_VERDICT = Key("signals/prices/day={day}/{version}.json")
 PRICE_TABLE = Key("signals/prices/day={day}/{version}.pb")
 
@@ -89,12 +92,14 @@ MODEL_MANIFEST = Key("models/{version}/manifest.json")
 CURVES = Key("models/{version}/curves.tfevents")  # TensorBoard finds its files by "tfevents"
 SNAPSHOT = Key("snapshots/{version}/snapshot.pb")
 CURRENT_PRICES = Key("signals/prices/current.json")
+CURRENT_RATES = Key("signals/rates/current.json")
 
 S3_PROBE = Key("conditional-write-probe")
 DOCTOR_PROBE = Key("doctor/{name}")
 
 DERIVED = (ACTIONS, PARTITION, MERGE, CREDITED, DATASET, BLOCKS, STATIC_TABLE, PROFILE,
-           SERVED_SCORES, PLAN, VECTORS_MANIFEST, VECTORS, PRICE_VERDICT, PRICE_TABLE)  # fmt: skip
+           SERVED_SCORES, PLAN, VECTORS_MANIFEST, VECTORS, RATE_COUNTS, RATE_TABLE, SERVED_SIGNALS,
+           PRICE_VERDICT, PRICE_TABLE)  # fmt: skip
 """What a stage can make again, so `prune` may delete it."""
 
 VERSIONED = (MODEL, MODEL_MANIFEST, CURVES, SNAPSHOT)

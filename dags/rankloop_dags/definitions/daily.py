@@ -3,7 +3,7 @@
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Context, CronDataIntervalTimetable, Param, TriggerRule, chain
 
-from rankloop_core.config.signals import personal_features, uses_coview
+from rankloop_core.config.signals import derived_features, uses_coview
 from rankloop_dags.conventions import Loop
 from rankloop_dags.operators.approval import approve
 from rankloop_dags.operators.branches import (
@@ -49,11 +49,12 @@ def daily_dag(loop: Loop) -> DAG:
             *fan_out(loop, "days", "merge_days"),
             command(loop, "extract", trigger_rule=AFTER_FAN_OUT),
             *([command(loop, "coview")] if uses_coview(features) else []),
-            *([command(loop, "history")] if personal_features(features) else []),
+            *([command(loop, "history")] if derived_features(features) else []),
             *fan_out(loop, "datasets", "build_datasets"),
             command(loop, "build", trigger_rule=AFTER_FAN_OUT),
             needs_model(loop),
             checked := command(loop, "check"),
+            *([command(loop, "rates")] if features.rates else []),
             command(loop, "train", **settings.train.model_dump(exclude_none=True)),
             command(loop, "gate"),
             verdict(loop),

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from rankloop_core.config.columns import column_for, column_key
 from rankloop_core.config.recipe import Recipe
-from rankloop_core.config.signals import OWN_PRICE, affinity_columns
+from rankloop_core.config.signals import OWN_PRICE, affinity_columns, rate_columns
 from rankloop_core.values.columns import Values
 
 ColumnType = Literal["key", "number", "time"]
@@ -19,7 +19,8 @@ def column_types(recipe: Recipe) -> dict[str, ColumnType]:
     signals, pricing = recipe.signals, recipe.signals.pricing
     wanted: dict[ColumnType, list[str | None]] = {
         "key": [roles.search, roles.listing, roles.guest, roles.market, *features.categorical,
-                *affinity_columns(recipe.features), *signals.coview.alike],
+                *affinity_columns(recipe.features), *signals.coview.alike,
+                *rate_columns(recipe.features, recipe.logs)],
         "number": [roles.booked, roles.clicked, roles.randomised, roles.position, roles.price,
                    roles.score, *features.numeric, *recipe.formula, recipe.gate.new_if_zero,
                    model.label_weight, model.long_views.column if model.long_views else None,

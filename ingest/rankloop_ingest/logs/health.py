@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 from rankloop_core.config import Config
-from rankloop_core.config.signals import is_personal
+from rankloop_core.config.signals import is_derived
 from rankloop_core.errors import RefusedError
 from rankloop_core.log_files import LogFolder, find_logs
 from rankloop_core.log_names import has_table_ending
@@ -47,9 +47,9 @@ def log_health(config: Config, today: date) -> tuple[str, list[str]]:
     if not any(merge.partition.rows for merge in merges):
         raise RefusedError(f"No row can be used: {faults[0]}. Fix the file or the config.")
     named = [*config.logs.columns.named, *config.features.inputs.names]
-    named += config.signals.logged_columns(config.features)
+    named += config.signals.logged_columns(config.logs, config.features)
     columns = sorted({name for merge in merges for name in merge.partition.columns})
-    require_columns(newest.key, [name for name in named if not is_personal(name)], columns)
+    require_columns(newest.key, [name for name in named if not is_derived(name)], columns)
     warnings = [f"Set aside: {fault}" for fault in faults[:3]]
     warnings += [f"Not read: {reason}" for reason in passed_over]
     if today - last > _STALE:

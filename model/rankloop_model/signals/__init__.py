@@ -1,1 +1,1 @@
-"""The models behind the signals: listing vectors, demand and prices. NumPy and SciPy only."""
+"""The signals: rates, affinity, listing vectors, demand and prices. NumPy and SciPy only."""

@@ -4,77 +4,115 @@ What a host logged always stands, because it is what serving saw. The rest is wo
 clicks that came strictly before the search, and from vectors fitted on earlier days.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankloop_core.arrays import Flags, Ints
 from rankloop_core.config.recipe import Recipe
-from rankloop_core.config.signals import (
-    AFFINITY,
-    HISTORY_COLUMNS,
-    HistorySettings,
-    affinity_columns,
-    personal_features,
-)
-from rankloop_core.partitions import own_columns
+from rankloop_core.config.signals import AFFINITY, HISTORY_COLUMNS, SKIP_AFFINITY
+from rankloop_core.partitions import load_partitions, own_columns, search_sizes
 from rankloop_core.proto import signals_pb2 as pb
-from rankloop_core.sql import Engine, identifier
-from rankloop_core.values.columns import Values, decoded
+from rankloop_core.records.runs import Partition
+from rankloop_core.sql import Engine, identifier, open_engine
+from rankloop_core.store import Store
+from rankloop_core.values.columns import Values, coded, decoded
+from rankloop_model.signals.affinity import affinity
 from rankloop_model.signals.clicks import click_columns
 from rankloop_model.signals.similarity import listings_in, similarities
 
 
-def earlier_columns(values: Values, recipe: Recipe) -> dict[str, object]:
-    """What the table `impressions` must have of the days on which a guest may have clicked."""
-    alike = {AFFINITY + name: values.keys(name) for name in affinity_columns(recipe.features)}
-    return click_columns(values, recipe) | alike
+@dataclass(frozen=True)
+class Recalled:
+    """What is worked out for some rows."""
+
+    histories: dict[str, pa.Array]
+    """HISTORY_COLUMNS."""
+    features: dict[str, pa.Array]
+    """The affinities and the similarities, whatever was logged for them."""
+    whole: Flags
+    """Whether the logs show how each listing came into the row's history."""
 
 
-def personal_columns(
-    engine: Engine, values: Values, recipe: Recipe, vectors: pb.Vectors | None
-) -> dict[str, pa.Array]:
-    """For a partition's rows: HISTORY_COLUMNS, and each feature that is worked out from them."""
-    engine.db.register("logged", own_columns(values, nth=np.arange(values.length)))
-    _create_histories(engine, recipe.signals.history)
-    histories = {
-        name: _unless_logged(values, decoded(values.trimmed(name)), derived)
-        for name, derived in _histories(engine).items()
-    }
-    values = values.with_columns(histories)
-    derived = similarities(values, vectors) | affinities(engine, values, recipe)
-    return histories | {
-        name: _unless_logged(values, pa.array(values.finite(name), from_pandas=True), derived[name])
-        for name in personal_features(recipe.features)
-    }
+def recall(
+    store: Store, sources: Sequence[Partition], recipe: Recipe, signals: pb.Signals, values: Values
+) -> Recalled:
+    """From the clicks in `sources`, which must be at least one. A logged history stands."""
+
+    whole, features = np.ones(values.length, bool), {}
+    with open_engine() as engine:
+        earlier = partial(_earlier_columns, recipe=recipe, signals=signals)
+        load_partitions(engine, store, sources, recipe, earlier)
+        engine.db.register("logged", own_columns(values, nth=np.arange(values.length)))
+        _create_histories(engine, signals.history, recipe.signals.history.click_delay_minutes)
+        histories = {
+            name: unless_logged(values, decoded(values.trimmed(name)), derived)
+            for name, derived in _histories(engine).items()
+        }
+        values = values.with_columns(histories)
+        wanted = {AFFINITY: signals.affinities, SKIP_AFFINITY: signals.skip_affinities}
+        for listed, (prefix, names) in zip(HISTORY_COLUMNS, wanted.items(), strict=True):
+            if names:
+                seen, history = _as_seen(engine, values, listed, names)
+                whole &= ~np.isin(history, seen.filter(pc.field("nth").is_null())["history"])
+                for name in names:
+                    own = seen[AFFINITY + name].combine_chunks(), seen["history"].to_numpy()
+                    lists = False if name in signals.listing else name in signals.lists or None
+                    offered = _keys(values, name, signals)
+                    features[prefix + name] = affinity(offered, history, *own, lists=lists)
+    features |= similarities(values, signals.vectors if signals.HasField("vectors") else None)
+    return Recalled(histories, features, whole)
 
 
-def affinities(engine: Engine, values: Values, recipe: Recipe) -> dict[str, pa.Array]:
-    """For each column, the share of the guest's clicked listings that have the row's value of it.
+def _earlier_columns(rows: Values, recipe: Recipe, signals: pb.Signals) -> dict[str, object]:
+    """Values can be long, and only those of pages with a click are ever needed."""
+    columns, sizes = click_columns(rows, recipe), search_sizes(rows)
+    search = np.repeat(np.arange(len(sizes)), sizes)
+    unclicked = np.bincount(search, np.asarray(columns["clicked"]))[search] == 0
+    kept = pa.array(np.arange(rows.length), mask=unclicked)
+    compared = *signals.affinities, *signals.skip_affinities
+    return columns | {AFFINITY + name: _keys(rows, name, signals).take(kept) for name in compared}
 
-    A listing's value is the last that it has in the table `impressions`.
+
+def _keys(rows: Values, name: str, signals: pb.Signals) -> pa.Array:
+    return rows.logged("_rl_listing") if name in signals.listing else rows.keys(name)
+
+
+def _as_seen(
+    engine: Engine, values: Values, listed: str, columns: Sequence[str]
+) -> tuple[pa.Table, Ints]:
+    """Each listing of each `history` with its values, and each row's history.
+
+    The values are those on the page of the last click that was on or below the listing, the guest's
+    `nth`. A logged history can hold a click that has no time, and is presumed to come later.
     """
-    shares = {}
-    for name in affinity_columns(recipe.features):
-        clicks, history = listings_in(values, HISTORY_COLUMNS[0])
-        rows = {"history": history, "value": values.keys(name), "nth": np.arange(values.length)}
-        engine.db.register("candidates", pa.table(rows))
-        engine.db.register("liked", clicks)
-        shares[AFFINITY + name] = engine.table(f"""
-            WITH known AS (SELECT _rl_listing AS listing,
-                    arg_max({identifier(AFFINITY + name)}, (_rl_time, _rl_search)) AS value
-                FROM impressions GROUP BY ALL),
-            counts AS (SELECT history, value, count(*) AS alike FROM liked
-                JOIN known USING (listing) WHERE value IS NOT NULL GROUP BY ALL),
-            totals AS (SELECT history, sum(alike) AS total FROM counts GROUP BY ALL)
-            SELECT CASE WHEN value IS NOT NULL THEN (coalesce(alike, 0) / total)::FLOAT END
-            FROM candidates LEFT JOIN counts USING (history, value) LEFT JOIN totals USING (history)
-            ORDER BY nth""")[0].combine_chunks()
-    return shares
+    listings, text = listings_in(values, listed)
+    search = coded(values.logged("_rl_search")).indices.to_numpy().astype(np.int64)
+    _, first, history = np.unique(search << 32 | text, return_index=True, return_inverse=True)
+    own = own_columns(values.take(first), history=np.arange(len(first)), text=text[first])
+    engine.db.register("histories", own)
+    engine.db.register("listings", listings.rename_columns(["text", "listing"]))
+    selected = ", ".join(identifier(AFFINITY + name) for name in columns)
+    last = "(SELECT guest, listing, {} AS time, max(nth) AS nth FROM passed GROUP BY ALL)".format
+    return engine.table(f"""
+        SELECT history, nth, {selected} FROM (
+            SELECT history, whose AS guest, which AS listing, coalesce(known.nth, early.nth) AS nth
+            FROM (SELECT history, _rl_guest AS whose, _rl_time AS now, listing AS which
+                FROM histories JOIN listings USING (text))
+            ASOF LEFT JOIN {last("time")} AS known
+                ON whose = known.guest AND which = known.listing AND now > known.time
+            ASOF LEFT JOIN {last("born")} AS early
+                ON whose = early.guest AND which = early.listing AND now >= early.time)
+        LEFT JOIN (SELECT guest, nth, page FROM clicks) USING (guest, nth)
+        LEFT JOIN (SELECT *, _rl_listing AS listing FROM seen) USING (guest, page, listing)
+        """), history
 
 
-def _unless_logged(values: Values, logged: pa.Array, derived: pa.Array) -> pa.Array:
+def unless_logged(values: Values, logged: pa.Array, derived: pa.Array) -> pa.Array:
     """A host logs a missing value on purpose, so a ranker that logs a feature has the last word."""
     stands = np.asarray(logged.is_valid())
     if values.has("event.search"):
@@ -87,13 +125,13 @@ def _unless_logged(values: Values, logged: pa.Array, derived: pa.Array) -> pa.Ar
     return pc.if_else(stands, logged, derived.cast(logged.type))
 
 
-def _create_histories(engine: Engine, bounds: HistorySettings) -> None:
-    """Create `clicked` and `skipped`, with a list for each search that has a history.
+def _create_histories(engine: Engine, bounds: pb.HistoryBounds, delay_minutes: float) -> None:
+    """Create `clicks`, the listings `passed` on the way to each, and each search's two lists.
 
     A click without a time is known from the latest moment at which it may have come (`time`), and
     ages from the earliest (`born`), so that it counts only while a host would surely have had it.
     """
-    presumed = f"_rl_time + to_seconds({60 * bounds.click_delay_minutes})"
+    presumed = f"_rl_time + to_seconds({60 * delay_minutes})"
     engine.db.execute(f"""
         CREATE VIEW searches AS
         SELECT _rl_search AS search, min(_rl_guest) AS guest, min(_rl_time) AS time
@@ -109,6 +147,11 @@ def _create_histories(engine: Engine, bounds: HistorySettings) -> None:
                 greatest(coalesce(clicked_at, {presumed}), _rl_time) AS time,
                 greatest(clicked_at, _rl_time) AS born
             FROM seen WHERE clicked);
+
+        CREATE VIEW passed AS
+        SELECT guest, _rl_listing AS listing, time, born, nth
+        FROM clicks JOIN (SELECT guest, page, _rl_listing, _rl_rank FROM seen) USING (guest, page)
+        WHERE _rl_listing = clicks.listing OR _rl_rank BETWEEN rank - {bounds.skips} AND rank;
 
         CREATE TABLE recent AS
         SELECT search, guest, page, listing, rank, nth FROM (

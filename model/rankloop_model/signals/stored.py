@@ -1,15 +1,26 @@
 """Listing vectors in the store, and the part of a model or a snapshot that tells of signals."""
 
 from datetime import date
+from typing import Any
 
 from rankloop_core.config.recipe import Recipe
-from rankloop_core.config.signals import affinity_columns, personal_features
+from rankloop_core.config.signals import (
+    AFFINITY,
+    SKIP_AFFINITY,
+    affinity_columns,
+    id_names,
+    list_columns,
+    personal_features,
+)
 from rankloop_core.errors import RefusedError
 from rankloop_core.proto import signals_pb2 as pb
 from rankloop_core.records import Record, read_record, read_verified
 from rankloop_core.records.runs import Run
 from rankloop_core.store import Store
 from rankloop_model.signals.periods import SIGNALS_FORMAT, Period, periods_of
+from rankloop_model.signals.rate_tables import rates_of
+
+_LATER_FORMAT = 2
 
 
 class VectorsManifest(Record):
@@ -47,20 +58,26 @@ def read_vectors(store: Store, period: Period) -> pb.Vectors | None:
 
 
 def signals_of(recipe: Recipe) -> pb.Signals | None:
-    """Without vectors. None if no feature comes from guests' clicks."""
+    """Without vectors and rates. None if no feature comes from guests' clicks."""
     if not personal_features(recipe.features):
         return None
     history = recipe.signals.history
     return pb.Signals(
         format=SIGNALS_FORMAT,
         history=pb.HistoryBounds(clicks=history.clicks, skips=history.skips, days=history.days),
-        affinities=affinity_columns(recipe.features),
+        affinities=affinity_columns(recipe.features, AFFINITY),
+        skip_affinities=affinity_columns(recipe.features, SKIP_AFFINITY),
+        lists=list_columns(recipe.features),
+        **_ids(recipe),
     )
 
 
 def candidate_signals(store: Store, run: Run) -> bytes:
     """For `Model.signals`: with the newest vectors that passed, and know nothing of the holdout."""
-    if (signals := signals_of(run.recipe)) is None:
+    signals, rates = signals_of(run.recipe) or pb.Signals(**_ids(run.recipe)), rates_of(run.recipe)
+    if rates or signals.skip_affinities:
+        signals.MergeFrom(pb.Signals(format=_LATER_FORMAT, rates=rates))
+    if not signals.format:
         return b""
     early = [period for period in periods_of(run) if period.first_day <= run.window.holdout[0]]
     for period in reversed(early):
@@ -68,3 +85,7 @@ def candidate_signals(store: Store, run: Run) -> bytes:
             signals.vectors.CopyFrom(vectors)
             break
     return signals.SerializeToString()
+
+
+def _ids(recipe: Recipe) -> dict[str, Any]:
+    return {role: id_names(role, recipe.logs) for role in ("listing", "guest")}

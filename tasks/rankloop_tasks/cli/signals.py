@@ -19,11 +19,20 @@ def coview(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = Fals
 
 @app.command()
 def history(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Before build: work out the features that come from guests' earlier clicks."""
+    """Before build: work out the features that come from earlier clicks and bookings."""
     store, settings = opened(config)
     from rankloop_tasks.stages.history import history
 
     report(history(store, frozen_run(store, settings, day)), as_json)
+
+
+@app.command()
+def rates(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """After check: publish the rate tables that hosts need for the next two days."""
+    store, settings = opened(config)
+    from rankloop_tasks.stages.rates import rates
+
+    report(rates(store, frozen_run(store, settings, day)), as_json)
 
 
 @app.command()

@@ -21,7 +21,7 @@ from rankloop_core.store import Store
 from rankloop_core.wording import span
 from rankloop_model.training.runtime import load_tensorflow
 from rankloop_tasks.run import derive_features
-from rankloop_tasks.scoring import java_ranker
+from rankloop_tasks.scoring import rankers_of
 from rankloop_tasks.stages.build import build
 from rankloop_tasks.stages.extract import prepare
 from rankloop_tasks.stages.gate import baseline_of
@@ -57,7 +57,7 @@ def compare(
     trials, propensities = [], None
     for kind in kinds:
         model, seconds = _train(store, run, kind)
-        trial, fitted = measure_trial(store, run, model, seconds, samples, java_ranker)
+        trial, fitted = measure_trial(store, run, model, seconds, samples, rankers_of(store, run))
         trials.append(trial)
         propensities = propensities or _as_the_gate(store, run, model, fitted)
         log.info("%s took %.1f s to train.", kind, seconds)
@@ -113,5 +113,5 @@ def _as_the_gate(store: Store, run: Run, model: Model, propensities: Propensitie
         return propensities
     partitions = run.partitions_on(run.window.holdout)
     return score_holdout(
-        store, run, partitions, model.SerializeToString(), served, None, java_ranker
+        store, run, partitions, model.SerializeToString(), served, None, rankers_of(store, run)
     )[1]

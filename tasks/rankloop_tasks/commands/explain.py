@@ -11,7 +11,7 @@ from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.runs import Run, current_run
 from rankloop_core.store import Store, layout
 from rankloop_core.wording import span
-from rankloop_tasks.scoring import java_ranker
+from rankloop_tasks.scoring import rankers_of
 from rankloop_validation.explain.explanation import Change, Explanation
 from rankloop_validation.explain.findings import findings
 from rankloop_validation.reports.explanation import page
@@ -59,7 +59,7 @@ def explain_model(
     run = _run_for(store, manifest, day)
     against, title = _counterpart(store, pointer, version)
     theirs = read_model(store, against)[1] if against else None
-    found = findings(store, run, java_ranker, file, theirs, title, city)
+    found = findings(store, run, rankers_of(store, run), file, theirs, title, city)
 
     out = out or Path(f"explain-{version}.html")
     days = span(partition.day for partition in run.partitions_on(run.window.holdout))

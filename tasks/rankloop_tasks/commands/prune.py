@@ -12,6 +12,7 @@ from rankloop_core.records.datasets import Dataset, dataset_key
 from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.prices import price_keys
 from rankloop_core.records.runs import Run, current_run_id
+from rankloop_core.records.signals import read_rates
 from rankloop_core.store import Entry, Store, layout
 from rankloop_deploy.registry import mark_pruning
 from rankloop_ingest.logs.merge import Merge
@@ -48,6 +49,7 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     to_delete = mark_pruning(store, lambda pointer: unused - _needed(pointer, settings)).pruning
     used = {key for run in runs for key in (*_keys_of(run), *signal_keys(run))}
     used.update(price_keys(store), remembered_profiles(store))
+    used.update(_rate_tables(store, runs, derived))
     used |= {entry.key for entry in derived if entry.modified >= cutoff}
     # Files are named by their content, so a new manifest can name an old one.
     used |= {key for manifest in used for key in _named_by(store, manifest)}
@@ -61,6 +63,16 @@ def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
     return Pruned(
         models=tuple(sorted(models)), files=len(files), bytes=sum(entry.size for entry in files)
     )
+
+
+def _rate_tables(store: Store, runs: list[Run], derived: list[Entry]) -> Iterator[str]:
+    """Those that hosts use, and those that the logs of the last run's window can name."""
+    current = read_rates(store).tables
+    yield from (layout.RATE_TABLE(day=table.day, version=table.version) for table in current)
+    first = max(runs, key=lambda run: run.day).window.days[0] if runs else date.max
+    for entry in derived:
+        if (fields := layout.RATE_TABLE.parse(entry.key)) and fields["day"] >= str(first):
+            yield entry.key
 
 
 def _needed(pointer: Pointer, settings: RetentionSettings) -> set[str]:

@@ -1,28 +1,37 @@
 """`rankloop score`: score a file of impressions with a stored model."""
 
+import logging
 import shutil
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rankloop_core.config import Config
-from rankloop_core.config.columns import ENGINE_INPUTS
+from rankloop_core.config.columns import ENGINE_INPUTS, RATES
 from rankloop_core.disk import writing_to
 from rankloop_core.errors import RefusedError
 from rankloop_core.proto.model_pb2 import Model
-from rankloop_core.rankers import Ranker, feature_names
+from rankloop_core.rankers import Ranker, feature_names, source_columns
 from rankloop_core.records.models import read_model
 from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.runs import Run, latest_run
 from rankloop_core.sql import Engine, literal, open_engine
 from rankloop_core.store import Store
+from rankloop_core.values.columns import LazyColumns, Values
 from rankloop_ingest.logs.impression_file import load_impressions
 from rankloop_ingest.logs.impressions import codes
+from rankloop_model.signals.lookups import Lookups
 from rankloop_model.training.runtime import load_tensorflow
 from rankloop_tasks.scoring import java_ranker, ranker_of
+
+log = logging.getLogger(__name__)
 
 Runtime = Literal["java", "keras"]
 
@@ -35,32 +44,58 @@ def score(
     if version is None:
         raise RefusedError('No model is live yet. Run "rankloop run", or name one with --model.')
     roles = config.logs.columns
-    with open_engine() as engine, _ranker(runtime, read_model(store, version)[1]) as ranker:
-        numeric, categorical = feature_names(ranker.model)
+    model = read_model(store, version)[1]
+    lookups = Lookups(store, latest_run(store)) if Model.FromString(model).signals else None
+    with open_engine() as engine, _ranker(runtime, model, lookups) as ranker:
         null = list(ranker.model.missing_spellings)
-        needed = [name for name in numeric + categorical if name not in ENGINE_INPUTS]
+        needed = [name for name in source_columns(ranker.model) if name not in ENGINE_INPUTS]
         file = load_impressions(engine, store, config, path, needed, null)
+        numeric = feature_names(ranker.model)[0]
         file.require_numbers(numeric, below=np.inf)  # a model clips what is merely huge
 
         search = codes(file.ids(roles.search))
         order = np.argsort(search, kind="stable")
         scores = np.empty(len(order), np.float32)
-        grouped = file.values.with_columns({"_rl_search": pa.array(search)}).take(order)
-        scores[order] = ranker.scores(grouped)
+        values = file.values.with_columns({"_rl_search": file.ids(roles.search)})
+        if lookups:
+            values = _for_lookups(values, config, lookups.run)
+        scores[order] = ranker.scores(values.take(order))
 
         _write(
             engine, file.values.logged(roles.search), file.values.logged(roles.listing), scores, out
         )
 
 
-def _ranker(runtime: Runtime, file: bytes) -> AbstractContextManager[Ranker]:
+def _for_lookups(values: Values, config: Config, run: Run) -> Values:
+    """With a partition's own columns. A row without a time is scored as on the day after `run`."""
+    roles = config.logs.columns
+    times = values.times(roles.time, config.logs.time_format)
+    times = times.fill_null(datetime.combine(run.day + timedelta(1), time()))
+    if (first := pc.min(times).as_py().date()) < run.window.days[0]:
+        log.warning(
+            "Rows from %s lie before the window of the last run, which starts on %s. Their rates "
+            "and affinities know of fewer clicks than hosts did.",
+            first,
+            run.window.days[0],
+        )
+    own = {"_rl_listing": values.keys(roles.listing), "_rl_guest": values.keys(roles.guest)}
+    kept = [
+        name for name in values.columns if not name.startswith(RATES) or name.endswith(".table")
+    ]
+    values = replace(values, columns=LazyColumns(kept, values.columns.__getitem__))
+    return values.with_columns(own | {"_rl_time": times})
+
+
+def _ranker(
+    runtime: Runtime, file: bytes, lookups: Lookups | None
+) -> AbstractContextManager[Ranker]:
     if runtime == "java":
-        return java_ranker(file)
+        return java_ranker(file, lookups)
     load_tensorflow()
     from rankloop_model.export.reference import keras_scorer  # imports Keras, which takes seconds
 
     model = Model.FromString(file)
-    return nullcontext(ranker_of(model, keras_scorer(model)))
+    return nullcontext(ranker_of(model, keras_scorer(model), lookups))
 
 
 def _write(

@@ -47,12 +47,12 @@ def check(store: Store, run: Run) -> Checked:
     if stored := read_record(store, run.key(name), Checked):
         return stored
     # Great Expectations is slow to import.
-    from rankloop_tasks.scoring import java_ranker
+    from rankloop_tasks.scoring import rankers_of
     from rankloop_validation.checks.inputs.series import load_series
     from rankloop_validation.checks.suite.pages import data_docs, section
     from rankloop_validation.checks.suite.validation import validate
 
-    series, unused = load_series(store, run, acceptances.in_force, java_ranker)
+    series, unused = load_series(store, run, acceptances.in_force, rankers_of(store, run))
 
     found = validate(series)
     docs_key = layout.REPORT(day=run.day, run=run.id, name=_docs_name(name))

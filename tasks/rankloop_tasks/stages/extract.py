@@ -12,6 +12,7 @@ from rankloop_ingest.logs.window import with_grown_window
 from rankloop_ingest.sources.catalog import Catalog, set_file_status
 from rankloop_model.signals.periods import days_read
 from rankloop_tasks.frozen_run import run_record
+from rankloop_tasks.stages.rates import served_rates
 
 
 class Extracted(Tally):
@@ -37,10 +38,11 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
 
 def prepare(store: Store, config: Config, day: date) -> Prepared:
     """Store the window's partitions, and describe a run that is not yet the day's."""
-    left_out = excluded_days(store)
-    catalog = read_logs(store, config, sorted(set(days_read(day, config.recipe)) - left_out))
+    left_out, served = excluded_days(store), served_rates(store)
+    needed = set(days_read(day, config.recipe, served)) - left_out
+    catalog = read_logs(store, config, sorted(needed))
     config = with_grown_window(config, catalog, day)
-    days = days_read(day, config.recipe)
+    days = days_read(day, config.recipe, served)
     excluded = sorted(left_out & set(days))
     found = merge_days(store, catalog, config, days, excluded)
 

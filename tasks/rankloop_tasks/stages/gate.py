@@ -14,7 +14,7 @@ from rankloop_core.records.verdict import Decision, Verdict, latest_verdict, ver
 from rankloop_core.store import Store
 from rankloop_deploy.rules import why_never, why_superseded
 from rankloop_model.export.formula import formula_model
-from rankloop_tasks.scoring import java_ranker
+from rankloop_tasks.scoring import rankers_of
 from rankloop_tasks.stages.train import Trained
 from rankloop_validation.gate.baseline import Baseline, first_baseline
 from rankloop_validation.gate.candidate import judge_candidate
@@ -34,7 +34,7 @@ def gate(store: Store, run: Run) -> Verdict:
         manifest, file = read_model(store, trained.candidate)
         baseline = baseline_of(store, run, pointer)
         decision = judge_candidate(
-            store, run, file, manifest.last_training_day, baseline, pointer, java_ranker
+            store, run, file, manifest.last_training_day, baseline, pointer, rankers_of(store, run)
         )
 
     verdict = _verdict(run, pointer, manifest, decision)

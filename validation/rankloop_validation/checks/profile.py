@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from rankloop_core.arrays import unpacked
 from rankloop_core.config.columns import Features, column_key
 from rankloop_core.config.recipe import Recipe
-from rankloop_core.config.signals import is_personal
+from rankloop_core.config.signals import is_derived
 from rankloop_core.values.spelling import Spelling
 from rankloop_validation.checks.statistics.sketches import Floats, Places
 
@@ -101,7 +101,7 @@ def sample_size(markets: int) -> int:
 def checked_features(recipe: Recipe) -> Features:
     """Those that are logged. What is worked out from a guest's history has checks of its own."""
     inputs = recipe.features.inputs
-    numeric = tuple(name for name in inputs.numeric if not is_personal(name))
+    numeric = tuple(name for name in inputs.numeric if not is_derived(name))
     return Features.model_construct(numeric=numeric, categorical=inputs.categorical)
 
 

@@ -10,7 +10,7 @@ from rankloop_core.arrays import Flags, Floats
 from rankloop_core.config.columns import column_key
 from rankloop_core.partitions import open_partition
 from rankloop_core.proto.model_pb2 import Model
-from rankloop_core.rankers import feature_names
+from rankloop_core.rankers import source_columns
 from rankloop_core.records.runs import Partition, Run
 from rankloop_core.records.verdict import BaselineName
 from rankloop_core.store import Store
@@ -85,8 +85,8 @@ def missing_feature(store: Store, run: Run, baseline: Baseline, latest: Partitio
     """
     if baseline.model is None:
         return None
-    numeric, categorical = feature_names(Model.FromString(baseline.model))
+    read = source_columns(Model.FromString(baseline.model))
     vouched = set(map(column_key, (*run.recipe.features.inputs.names, *run.recipe.gate.gone)))
-    others = [name for name in numeric + categorical if column_key(name) not in vouched]
+    others = [name for name in read if column_key(name) not in vouched]
     with open_partition(store, latest, run.recipe) as file:
         return next((name for name in others if not len(file.values.keys(name).dictionary)), None)

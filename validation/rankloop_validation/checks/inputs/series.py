@@ -13,6 +13,7 @@ from rankloop_core.store import Store
 from rankloop_validation.checks.inputs.checked_days import read_checked_days
 from rankloop_validation.checks.inputs.profiles import profile_key, profile_of, read_profile
 from rankloop_validation.checks.inputs.served_scores import rescore
+from rankloop_validation.checks.inputs.served_signals import served_signals
 from rankloop_validation.checks.profile import Profile
 from rankloop_validation.checks.series.profile_series import ProfileSeries
 
@@ -33,6 +34,7 @@ def load_series(
     first = {day: own.first_bookings for day, own in memory.days.items() if own.first_bookings}
 
     scores, skipped = _rescored(store, run, open_ranker)
+    signals, notes = served_signals(store, run)
     first.pop(run.day, None)
     series = ProfileSeries(
         recipe=run.recipe,
@@ -43,8 +45,9 @@ def load_series(
         verdicts={day: memory.days[day].failed for day in (*earlier, *unchanged)},
         first_bookings=first | _first_bookings(run, profiles),
         scores=scores,
+        served_signals=signals,
     )
-    notes = [f"Some served scores were not recomputed: {why}." for why in sorted(skipped)]
+    notes += [f"Some served scores were not recomputed: {why}." for why in sorted(skipped)]
     if len(series.daily) == 1:
         notes.append("Only one day has logs, so there was no other to compare it with.")
     for one in series.misplaced:

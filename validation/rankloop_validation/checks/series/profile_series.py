@@ -38,6 +38,8 @@ class ProfileSeries:
     """Bookings and searches of days, as they stood when the day had just ended."""
     scores: Mapping[date, tuple[int, int, float]] = field(default_factory=dict)
     """Rows that were scored again, those that differed, and the largest difference."""
+    served_signals: Mapping[str, Mapping[date, tuple[int, int]]] = field(default_factory=dict)
+    """For rates and affinities, the rows that were worked out again and those that differed."""
 
     @cached_property
     def window(self) -> Window:

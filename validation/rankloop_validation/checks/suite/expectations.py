@@ -11,7 +11,14 @@ from great_expectations.expectations.metrics.metric_provider import metric_value
 from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
 
 from rankloop_validation.checks.findings import Failure
-from rankloop_validation.checks.rules import bookings, columns, label_leakage, serving_skew, traffic
+from rankloop_validation.checks.rules import (
+    bookings,
+    columns,
+    label_leakage,
+    serving_skew,
+    signal_skew,
+    traffic,
+)
 from rankloop_validation.checks.series.profile_series import ProfileSeries
 
 
@@ -82,6 +89,13 @@ class ExpectNoTrainingServingSkew(SeriesExpectation):
 
     def findings(self, series: ProfileSeries) -> Iterable[Failure]:
         return serving_skew.serving_skew(series)
+
+
+class ExpectSignalsAsServed(SeriesExpectation):
+    description: str = "Hosts served the rates and affinities that are worked out from the logs."
+
+    def findings(self, series: ProfileSeries) -> Iterable[Failure]:
+        return signal_skew.signal_skew(series)
 
 
 class ExpectFeatureNotToDrift(SeriesExpectation):

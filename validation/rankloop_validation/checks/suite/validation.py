@@ -54,6 +54,7 @@ def _expectations(series: ProfileSeries) -> list[expect.SeriesExpectation]:
         expect.ExpectUsualBookings(),
         expect.ExpectNoLabelLeakage(),
         *([expect.ExpectNoTrainingServingSkew()] if series.scores else []),
+        *([expect.ExpectSignalsAsServed()] if series.served_signals else []),
         *(
             expect.ExpectFeatureNotToDrift(column=expect.escaped(name))
             for name in checked_features(series.recipe).names

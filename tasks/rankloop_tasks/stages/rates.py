@@ -1,0 +1,76 @@
+"""Optional stage: publish the rate tables of the next two days, from logs that passed `check`."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from rankloop_core.config.operations import RetentionSettings
+from rankloop_core.proto.signals_pb2 import Rate
+from rankloop_core.records import Record, read_record, write_file, write_record
+from rankloop_core.records.models import ModelManifest
+from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.runs import Run
+from rankloop_core.records.signals import CurrentRates, PublishedRateTable
+from rankloop_core.store import Store, layout
+from rankloop_deploy.registry import serve_rates
+from rankloop_model.signals.rate_tables import DELAY_DAYS, rates_of, table_of, table_version
+from rankloop_tasks.stages.check import require_passed
+
+
+class RatesPublished(Record):
+    day: date
+    published: bool
+    reason: str | None = None
+    """Why not."""
+    keys: dict[str, int]
+    """How many the newest table of each of the config's rates has."""
+
+    def __str__(self) -> str:
+        if not self.published:
+            return f"No rate table was published. {self.reason}"
+        sizes = "".join(f" {name} has {count:,} keys." for name, count in self.keys.items())
+        return f"Hosts have the rates until {self.day + timedelta(DELAY_DAYS)}.{sizes}"
+
+
+def rates(store: Store, run: Run) -> RatesPublished:
+    """For the config's rates, and for those of each model that hosts have or may go back to."""
+    require_passed(store, run)
+    wanted = {rate.id: rate for rate in (*served_rates(store), *rates_of(run.recipe))}
+    keys, tables, reason = {}, [], None
+    if not wanted:
+        reason = "Neither the config nor a model in use has a rate."
+    elif run.day > max([datetime.now(UTC).date(), *(part.day for part in run.partitions)]):
+        reason = f"{run.day} has not come, and its tables would keep out those of the days before."
+    else:
+        for rate in wanted.values():
+            for ahead in range(1, DELAY_DAYS + 1):
+                table, keys[rate.id] = _store_table(store, run, rate, run.day + timedelta(ahead))
+                tables.append(table)
+        if not serve_rates(store, CurrentRates(day=run.day, tables=tuple(tables))):
+            reason = "Hosts have those of a later run."
+    own = {rate.name: keys[rate.id] for rate in rates_of(run.recipe) if keys}
+    outcome = RatesPublished(day=run.day, published=reason is None, reason=reason, keys=own)
+    if wanted:
+        write_record(store, run.key("rates"), outcome)
+    return outcome
+
+
+def served_rates(store: Store) -> list[Rate]:
+    """Those of the live model, the challenger, the reference and the nearest rollback targets."""
+    pointer = read_pointer(store)
+    challenger = pointer.experiment.challenger if pointer.experiment else None
+    targets = pointer.rollback_targets[: RetentionSettings().rollback_targets]
+    models = filter(None, (pointer.live, challenger, pointer.reference, *targets))
+    found = []
+    for version in dict.fromkeys(model.version for model in models):
+        manifest = read_record(store, layout.MODEL_MANIFEST(version=version), ModelManifest)
+        run = manifest and read_record(store, layout.RUN(day=manifest.day, run=manifest.run), Run)
+        found += rates_of(run.recipe) if run else []
+    return found
+
+
+def _store_table(store: Store, run: Run, rate: Rate, day: date) -> tuple[PublishedRateTable, int]:
+    """Also returns how many keys it has."""
+    version = table_version(rate, day, run.recipe, run.logged or run.partitions)
+    table, key = table_of(store, run, rate, day), layout.RATE_TABLE(day=day, version=version)
+    sha256 = write_file(store, key, table.SerializeToString())
+    published = PublishedRateTable(rate=rate.id, day=day, version=version, sha256=sha256)
+    return published, len(table.keys) // 8
