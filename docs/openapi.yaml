@@ -2,13 +2,41 @@ openapi: 3.1.0
 info:
   title: rankloop host
   version: 0.1.0
-  description: Searches, events and scores. search.md and hosts.md explain the behaviour.
+  description: Pages, events and scores. rank.md, search.md and hosts.md explain the behaviour.
 servers:
   - url: http://127.0.0.1:8080
 # A host asks for the token only if it was started with RANKLOOP_TOKEN.
 security: [{}, {token: []}]
 
 paths:
+  /rank:
+    post:
+      operationId: rank
+      summary: Rank and log the candidates of the caller's own search engine, and return a page
+      parameters: [{$ref: "#/components/parameters/SimulatedTime"}]
+      requestBody:
+        required: true
+        description: Up to 16 MiB.
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Rank"}
+            example:
+              id: q1
+              guest: g1
+              context: {query: desk lamp}
+              page_size: 16
+              candidates: [{listing: a7, score: 12.3, values: {price: 40}}, {listing: b2}]
+      responses:
+        "200":
+          description: The page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}
+        "400": {$ref: "#/components/responses/Wrong"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/CrossSite"}
+        "408": {$ref: "#/components/responses/TooSlow"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /search:
     post:
       operationId: search
@@ -175,6 +203,26 @@ paths:
                   experiment: {type: string}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /ready:
+    get:
+      operationId: ready
+      summary: Whether this host can serve /rank, which needs no model
+      security: []
+      responses:
+        "200":
+          description: It has looked at the store, and loaded what it could.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [model, revision]
+                properties:
+                  model: {type: string, description: 'The live model, or "engine".'}
+                  snapshot: {type: string}
+                  experiment: {type: string}
+                  revision: {type: integer, description: "Of the pointer that it follows, or 0."}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /metrics:
     get:
       operationId: metrics
@@ -255,6 +303,43 @@ components:
             clicked: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Id"}}
             skipped: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Id"}}
 
+    Rank:
+      type: object
+      additionalProperties: false
+      required: [candidates]
+      properties:
+        id:
+          $ref: "#/components/schemas/Id"
+          description: Unique. A retry with the same id gets the same page. By default a new one.
+        guest: {$ref: "#/components/schemas/Id"}
+        context:
+          $ref: "#/components/schemas/Row"
+          description: The values that all candidates share, such as the query.
+          maxProperties: 64
+        candidates:
+          description: Best first. Of two with the same listing, the first is kept.
+          type: array
+          maxItems: 10000
+          items:
+            type: object
+            additionalProperties: false
+            required: [listing]
+            properties:
+              listing: {$ref: "#/components/schemas/Id"}
+              score: {type: [number, "null"], description: The engine's own score.}
+              values: {$ref: "#/components/schemas/Row", maxProperties: 2000}
+        page_size: {type: integer, minimum: 1, maximum: 1000, description: By default the config's.}
+        page: {type: integer, minimum: 1, maximum: 1000, default: 1}
+        values: {type: boolean, default: false, description: Whether results carry their values.}
+        ranker:
+          description: Previews a ranker. The search is not randomised, split or logged.
+          type: string
+          enum: [engine, live]
+        fallback:
+          description: The caller has shown its own order. The log gets that in place of this id's page.
+          type: boolean
+          default: false
+
     Search:
       type: object
       additionalProperties: false
@@ -304,10 +389,10 @@ components:
 
     Page:
       type: object
-      required: [search, model, snapshot, found, randomised, results]
+      required: [search, model, found, randomised, results]
       properties:
         search: {type: string, description: The id that events refer to.}
-        model: {type: string}
+        model: {type: string, description: 'A version, "formula", or "engine" for the order sent.'}
         snapshot: {type: string}
         found: {type: integer, maximum: 50000, description: The candidates on all pages.}
         randomised: {type: boolean}
@@ -315,13 +400,22 @@ components:
           type: array
           items:
             type: object
-            required: [listing, position, score]
+            required: [listing, position]
             properties:
               listing: {type: string}
               position: {type: integer, minimum: 1, description: It runs on from page to page.}
-              score: {type: number}
+              score: {type: number, description: Absent for the engine if none was sent.}
               price: {type: number, description: "A night of this stay, if Smart Pricing set it."}
               values: {$ref: "#/components/schemas/Values"}
+        absent:
+          description: The model's features that neither a candidate nor the request had.
+          type: array
+          items: {type: string}
+        unreadable:
+          description: The numeric features for which some text was no number, and so was missing.
+          type: array
+          items: {type: string}
+        logged: {type: boolean, const: false, description: The search may be absent from the log.}
 
     Events:
       type: object

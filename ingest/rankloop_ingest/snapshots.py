@@ -60,6 +60,7 @@ def read_snapshot_table(path: Path, config: Config) -> pb.Snapshot:
             unavailable=calendar_of(nights.take(order)),
             page_size=config.search.page_size,
             randomised_share=config.search.randomised_share,
+            explore_share=config.search.explore_share,
             pricing=_pricing(values, config),
             request_numbers=[
                 column_key(name)

@@ -67,13 +67,10 @@ def serve(
     settings = load_config(config)
     command = jar_command(
         "serve",
+        f"--config={config}",
         f"--store={settings.store}",
         f"--host={host or settings.serve.host}",
         f"--port={settings.serve.port if port is None else port}",
-        f"--poll-seconds={settings.serve.poll_seconds}",
-        f"--ship-seconds={settings.serve.ship_seconds}",
-        f"--idle-seconds={settings.serve.idle_seconds}",
-        f"--redis-timeout-seconds={settings.serve.redis_timeout_seconds}",
         *([f"--spool={spool}"] if spool else []),
         *(["--simulated-clock"] if simulated_clock else []),
     )

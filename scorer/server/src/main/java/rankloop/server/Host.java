@@ -46,15 +46,16 @@ final class Host implements AutoCloseable {
   }
 
   static Host start(Settings settings, Runnable afterPoll) throws Failure {
+    var ownCopy = new OwnCopy(settings.cache());
     Store store = settings.store().startsWith(S3Store.SCHEME)
         ? new S3Store(settings.store(), settings.defaultRegion())
-        : new FolderStore(Path.of(settings.store()));
+        : folder(Path.of(settings.store()), ownCopy);
     var metrics = new Metrics();
     var web = new WebServer(settings.address(), settings.idle());
     String id = settings.id().orElseGet(() -> hostname() + "-" + web.port());
     var reporter = new Reporter(store, id, Reporter.HEARTBEAT, metrics);
-    var poller = new RegistryPoller(
-        store, new OwnCopy(settings.cache()), AFTER_PATIENCE, metrics, reporter);
+    var poller =
+        new RegistryPoller(store, settings.search(), ownCopy, AFTER_PATIENCE, metrics, reporter);
     var spool = new Spool(settings.spool(), metrics, reporter);
     var shipper =
         new Shipper(spool, store, poller::requireStore, Shipper.PATIENCE, metrics, reporter);
@@ -95,6 +96,15 @@ final class Host implements AutoCloseable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  /** On a site's first day the host is the first to write. Later, an absent folder is a fault. */
+  private static Store folder(Path root, OwnCopy ownCopy) {
+    if (!ownCopy.exists()) {
+      // If this fails, each poll says that the folder does not exist.
+      root.toFile().mkdirs();
+    }
+    return new FolderStore(root);
   }
 
   private static String hostname() {

@@ -15,6 +15,7 @@ import rankloop.scorer.Sha256;
 import rankloop.server.errors.Failure;
 import rankloop.server.http.BearerToken;
 import rankloop.server.http.HostClock;
+import rankloop.server.listings.SearchSettings;
 import rankloop.server.store.Layout;
 
 /**
@@ -35,7 +36,8 @@ record Settings(
     Optional<String> defaultRegion,
     Optional<URI> redis,
     Duration redisTimeout,
-    Duration idle) {
+    Duration idle,
+    SearchSettings search) {
 
   private static final double MIN_SECONDS = 0.001;
 
@@ -69,7 +71,8 @@ record Settings(
         redis(variable(environment, "RANKLOOP_REDIS")),
         interval("Redis timeout",
             requireNonNullElse(flags.redisTimeoutSeconds, config.redisTimeoutSeconds())),
-        interval("idle", requireNonNullElse(flags.idleSeconds, config.idleSeconds())));
+        interval("idle", requireNonNullElse(flags.idleSeconds, config.idleSeconds())),
+        config.search());
   }
 
   /** Returns a short name for the store, which is the same on all its hosts. */
@@ -98,7 +101,7 @@ record Settings(
       return ConfigFile.read(flags.config);
     }
     if (flags.store != null) {
-      return ConfigFile.DEFAULTS;
+      return ConfigFile.defaults();
     }
     return ConfigFile.read(
         Path.of(variable(environment, "RANKLOOP_CONFIG").orElse("rankloop.toml")));

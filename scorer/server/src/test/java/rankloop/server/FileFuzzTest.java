@@ -24,6 +24,7 @@ import rankloop.proto.Signals;
 import rankloop.proto.Snapshot;
 import rankloop.proto.Vectors;
 import rankloop.scorer.Scorer;
+import rankloop.server.candidates.Retrieved;
 import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.listings.Bounds;
 import rankloop.server.listings.Criteria;
@@ -34,7 +35,6 @@ import rankloop.server.registry.ArtifactType;
 import rankloop.server.search.PageBuilder;
 import rankloop.server.search.Query;
 import rankloop.server.search.RequestValues;
-import rankloop.server.search.Retrieval;
 import rankloop.server.search.SearchEvent;
 import rankloop.server.search.ServingState;
 import rankloop.server.store.Decoder;
@@ -121,14 +121,16 @@ class FileFuzzTest {
   }
 
   private static void search(Scorer model, Listings listings, PriceList prices) throws IOException {
-    ServingState serving = ServingState.EMPTY.next(model, listings, null, null);
+    ServingState serving =
+        ServingState.starting(listings.settings()).next(1, listings, model, null, null, null);
     LocalDate checkOut = TODAY.plusDays(4);
-    var query = new Query("q", "g", Instant.EPOCH,
+    var found = Retrieved.find(listings,
         new Criteria(null, new Bounds(90, -90, 180, -180), TODAY, checkOut, 1, List.of()),
-        new RequestValues(), new Quote(listings, prices, TODAY, TODAY, checkOut), 1, null, true);
-    byte[] line = SearchEvent.line(PageBuilder.build(serving, query,
-        Retrieval.candidates(listings, query.criteria()),
-        new GuestHistory(List.of("a"), List.of("b"))));
+        new Quote(listings, prices, TODAY, TODAY, checkOut));
+    var query = new Query("q", "g", Instant.EPOCH, new RequestValues(), found, 1,
+        listings.settings().pageSize(), Query.Purpose.GUEST, true);
+    byte[] line = SearchEvent.line(PageBuilder.build(
+        serving, serving.formula(), query, new GuestHistory(List.of("a"), List.of("b"))));
     JsonFormat.parser().merge(new String(line, UTF_8), Event.newBuilder());
   }
 

@@ -11,6 +11,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import rankloop.proto.Snapshot;
 import rankloop.server.errors.Failure;
+import rankloop.server.listings.SearchSettings;
 
 /** Starts hosts named "h1", in this JVM or their own, and stops them after the test. */
 public final class Hosts implements AutoCloseable {
@@ -23,6 +24,19 @@ public final class Hosts implements AutoCloseable {
 
   public Hosts(Path folder) {
     this.folder = folder;
+  }
+
+  public static SearchSettings defaults() {
+    return ConfigFile.defaults().search();
+  }
+
+  /** Returns a host that is ready for /rank, with this config. */
+  public Client configured(Registry registry, String toml, String... more) throws Exception {
+    Path config = Files.writeString(folder.resolve("rankloop.toml"), toml);
+    Client client = start(registry, Map.of(),
+        Stream.concat(Stream.of("--config=" + config), Stream.of(more)).toArray(String[]::new));
+    Client.await(() -> client.get("/ready").statusCode() == 200);
+    return client;
   }
 
   public Path cache() {

@@ -40,6 +40,16 @@ class RequestFuzzTest extends WithHosts {
   }
 
   @Fuzz
+  void rank(Random random) throws Exception {
+    fuzz(random, "/rank", """
+        {'id': 'q', 'guest': 7, 'context': {'query': '東\\u4eac', 'age': 3, 'history': ['a']},
+         'page_size': 2, 'page': 1, 'values': true, 'fallback': false, 'candidates': [
+          {'listing': 'a', 'score': 1.5, 'values': {'price': '9', 'tags': ['x', 2], 'new': true}},
+          {'listing': 9007199254740993, 'values': {'price': null, 'City': 'Faro'}},
+          {'listing': 'c'}]}""");
+  }
+
+  @Fuzz
   void events(Random random) throws Exception {
     fuzz(random, "/events", """
         {'events': [{'id': 'e', 'time': '2020-03-04T10:00:00Z', 'guest': 'g',
@@ -51,7 +61,8 @@ class RequestFuzzTest extends WithHosts {
     if (sample.contains("history")) {
       GuestHistoryTest.push(registry, "v1", GuestHistoryTest.VECTORS);
     }
-    Client client = hosts.serve(registry, Snapshots.town("s1").addRequestNumbers("age"));
+    Client client = hosts.serve(registry, Snapshots.town("s1").addRequestNumbers("age")
+        .setExploreShare(0.5));
     String body = sample.replace('\'', '"');
     Set<Integer> statuses = new TreeSet<>();
     int logged = 0;

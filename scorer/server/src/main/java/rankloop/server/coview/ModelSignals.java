@@ -20,8 +20,8 @@ import rankloop.server.listings.Packing;
 public record ModelSignals(HistoryBounds history, List<String> affinities, Vectors vectors) {
   public static final String CLICKED = "coview.clicked";
   public static final String SKIPPED = "coview.skipped";
+  public static final ModelSignals NONE = new ModelSignals(null, List.of(), null);
 
-  private static final ModelSignals NONE = new ModelSignals(null, List.of(), null);
   private static final Map<Scorer, ModelSignals> KNOWN = new MapMaker().weakKeys().makeMap();
 
   /** Reads them on the first call for a model, which is when it is loaded. */

@@ -39,7 +39,9 @@ final class Segment {
   private final Path file;
   private final FileChannel channel;
   // The bytes that are whole lines.
-  private long length;
+  private volatile long length;
+  // The bytes that are surely on the disk. Only the thread that syncs touches it.
+  private long synced;
 
   private Segment(Path file, FileChannel channel) {
     this.file = file;
@@ -103,8 +105,8 @@ final class Segment {
     return Layout.events(dayAndName[0], dayAndName[1]);
   }
 
-  /** Adds all of the lines or none. If {@code durable}, they are on the disk when it returns. */
-  void append(List<byte[]> lines, boolean durable) throws IOException {
+  /** Adds all of the lines or none. They then outlive the process, but not yet the machine. */
+  void append(List<byte[]> lines) throws IOException {
     long end = length;
     try {
       for (byte[] bytes : lines) {
@@ -112,14 +114,20 @@ final class Segment {
           end += channel.write(buffer, end);
         }
       }
-      if (durable) {
-        channel.force(false);
-      }
     } catch (IOException e) {
       channel.truncate(length);
       throw e;
     }
     length = end;
+  }
+
+  /** Returns once the bytes up to {@code end} are on the disk. Lines may be added meanwhile. */
+  void sync(long end) throws IOException {
+    if (synced < end) {
+      long written = length;
+      channel.force(false);
+      synced = written;
+    }
   }
 
   /** Compresses in memory, so that a host with a full disk can still ship and so free it. */

@@ -1,5 +1,7 @@
 package rankloop.server.events;
 
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -12,6 +14,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import rankloop.server.errors.Failure;
@@ -20,14 +23,16 @@ import rankloop.server.status.Metrics;
 import rankloop.server.status.Reporter;
 
 /**
- * Events on the host's own disk. One thread writes all that has queued up, so that many
- * acknowledgements share one fsync, and a search never waits for the disk.
+ * Events on the host's own disk. One thread writes all that has queued up, and a search waits for
+ * that, so it outlives a killed process. Another thread syncs, so that many events share one fsync,
+ * which no search waits for.
  */
 public final class Spool {
   public static final int MAX_QUEUED_BYTES = 32 << 20;
 
   private static final long SEGMENT_BYTES = 64 << 20;
   private static final Duration PATIENCE = Duration.ofSeconds(5);
+  private static final Duration SEARCH_PATIENCE = Duration.ofSeconds(1);
   // A disk that fails on and off is one fault, not one for each search.
   private static final Duration CALM = Duration.ofSeconds(2);
   private static final String TOO_SLOW = "the disk is too slow";
@@ -40,7 +45,12 @@ public final class Spool {
   private final Semaphore searchRoom = new Semaphore(MAX_QUEUED_BYTES);
   private final Semaphore eventRoom = new Semaphore(MAX_QUEUED_BYTES / 2);
   private final Queue<Segment> finished = new ConcurrentLinkedQueue<>();
+  private final ThreadPoolExecutor syncs =
+      new ThreadPoolExecutor(0, 1, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(),
+          new ThreadFactoryBuilder().setDaemon(true).setNameFormat("spool-sync").build());
   private volatile long lastFailure;
+  // While a write is known to hang, no further search waits for it.
+  private volatile boolean stalled;
   // Only the writing thread touches these.
   private Segment current;
   private Runnable wakeShipper;
@@ -60,13 +70,23 @@ public final class Spool {
         + " disk or give another --spool.", "the spool takes events again");
   }
 
-  /** Logs a search if there is room in the queue. It neither waits nor fails. */
-  public void offerSearch(byte[] line) {
-    if (searchRoom.tryAcquire(line.length)) {
-      queue.add(new Entry(Task.SEARCH, line));
-    } else {
+  /** Logs a search, and tells whether it is surely written. It never fails. */
+  public boolean offerSearch(byte[] line) {
+    if (!searchRoom.tryAcquire(line.length)) {
       metrics.searchNotLogged();
       fail(TOO_SLOW);
+      return false;
+    }
+    var entry = new Entry(Task.SEARCH, line);
+    queue.add(entry);
+    try {
+      Uninterruptibles.getUninterruptibly(entry.done(), stalled ? Duration.ZERO : SEARCH_PATIENCE);
+      return true;
+    } catch (TimeoutException e) {
+      stalled = !entry.done().isDone();
+      return false;
+    } catch (ExecutionException e) {
+      return false;
     }
   }
 
@@ -131,15 +151,38 @@ public final class Spool {
       }
       queue.drainTo(group);
       write(group.stream().filter(entry -> entry.lines().length > 0).toList());
+      stalled = false;
       boolean full = current != null && current.length() >= SEGMENT_BYTES;
-      if (current != null && (full || has(group, Task.FINISH) || has(group, Task.STOP))) {
-        finished.add(current);
-        current = null;
+      boolean last = full || has(group, Task.FINISH) || has(group, Task.STOP);
+      if (last || has(group, Task.EVENTS)) {
+        Segment segment = current;
+        long end = segment == null ? 0 : segment.length();
+        List<Entry> waiting = List.copyOf(group);
+        syncs.execute(() -> settle(segment, end, waiting, last));
+        current = last ? null : current;
       }
-      group.forEach(entry -> entry.done().complete(null));
-      if (full) {
-        wakeShipper.run();
+      group.stream().filter(entry -> entry.task() == Task.SEARCH)
+          .forEach(entry -> entry.done().complete(null));
+    }
+  }
+
+  /** Answers those who wait for more than a write. The segment is null if none is begun. */
+  private void settle(Segment segment, long end, List<Entry> group, boolean last) {
+    try {
+      if (segment != null && has(group, Task.EVENTS)) {
+        segment.sync(end);
       }
+    } catch (IOException e) {
+      fail(Failure.describe(e));
+      group.stream().filter(entry -> entry.task() == Task.EVENTS)
+          .forEach(entry -> entry.done().completeExceptionally(e));
+    }
+    if (segment != null && last) {
+      finished.add(segment);
+    }
+    group.forEach(entry -> entry.done().complete(null));
+    if (end >= SEGMENT_BYTES) {
+      wakeShipper.run();
     }
   }
 
@@ -151,8 +194,9 @@ public final class Spool {
       if (current == null) {
         current = Segment.create(folder);
       }
-      current.append(group.stream().map(Entry::lines).toList(), has(group, Task.EVENTS));
-      if (health.problem() != null && System.nanoTime() - lastFailure > CALM.toNanos()) {
+      current.append(group.stream().map(Entry::lines).toList());
+      if (health.problem() != null && System.nanoTime() - lastFailure > CALM.toNanos()
+          && syncs.getActiveCount() == 0) {
         health.set(null);
       }
     } catch (IOException | RuntimeException | OutOfMemoryError e) {

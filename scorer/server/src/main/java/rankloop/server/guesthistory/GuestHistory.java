@@ -11,6 +11,7 @@ public record GuestHistory(List<String> clicked, List<String> skipped) {
   public static final GuestHistory NONE = new GuestHistory(List.of(), List.of());
   public static final String CLICKED = "history.clicked";
   public static final String SKIPPED = "history.skipped";
+  public static final List<String> NAMES = List.of(CLICKED, SKIPPED);
 
   /** Returns what a search may know. If it is a retry, that is none of its own clicks. */
   static GuestHistory before(String search, Instant now, List<Click> clicks, HistoryBounds bounds) {

@@ -68,8 +68,7 @@ final class InProcessBackend implements HistoryBackend {
     return BYTES_AN_OBJECT + 2 * text.length();
   }
 
-  /** A page's ids are a snapshot's own strings, which it hardly outlives, so they do not count. */
   private static int bytes(List<String> listings) {
-    return BYTES_AN_OBJECT + Long.BYTES * listings.size();
+    return listings.stream().mapToInt(InProcessBackend::bytes).sum();
   }
 }

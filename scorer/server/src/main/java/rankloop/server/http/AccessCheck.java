@@ -24,7 +24,7 @@ final class AccessCheck extends Handler.Wrapper {
   public boolean handle(Request request, Response response, Callback callback) throws Exception {
     String path = Request.getPathInContext(request);
     String method = methodOfPath.get(Api.route(path));
-    if (!Api.HEALTH.equals(path) && !isAuthorised(request)) {
+    if (!Api.PROBES.contains(path) && !isAuthorised(request)) {
       response.getHeaders().put(HttpHeader.WWW_AUTHENTICATE, "Bearer");
       Reply.sendError(response, HttpStatus.UNAUTHORIZED_401,
           "send the header \"Authorization: Bearer TOKEN\" with this host's token", callback);

@@ -7,6 +7,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.util.URIUtil;
@@ -15,6 +16,7 @@ import rankloop.proto.HistoryBounds;
 import rankloop.scorer.Batch;
 import rankloop.scorer.Scorer;
 import rankloop.scorer.values.ValueReader;
+import rankloop.server.candidates.Retrieved;
 import rankloop.server.coview.ModelSignals;
 import rankloop.server.coview.Vectors;
 import rankloop.server.errors.Refusal;
@@ -27,7 +29,6 @@ import rankloop.server.search.Page;
 import rankloop.server.search.PageBuilder;
 import rankloop.server.search.Query;
 import rankloop.server.search.Ranker;
-import rankloop.server.search.Retrieval;
 import rankloop.server.search.SearchEvent;
 import rankloop.server.search.ServingState;
 import rankloop.server.status.Metrics;
@@ -37,18 +38,23 @@ import rankloop.server.status.UnknownValues;
 /** What each of the host's paths answers. */
 public final class Api {
   static final String HEALTH = "/health";
+  static final String READY = "/ready";
   static final String METRICS = "/metrics";
   static final String SCORE = "/score";
   static final String SEARCH = "/search";
+  static final String RANK = "/rank";
   static final String EVENTS = "/events";
   static final String FLUSH = "/flush";
   static final String SIMILAR = "/similar";
-  static final Map<String, String> METHODS = Map.of(HEALTH, "GET", METRICS, "GET",
-      SCORE, "POST", SEARCH, "POST", EVENTS, "POST", FLUSH, "POST", SIMILAR, "GET");
+  static final Map<String, String> METHODS = Map.of(HEALTH, "GET", READY, "GET", METRICS, "GET",
+      SCORE, "POST", SEARCH, "POST", RANK, "POST", EVENTS, "POST", FLUSH, "POST", SIMILAR, "GET");
+  static final Set<String> PROBES = Set.of(HEALTH, READY);
   static final int NEIGHBOURS = 12;
 
-  // Its row, its score, its key for sorting, and the values that are worked out for each search.
+  // Its row, its score, its index for sorting, and the values that are worked out for each search.
   private static final long BYTES_A_CANDIDATE = 32;
+  // A batch holds every feature of every candidate, in arrays that double as they grow.
+  private static final long BYTES_A_FEATURE = 12;
 
   private final Supplier<ServingState> serving;
   private final Supplier<PriceList> prices;
@@ -81,6 +87,7 @@ public final class Api {
     return switch (Request.getPathInContext(request)) {
       case SCORE -> ScoreRequest.MAX_BYTES;
       case SEARCH -> SearchRequest.MAX_BYTES;
+      case RANK -> RankRequest.MAX_BYTES;
       case EVENTS -> EventsRequest.MAX_BYTES;
       default -> 0;
     };
@@ -88,10 +95,12 @@ public final class Api {
 
   Reply answer(Request request, Body body) throws IOException {
     return switch (route(Request.getPathInContext(request))) {
-      case HEALTH -> Reply.json(health());
+      case HEALTH -> Reply.json(versions(withModel()));
+      case READY -> Reply.json(ready());
       case METRICS -> new Reply(Metrics.CONTENT_TYPE, metrics.scrape());
       case SCORE -> Reply.json(score(body));
       case SEARCH -> new Reply(Reply.JSON, search(body, clock.now(request)));
+      case RANK -> new Reply(Reply.JSON, rank(body, clock.now(request)));
       case EVENTS -> Reply.json(events(body, clock.now(request)));
       case FLUSH -> Reply.json(flush());
       case SIMILAR -> Reply.json(similar(request));
@@ -99,8 +108,18 @@ public final class Api {
     };
   }
 
-  private ObjectNode health() throws Refusal {
-    ServedVersions versions = withModel().versions();
+  /** A host can always rank, but before its first poll it does not know what with. */
+  private ObjectNode ready() throws Refusal {
+    ServingState state = serving.get();
+    if (state.revision() == null) {
+      throw Refusal.unavailable("this host is starting");
+    }
+    return versions(state).put("model", (state.live() == null ? state.engine() : state.live())
+        .version()).put("revision", state.revision());
+  }
+
+  private static ObjectNode versions(ServingState state) {
+    ServedVersions versions = state.versions();
     ObjectNode answer = Reply.object().put("model", versions.model());
     if (versions.snapshot() != null) {
       answer.put("snapshot", versions.snapshot());
@@ -131,29 +150,44 @@ public final class Api {
     Field fields = body.tree();
     ServingState state = withSnapshot();
     Query query = SearchRequest.read(fields, state.listings(), prices.get(), now);
-    int[] candidates = Retrieval.candidates(state.listings(), query.criteria());
-    body.memory().take(BYTES_A_CANDIDATE * candidates.length);
-    HistoryBounds bounds = state.history();
-    GuestHistory history = bounds == null ? GuestHistory.NONE : recall(query, bounds);
-    Page page = PageBuilder.build(state, query, candidates, history);
-    record(page, bounds != null);
-    // Training saw only what was shown, and candidates that never were would look unknown.
-    unknown.add(state.model(), state.live().categoriesOf(page));
-    return page.reply();
-  }
-
-  private void record(Page page, boolean keepsHistory) throws IOException {
-    Query query = page.query();
-    metrics.scored(page.found(), page.absent());
-    if (query.quote().fellBack()) {
+    body.memory().take(BYTES_A_CANDIDATE * query.candidates().size());
+    // Whichever ranker the guest is to get, so that no arm of an experiment alone loses searches.
+    state.liveOrFormula().requireNumbers(query.values());
+    if (query.candidates() instanceof Retrieved found && found.quote().fellBack()) {
       metrics.pricesFellBack();
     }
-    if (query.preview() == null) {
-      spool.offerSearch(SearchEvent.line(page));
-      if (keepsHistory) {
-        histories.showed(query.key(), query.guest(), page.shown());
-      }
+    return serve(state, state.formula(), query);
+  }
+
+  private byte[] rank(Body body, Instant now) throws IOException {
+    ServingState state = serving.get();
+    Query query = RankRequest.read(body, state, now);
+    body.memory().take(
+        (BYTES_A_CANDIDATE + BYTES_A_FEATURE * state.mostFeatures()) * query.candidates().size());
+    return serve(state, state.engine(), query);
+  }
+
+  /** All that follows retrieval, whether the host retrieved or the caller did. */
+  private byte[] serve(ServingState state, Ranker base, Query query) throws IOException {
+    HistoryBounds bounds = state.history();
+    GuestHistory history = bounds == null ? GuestHistory.NONE : recall(query, bounds);
+    Page page = PageBuilder.build(state, base, query, history);
+    metrics.scored(query.candidates().size(), page.gaps().absent());
+    metrics.unreadable(page.gaps().unreadable());
+    if (state.live() != null || base == state.formula()) {
+      // Training saw only what was shown, and candidates that never were would look unknown.
+      unknown.add(state.model(), state.liveOrFormula().categoriesOf(page));
     }
+    return page.reply(query.purpose().isLogged() && !record(page, bounds != null));
+  }
+
+  /** Tells whether the search is in the spool. */
+  private boolean record(Page page, boolean keepsHistory) throws IOException {
+    metrics.showed(page.kind());
+    if (keepsHistory) {
+      histories.showed(page.query().key(), page.query().guest(), page.shown());
+    }
+    return spool.offerSearch(SearchEvent.line(page));
   }
 
   /** The history is logged with the search, so that training takes it as it was, gaps and all. */
@@ -167,7 +201,7 @@ public final class Api {
   private ObjectNode similar(Request request) throws Refusal {
     String path = URIUtil.decodePath(Request.getPathInContext(request));
     String listing = path.substring(Math.min(SIMILAR.length() + 1, path.length()));
-    Ranker live = withSnapshot().live();
+    Ranker live = withSnapshot().liveOrFormula();
     ObjectNode answer = Reply.object().put("listing", listing).put("model", live.version());
     ArrayNode similar = answer.putArray("similar");
     live.personal().neighbours(listing, NEIGHBOURS).forEach(each ->
@@ -177,7 +211,8 @@ public final class Api {
 
   private ObjectNode events(Body body, Instant now) throws IOException {
     ServingState state = serving.get();
-    var events = EventsRequest.read(body.tree(), state.logReader(), now, clock);
+    ValueReader reader = state.settings().logReader();
+    var events = EventsRequest.read(body.tree(), reader, now, clock);
     try {
       spool.commit(events.lines());
     } catch (IOException e) {
@@ -186,7 +221,7 @@ public final class Api {
     }
     HistoryBounds bounds = state.history();
     if (bounds != null) {
-      events.events().forEach(event -> remember(event, state.logReader(), now, bounds));
+      events.events().forEach(event -> remember(event, reader, now, bounds));
     }
     metrics.accepted(events.events().size());
     return Reply.object().put("accepted", events.events().size());

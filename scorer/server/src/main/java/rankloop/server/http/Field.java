@@ -1,6 +1,7 @@
 package rankloop.server.http;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.base.CharMatcher;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.OffsetDateTime;
@@ -16,6 +17,8 @@ record Field(String place, JsonNode node) {
   static final int MAX_TEXT = 256;
 
   private static final Instant LAST_TIME = Instant.parse("9999-12-31T23:59:59Z");
+  private static final CharMatcher SURROGATES =
+      CharMatcher.inRange(Character.MIN_SURROGATE, Character.MAX_SURROGATE);
 
   Field get(String key) {
     return new Field(place.isEmpty() ? key : place + "." + key, node.path(key));
@@ -140,8 +143,8 @@ record Field(String place, JsonNode node) {
   }
 
   /** Half a surrogate pair has no UTF-8 form, and would make a log line unreadable. */
-  private static boolean isFit(String text) {
-    return text.length() <= MAX_TEXT
-        && text.codePoints().noneMatch(point -> Character.getType(point) == Character.SURROGATE);
+  static boolean isFit(String text) {
+    return text.length() <= MAX_TEXT && (SURROGATES.matchesNoneOf(text)
+        || text.codePoints().noneMatch(point -> Character.getType(point) == Character.SURROGATE));
   }
 }

@@ -32,7 +32,8 @@ final class Filters {
       filter.expect(filter.node().isContainerNode(), "a list of values, or a min and a max");
       IntToDoubleFunction value = row -> quote.number(column, row);
       tests.add(filter.node().isArray()
-          ? anyOf(filter, column, value, listings.reader()) : range(filter, column, value));
+          ? anyOf(filter, column, value, listings.settings().reader())
+          : range(filter, column, value));
       if (!values.add("filter." + column.name(), TextNode.valueOf(filter.node().toString()))) {
         throw filter.bad("another filter names the same column");
       }

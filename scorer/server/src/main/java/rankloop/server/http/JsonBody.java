@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonStreamContext;
+import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
@@ -12,9 +13,17 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.BigIntegerNode;
+import com.fasterxml.jackson.databind.node.BooleanNode;
+import com.fasterxml.jackson.databind.node.DecimalNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.NullNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import rankloop.scorer.values.ValueReader;
 import rankloop.server.errors.Refusal;
 
 /** Parses a request's JSON within limits, and names the place of a fault. */
@@ -23,6 +32,7 @@ public final class JsonBody {
   public static final int MAX_TEXT = 65_536;
   // The parser keeps the keys that it has seen, from one request to the next.
   public static final int MAX_KEY = 1024;
+  static final String REPEATED = "the key is repeated";
 
   private static final JsonFactory JSON = JsonFactory.builder()
       .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
@@ -57,6 +67,47 @@ public final class JsonBody {
       JsonNode root = readAll(parser, TREES::readTree);
       return new Field("", root == null ? MissingNode.getInstance() : root);
     }
+  }
+
+  /** Reads the value at which a parser stands. Of a list or an object it keeps nothing. */
+  static JsonNode scalar(JsonParser parser) throws IOException {
+    if (parser.currentToken().isStructStart()) {
+      parser.skipChildren();
+      return TREES.createArrayNode();
+    }
+    return switch (parser.currentToken()) {
+      case VALUE_STRING -> TextNode.valueOf(parser.getText());
+      case VALUE_NUMBER_INT -> BigIntegerNode.valueOf(parser.getBigIntegerValue());
+      case VALUE_NUMBER_FLOAT -> DecimalNode.valueOf(parser.getDecimalValue());
+      case VALUE_NULL -> NullNode.getInstance();
+      default -> BooleanNode.valueOf(parser.getBooleanValue());
+    };
+  }
+
+  /** Reads the list at which a parser stands as the text that a log has for it. */
+  static String list(JsonParser parser) throws IOException {
+    List<String> items = new ArrayList<>();
+    int length = 0;
+    while (parser.nextToken() != JsonToken.END_ARRAY) {
+      if (parser.currentToken().isStructStart()) {
+        throw bad(parser, "expected an item of a list: a number, text, true, false or null");
+      }
+      items.add(text(parser));
+      length += parser.getTextLength() + 1;
+      if (length > MAX_TEXT) {
+        throw bad(parser, "the list is longer than the limit of " + MAX_TEXT + " characters");
+      }
+    }
+    return ValueReader.text(items);
+  }
+
+  /** A number never passes through a double, so an id keeps every digit. */
+  static String text(JsonParser parser) throws IOException {
+    return switch (parser.currentToken()) {
+      case VALUE_NULL -> null;
+      case VALUE_NUMBER_FLOAT -> ValueReader.text(parser.getDecimalValue());
+      default -> parser.getText();
+    };
   }
 
   static Refusal bad(JsonParser parser, String problem) {

@@ -3,13 +3,10 @@ package rankloop.server.http;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import org.eclipse.jetty.http.HttpStatus;
 import rankloop.scorer.Batch;
 import rankloop.scorer.InvalidRowsException;
 import rankloop.scorer.Scorer;
-import rankloop.scorer.values.ValueReader;
 import rankloop.server.errors.Refusal;
 
 /** Reads the body of {@code POST /score} into a batch, with no tree in between. */
@@ -100,44 +97,19 @@ public final class ScoreRequest {
     refuseIfRepeated(lastRow[feature] == batch.size());
     lastRow[feature] = batch.size();
     if (token == JsonToken.START_ARRAY && scorer.isList(feature)) {
-      batch.set(feature, readItems());
+      batch.set(feature, JsonBody.list(parser));
     } else if (token.isStructStart()) {
       throw bad("expected a number, text, true, false or null");
     } else if (token.isNumeric() && scorer.isNumeric(feature)) {
       batch.set(feature, parser.getDoubleValue());
     } else {
-      batch.set(feature, text());
+      batch.set(feature, JsonBody.text(parser));
     }
-  }
-
-  private String readItems() throws IOException {
-    List<String> items = new ArrayList<>();
-    int length = 0;
-    while (parser.nextToken() != JsonToken.END_ARRAY) {
-      if (parser.currentToken().isStructStart()) {
-        throw bad("expected an item of a list: a number, text, true, false or null");
-      }
-      items.add(text());
-      length += parser.getTextLength() + 1;
-      if (length > JsonBody.MAX_TEXT) {
-        throw bad("the list is longer than the limit of " + JsonBody.MAX_TEXT + " characters");
-      }
-    }
-    return ValueReader.text(items);
-  }
-
-  /** A number never passes through a double, so an id keeps every digit. */
-  private String text() throws IOException {
-    return switch (parser.currentToken()) {
-      case VALUE_NULL -> null;
-      case VALUE_NUMBER_FLOAT -> ValueReader.text(parser.getDecimalValue());
-      default -> parser.getText();
-    };
   }
 
   private void refuseIfRepeated(boolean seen) throws Refusal {
     if (seen) {
-      throw bad("the key is repeated");
+      throw bad(JsonBody.REPEATED);
     }
   }
 

@@ -1,46 +1,40 @@
 package rankloop.server.http;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Objects;
-import java.util.OptionalDouble;
 import java.util.Set;
-import java.util.UUID;
-import rankloop.scorer.values.ValueReader;
+import rankloop.server.candidates.Retrieved;
 import rankloop.server.errors.Refusal;
-import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.listings.Bounds;
-import rankloop.server.listings.Column;
 import rankloop.server.listings.Criteria;
 import rankloop.server.listings.Listings;
 import rankloop.server.listings.Point;
 import rankloop.server.prices.PriceList;
 import rankloop.server.prices.Quote;
 import rankloop.server.search.Query;
+import rankloop.server.search.Query.Purpose;
 import rankloop.server.search.RequestValues;
 
-/** Reads the body of {@code POST /search}. */
+/** Reads the body of {@code POST /search}, and retrieves its candidates. */
 final class SearchRequest {
   static final int MAX_BYTES = 64 << 10;
   static final int MAX_NIGHTS = 365;
   static final int MAX_GUESTS = 1000;
-  static final int MAX_PAGE = 1000;
-  static final int MAX_CONTEXT = 64;
   static final List<String> FIELDS = List.of("id", "guest", "city", "bounds", "check_in",
       "check_out", "guests", "filters", "context", "page", "values", "ranker");
 
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
   private static final List<String> EDGES = List.of("north", "south", "east", "west");
   // The host's own request values that a search may lack. Context may not stand in for them.
-  private static final Set<String> RESERVED = Set.of("city", "map_north", "map_south", "map_east",
-      "map_west", GuestHistory.CLICKED, GuestHistory.SKIPPED);
+  private static final Set<String> RESERVED =
+      Set.of("city", "map_north", "map_south", "map_east", "map_west");
 
   private final Field body;
+  private final QueryFields fields;
   private final Listings listings;
   private final RequestValues values = new RequestValues();
   private final PriceList prices;
@@ -49,6 +43,7 @@ final class SearchRequest {
   private SearchRequest(Field body, Listings listings, PriceList prices) {
     this.prices = prices;
     this.body = body;
+    fields = new QueryFields(body, listings.settings());
     this.listings = listings;
   }
 
@@ -61,17 +56,17 @@ final class SearchRequest {
   private Query query(Instant now) throws Refusal {
     LocalDate today = LocalDate.ofInstant(now, ZoneOffset.UTC);
     Criteria criteria = criteria(today);
-    int page = count("page", MAX_PAGE);
+    int page = count("page", QueryFields.MAX_PAGE);
     values.add("lead_days", NODES.numberNode(ChronoUnit.DAYS.between(today, criteria.checkIn())));
     addCentre(criteria);
-    addContext(body.get("context"));
-    ValueReader reader = listings.logReader();
-    String guest = body.get("guest").given() ? body.get("guest").optionalId() : "";
-    return new Query(
-        body.get("id").given() ? body.get("id").id(reader) : UUID.randomUUID().toString(),
-        Objects.requireNonNullElse(reader.key(guest), ""),
-        now, criteria, values, quote, page, preview(body.get("ranker")),
-        !body.get("values").given() || body.get("values").flag());
+    fields.addContext(values, key -> RESERVED.contains(key) || key.startsWith("filter."));
+    Purpose purpose = fields.purpose("formula");
+    if (purpose == Purpose.PREVIEW_BASE && listings.formula().isEmpty()) {
+      throw Refusal.bad("ranker", "snapshot " + listings.version() + " has no formula");
+    }
+    return new Query(fields.id(), fields.guest(), now, values,
+        Retrieved.find(listings, criteria, quote), page, listings.settings().pageSize(), purpose,
+        fields.flag("values", true));
   }
 
   private Criteria criteria(LocalDate today) throws Refusal {
@@ -96,7 +91,7 @@ final class SearchRequest {
   }
 
   private int count(String name, int most) throws Refusal {
-    int count = body.get(name).given() ? body.get(name).whole(1, most) : 1;
+    int count = fields.count(name, most, 1);
     values.add(name, NODES.numberNode(count));
     return count;
   }
@@ -125,43 +120,5 @@ final class SearchRequest {
         centre == null ? NODES.nullNode() : NODES.numberNode((float) centre.latitude()));
     values.add("map_longitude",
         centre == null ? NODES.nullNode() : NODES.numberNode((float) centre.longitude()));
-  }
-
-  private void addContext(Field context) throws Refusal {
-    for (String name : context.given() ? context.keys(MAX_CONTEXT) : List.<String>of()) {
-      Field value = context.get(name);
-      value.expect(value.node().isValueNode(), "a number, text, true, false or null");
-      String key = Column.key(name);
-      JsonNode logged = value.node();
-      if (value.node().isNumber()) {
-        value.number();
-      } else if (value.node().isTextual()) {
-        logged = listings.isRequestNumber(key) ? forLog(value) : NODES.textNode(value.text());
-      }
-      if (RESERVED.contains(key) || key.startsWith("filter.")
-          || !values.add(name, value.node(), logged)) {
-        throw value.bad("another value of the request has this name; choose a different one");
-      }
-    }
-  }
-
-  /** The log is read with decimal points, so text such as "12,5" goes there as its number. */
-  private JsonNode forLog(Field value) throws Refusal {
-    OptionalDouble number = listings.reader().number(value.text());
-    value.expect(number.isPresent(),
-        "a number, as the config's features.numeric says, and one that has only one meaning");
-    if (number.equals(listings.logReader().number(value.text()))) {
-      return value.node();
-    }
-    return Double.isNaN(number.getAsDouble())
-        ? NODES.nullNode() : NODES.numberNode(number.getAsDouble());
-  }
-
-  private static Query.Preview preview(Field ranker) throws Refusal {
-    if (!ranker.given()) {
-      return null;
-    }
-    ranker.expect(List.of("formula", "live").contains(ranker.node().asText()), "formula or live");
-    return ranker.text().equals("live") ? Query.Preview.LIVE : Query.Preview.FORMULA;
   }
 }

@@ -92,7 +92,8 @@ public final class WebServer {
     Bulkhead scoring = bulkhead(MAX_ACTIVE);
     Bulkhead probes = bulkhead(Integer.MAX_VALUE);
     Map<String, Bulkhead> others = Map.of(Api.EVENTS, bulkhead(MAX_ACTIVE),
-        Api.FLUSH, bulkhead(MAX_FLUSHES), Api.HEALTH, probes, Api.METRICS, probes);
+        Api.FLUSH, bulkhead(MAX_FLUSHES), Api.HEALTH, probes, Api.READY, probes,
+        Api.METRICS, probes);
     return new Handler.Abstract() {
       @Override
       public boolean handle(Request request, Response response, Callback callback) {

@@ -14,20 +14,16 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import rankloop.proto.HistoryBounds;
 import rankloop.proto.ListingColumn;
 import rankloop.proto.Pricing;
-import rankloop.proto.Signals;
 import rankloop.proto.Snapshot;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.Scorer;
-import rankloop.scorer.values.DecimalMark;
 import rankloop.scorer.values.ValueReader;
 
 /** A snapshot, checked and indexed. A listing is known by its row. Thread-safe. */
@@ -50,23 +46,15 @@ public final class Listings {
   private final CellIndex cells;
   private final Map<String, City> cities;
   private final Scorer formula;
-  private final int pageSize;
-  private final double randomisedShare;
   private final Column cityNames;
-  private final Signals signals;
   private final PricingColumns pricing;
-  private final Set<String> requestNumbers;
-  private final ValueReader reader;
-  private final ValueReader logReader;
+  private final SearchSettings settings;
 
   private Listings(Snapshot snapshot) throws IOException {
     require(snapshot.getFormat() == FORMAT, "expected snapshot format " + FORMAT + ", found "
         + snapshot.getFormat() + "; if the file is whole, upgrade this host");
     version = snapshot.getVersion();
-    pageSize = snapshot.getPageSize();
-    randomisedShare = snapshot.getRandomisedShare();
-    require(pageSize > 0, "the page size is not above 0");
-    require(randomisedShare >= 0 && randomisedShare <= 1, "the randomised share is not 0 to 1");
+    settings = SearchSettings.of(snapshot);
 
     ids = snapshot.getListingsList().toArray(String[]::new);
     require(Arrays.stream(ids).filter(id -> !id.isEmpty()).distinct().count() == ids.length,
@@ -78,11 +66,8 @@ public final class Listings {
     IntStream.range(0, ids.length).filter(row -> !idKey(row).equals(ids[row]))
         .forEach(row -> rowOfRespeltId.putIfAbsent(idKey(row), row));
 
-    List<String> missing = snapshot.getMissingSpellingsList();
-    reader = new ValueReader(missing, DecimalMark.of(snapshot.getDecimalMarks()));
-    logReader = new ValueReader(missing, DecimalMark.POINT);
     for (ListingColumn column : snapshot.getColumnsList()) {
-      var read = new Column(column, ids.length, logReader);
+      var read = new Column(column, ids.length, settings.logReader());
       require(columns.put(Column.key(column.getName()), read) == null,
           "column " + column.getName() + " occurs twice");
     }
@@ -94,9 +79,7 @@ public final class Listings {
     capacity = numericOrNull(snapshot.getCapacity());
     availability = new Availability(snapshot.getUnavailable(), ids.length);
     formula = snapshot.getFormula().isEmpty() ? null : readFormula(snapshot.getFormula());
-    signals = snapshot.hasSignals() ? Packing.checked(snapshot.getSignals()) : null;
     pricing = snapshot.hasPricing() ? readPricing(snapshot.getPricing()) : null;
-    requestNumbers = Set.copyOf(snapshot.getRequestNumbersList());
   }
 
   /** Reads a snapshot file, and checks every part of it. */
@@ -130,10 +113,6 @@ public final class Listings {
     return orderOfRow[row];
   }
 
-  public int rowInOrder(int order) {
-    return rowsInOrderOfId[order];
-  }
-
   /** Returns -1 if there is no such listing, however its id is spelt. */
   public int rowOf(String id) {
     String key = ValueReader.id(id);
@@ -148,41 +127,13 @@ public final class Listings {
         : Arrays.stream(cities.get(City.key(cityNames.text(row))).rows());
   }
 
-  /** Returns null unless guests' history is to be kept and logged. */
-  public HistoryBounds history() {
-    return signals == null ? null : signals.getHistory();
-  }
-
-  public List<String> affinities() {
-    return signals == null ? List.of() : signals.getAffinitiesList();
+  public SearchSettings settings() {
+    return settings;
   }
 
   /** Returns null unless listings may opt in to Smart Pricing. */
   public PricingColumns pricing() {
     return pricing;
-  }
-
-  /** Tells whether the config calls this value of a request numeric, whichever model is live. */
-  public boolean isRequestNumber(String key) {
-    return requestNumbers.contains(key);
-  }
-
-  /** Returns the reader of the marketplace's own texts, which may have decimal commas. */
-  public ValueReader reader() {
-    return reader;
-  }
-
-  /** Returns the reader that training will use on what is logged, which has decimal points. */
-  public ValueReader logReader() {
-    return logReader;
-  }
-
-  public int pageSize() {
-    return pageSize;
-  }
-
-  public double randomisedShare() {
-    return randomisedShare;
   }
 
   public Optional<Scorer> formula() {
@@ -191,7 +142,8 @@ public final class Listings {
 
   /** Returns the column whose name has the same key as this one. */
   public Optional<Column> column(String name) {
-    return Optional.ofNullable(columns.get(Column.key(name)));
+    return Optional.ofNullable(columns.get(name))
+        .or(() -> Optional.ofNullable(columns.get(Column.key(name))));
   }
 
   public Optional<Point> centreOf(String city) {
@@ -225,6 +177,12 @@ public final class Listings {
   public void writeValues(JsonGenerator json, int row, Map<String, JsonNode> live)
       throws IOException {
     values.write(json, row, live);
+  }
+
+  /** Writes a listing's values into an open object, but for those whose key is skipped. */
+  public void writeFields(JsonGenerator json, int row, Predicate<String> skipped)
+      throws IOException {
+    values.writeFields(json, row, skipped);
   }
 
   private boolean sleeps(int row, int guests) {

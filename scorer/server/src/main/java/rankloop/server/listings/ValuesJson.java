@@ -9,12 +9,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
  * Each listing's values as a JSON object. Searches show the same listings again and again, in the
  * reply and in the log, so a bounded number are kept ready. Thread-safe.
  */
-final class ValuesJson {
+public final class ValuesJson {
   private static final int SLOTS = 1 << 14;
   private static final JsonFactory JSON = new JsonFactory();
 
@@ -41,14 +42,17 @@ final class ValuesJson {
     json.writeRawValue(entry.object());
   }
 
-  private void writeAfresh(JsonGenerator json, int row, Map<String, JsonNode> live)
-      throws IOException {
-    json.writeStartObject();
+  void writeFields(JsonGenerator json, int row, Predicate<String> skipped) throws IOException {
     for (Map.Entry<String, Column> column : columns.entrySet()) {
-      if (!live.containsKey(column.getKey())) {
+      if (!skipped.test(column.getKey())) {
         column.getValue().write(json, row);
       }
     }
+  }
+
+  /** Writes plain values into an open object. */
+  public static void writeFields(JsonGenerator json, Map<String, JsonNode> live)
+      throws IOException {
     for (Map.Entry<String, JsonNode> value : live.entrySet()) {
       json.writeFieldName(value.getKey());
       // Plain values write themselves, and need no provider.
@@ -58,6 +62,13 @@ final class ValuesJson {
         value.getValue().serialize(json, null);
       }
     }
+  }
+
+  private void writeAfresh(JsonGenerator json, int row, Map<String, JsonNode> live)
+      throws IOException {
+    json.writeStartObject();
+    writeFields(json, row, live::containsKey);
+    writeFields(json, live);
     json.writeEndObject();
   }
 

@@ -47,7 +47,7 @@ public final class OwnCopy {
   }
 
   /** Tells whether there is a copy, and so whether the store once had a pointer. */
-  boolean exists() {
+  public boolean exists() {
     return exists(ArtifactType.MODEL) || exists(ArtifactType.SNAPSHOT);
   }
 

@@ -10,6 +10,7 @@ import java.util.concurrent.Future;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import rankloop.server.errors.Failure;
+import rankloop.server.listings.SearchSettings;
 import rankloop.server.search.ServingState;
 import rankloop.server.status.HealthIndicator;
 import rankloop.server.status.Metrics;
@@ -32,7 +33,7 @@ public final class RegistryPoller {
   private final HealthIndicator health;
 
   // Requests read this without a lock, so a swap never makes one wait.
-  private volatile ServingState serving = ServingState.EMPTY;
+  private volatile ServingState serving;
   private volatile LoadedArtifacts held = LoadedArtifacts.NONE;
   private volatile boolean starting = true;
   private volatile boolean hadPointer;
@@ -48,9 +49,10 @@ public final class RegistryPoller {
    *
    * @param afterPatience runs a task once a starting host has waited long enough for one file
    */
-  public RegistryPoller(
-      Store store, OwnCopy ownCopy, Executor afterPatience, Metrics metrics, Reporter reporter) {
+  public RegistryPoller(Store store, SearchSettings settings, OwnCopy ownCopy,
+      Executor afterPatience, Metrics metrics, Reporter reporter) {
     this.store = store;
+    serving = ServingState.starting(settings);
     pointerFile = new PolledRecord<>(store, Layout.POINTER, MAX_POINTER_BYTES, DesiredState::parse);
     this.ownCopy = ownCopy;
     hadPointer = ownCopy.exists();
@@ -77,11 +79,10 @@ public final class RegistryPoller {
     }
     metrics.polled();
     List<String> problems = new ArrayList<>();
-    Artifact challenger = Artifact.FORMULA.equals(wanted.challenger()) ? null : wanted.challenger();
     var fresh = new LoadedArtifacts(
         load(ArtifactType.MODEL, wanted.live(), held.model(), wanted, problems),
         load(ArtifactType.SNAPSHOT, wanted.snapshot(), held.snapshot(), wanted, problems),
-        load(ArtifactType.MODEL, challenger, held.challenger(), wanted, problems));
+        load(ArtifactType.MODEL, wanted.challenger(), held.challenger(), wanted, problems));
     settle(wanted, fresh, problems);
   }
 
@@ -132,10 +133,10 @@ public final class RegistryPoller {
     }
   }
 
-  /** Returns the artifact, or null if it is not wanted, at hand already, or cannot be loaded. */
+  /** Returns the artifact, or null if there is no file to load, it is at hand, or it fails. */
   private <T> Loaded<T> load(ArtifactType<T> type, Artifact artifact, Loaded<T> current,
       DesiredState read, List<String> problems) {
-    if (artifact == null || LoadedArtifacts.is(current, artifact)) {
+    if (artifact == null || artifact.sha256() == null || LoadedArtifacts.is(current, artifact)) {
       return null;
     }
     boolean served = artifact.equals(read.served(type));
@@ -172,7 +173,7 @@ public final class RegistryPoller {
     starting = false;
     if (pointer.experiment() != null && serving.experiment() == null && problems.isEmpty()) {
       problems.add("experiment " + pointer.experiment().id()
-          + " cannot run without a snapshot, a live ranker and its challenger");
+          + " cannot run without a snapshot that has a formula");
     }
     problems.addAll(serving.typeMismatches());
     health.set(problems.isEmpty() ? null : String.join("; ", problems));
@@ -198,7 +199,7 @@ public final class RegistryPoller {
   private void swap(LoadedArtifacts next) {
     ServingState before = serving;
     ServingState after = next.serving(pointer, before);
-    if (next.model() == null && after.model() != before.model()) {
+    if (pointer != DesiredState.EMPTY && pointer.live() == null) {
       ownCopy.forget(ArtifactType.MODEL);
     }
     if (before.model() == null && after.model() != null) {

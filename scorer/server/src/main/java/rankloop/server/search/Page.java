@@ -1,60 +1,89 @@
 package rankloop.server.search;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import rankloop.server.listings.Listings;
-import rankloop.server.prices.Quote;
+import java.util.Locale;
+import rankloop.scorer.values.ValueReader;
 
 /**
  * A search's outcome.
  *
- * @param found how many candidates there were
+ * @param snapshot its version, or null if the host has none
  * @param firstPosition of the first result, from 1
- * @param liveValues for each result, the values of this search that join or replace its own
- * @param absent the features that neither the snapshot nor the request had
+ * @param unshown if the search explores, a sample of the candidates that it leaves out
  */
-public record Page(Query query, Listings listings, Treatment treatment, int found,
-    int firstPosition, List<Result> results, List<Map<String, JsonNode>> liveValues,
-    Set<String> absent) {
+public record Page(Query query, String snapshot, Treatment treatment, int firstPosition,
+    List<Result> results, List<Result> unshown, Gaps gaps) {
 
   /** Returns the keys of the listings' ids, in the order shown. */
   public List<String> shown() {
-    return results.stream().map(result -> listings.idKey(result.row())).toList();
+    return results.stream()
+        .map(result -> ValueReader.id(query.candidates().id(result.candidate()))).toList();
   }
 
-  /** Returns the body of the answer to the search. */
-  public byte[] reply() throws IOException {
+  /** Names the treatment in one word. */
+  public String kind() {
+    boolean held = treatment.arm() == Arm.HOLDBACK && treatment.order() == Treatment.Order.RANKED;
+    return held ? Arm.HOLDBACK.label() : treatment.order().name().toLowerCase(Locale.ROOT);
+  }
+
+  /**
+   * Returns the body of the answer to the search.
+   *
+   * @param lost whether the search was to be logged, and may not have been
+   */
+  public byte[] reply(boolean lost) throws IOException {
     return JsonLine.of(json -> {
       json.writeStringField("search", query.id());
-      json.writeStringField("model", treatment.model());
-      json.writeStringField("snapshot", listings.version());
-      json.writeNumberField("found", found);
+      json.writeStringField("model", treatment.ranker().version());
+      if (snapshot != null) {
+        json.writeStringField("snapshot", snapshot);
+      }
+      json.writeNumberField("found", query.candidates().size());
       json.writeBooleanField("randomised", treatment.randomised());
       json.writeArrayFieldStart("results");
       for (int place = 0; place < results.size(); place++) {
-        writeResult(json, place);
+        writeResult(json, results.get(place), firstPosition + place);
       }
       json.writeEndArray();
+      writeNames(json, "absent", gaps.absent());
+      writeNames(json, "unreadable", gaps.unreadable());
+      if (lost) {
+        json.writeBooleanField("logged", false);
+      }
     });
   }
 
-  private void writeResult(JsonGenerator json, int place) throws IOException {
-    Result result = results.get(place);
+  void writeValues(JsonGenerator json, Result result) throws IOException {
+    query.candidates()
+        .writeValues(json, result.candidate(), result.ranking().computedFor(result.candidate()));
+  }
+
+  private void writeResult(JsonGenerator json, Result result, int position) throws IOException {
     json.writeStartObject();
-    json.writeStringField("listing", listings.id(result.row()));
-    json.writeNumberField("position", firstPosition + place);
-    json.writeNumberField("score", result.score());
-    if (liveValues.get(place).containsKey(Quote.TABLE)) {
-      json.writeNumberField("price", query.quote().suggested(result.row()));
+    json.writeStringField("listing", query.candidates().id(result.candidate()));
+    json.writeNumberField("position", position);
+    if (!Float.isNaN(result.score())) {
+      json.writeNumberField("score", result.score());
+    }
+    double price = query.candidates().suggestedPrice(result.candidate());
+    if (!Double.isNaN(price)) {
+      json.writeNumberField("price", price);
     }
     if (query.withValues()) {
       json.writeFieldName("values");
-      listings.writeValues(json, result.row(), liveValues.get(place));
+      writeValues(json, result);
     }
     json.writeEndObject();
+  }
+
+  private static void writeNames(JsonGenerator json, String field, Collection<String> names)
+      throws IOException {
+    if (!names.isEmpty()) {
+      json.writeFieldName(field);
+      json.writeArray(names.toArray(String[]::new), 0, names.size());
+    }
   }
 }

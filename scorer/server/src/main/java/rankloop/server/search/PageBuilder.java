@@ -1,113 +1,147 @@
 package rankloop.server.search;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.DoubleNode;
-import com.fasterxml.jackson.databind.node.FloatNode;
-import com.fasterxml.jackson.databind.node.NullNode;
-import com.fasterxml.jackson.databind.node.TextNode;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Collections;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
 import rankloop.scorer.Sha256;
-import rankloop.server.errors.Refusal;
 import rankloop.server.guesthistory.GuestHistory;
-import rankloop.server.listings.Column;
-import rankloop.server.prices.Quote;
+import rankloop.server.listings.SearchSettings;
+import rankloop.server.search.Query.Purpose;
+import rankloop.server.search.Treatment.Order;
 
-/** Makes a page from a search's candidates: it picks the ranker, scores, and cuts. No I/O. */
+/** Makes a page from a search's candidates: it picks the treatment, ranks, and cuts. No I/O. */
 public final class PageBuilder {
-  private final ServingState serving;
-  private final Query query;
-  private final int[] candidates;
-  private final Random random;
-  private final Set<String> absent = new TreeSet<>();
-  private final GuestHistory history;
-  // By the version of each model that has ranked: the features that it took from the history.
-  private final Map<String, Map<String, IntToDoubleFunction>> personal = new HashMap<>();
+  /** How many of the candidates beyond its page an exploring search logs. */
+  static final int MAX_UNSHOWN = 256;
 
-  private PageBuilder(ServingState serving, Query query, int[] candidates, GuestHistory history) {
+  private final ServingState serving;
+  private final SearchSettings settings;
+  private final Ranker base;
+  private final Ranker live;
+  private final Ranker challenger;
+  private final Query query;
+  private final GuestHistory history;
+  private final Random random;
+  private final Gaps gaps = new Gaps();
+  // The number of results on the earlier pages, on those and this one, and on the later ones.
+  private final int start;
+  private final int end;
+  private final int beyond;
+
+  private PageBuilder(ServingState serving, Ranker base, Query query, GuestHistory history) {
     this.serving = serving;
+    settings = serving.settings();
+    this.base = base;
+    live = serving.live() != null ? serving.live() : base;
+    challenger = serving.challenger() == serving.engine() ? base : serving.challenger();
     this.query = query;
-    this.candidates = candidates;
     this.history = history;
     // Random's sequence is fixed by its specification, so every host draws the same.
     random = new Random(Sha256.number("search:" + query.key()));
+    start = resultsOn(query.page() - 1);
+    end = resultsOn(query.page());
+    beyond = query.candidates().size() - end;
   }
 
-  /** Ranks these rows of the snapshot. What is served must include a live ranker. */
-  public static Page build(ServingState serving, Query query, int[] candidates,
-      GuestHistory history) throws Refusal {
-    var builder = new PageBuilder(serving, query, candidates, history);
-    return query.preview() == null ? builder.forGuest() : builder.preview();
-  }
-
-  private Page preview() throws Refusal {
-    Ranker ranker = query.preview() == Query.Preview.LIVE ? serving.live() : serving.formula();
-    if (ranker == null) {
-      throw Refusal.bad("ranker", "snapshot " + serving.listings().version() + " has no formula");
-    }
-    return page(top(ranker), new Treatment(ranker.version(), false, null, null));
-  }
-
-  private Page forGuest() throws Refusal {
-    boolean randomised = random.nextDouble() < serving.listings().randomisedShare();
-    Experiment experiment = query.guest().isEmpty() ? null : serving.experiment();
-    Ranker live = serving.live();
-    if (experiment != null && !experiment.interleaved()) {
-      Arm arm = experiment.includes(query.guest()) ? Arm.CHALLENGER : Arm.LIVE;
-      Ranker ranker = arm == Arm.LIVE ? live : serving.challenger();
-      return page(top(ranker), new Treatment(ranker.version(), randomised, experiment.id(), arm));
-    }
-    if (experiment != null && !randomised && experiment.includes(query.guest())) {
-      List<Result> draft =
-          TeamDraft.merge(top(live), top(serving.challenger()), random::nextBoolean);
-      return page(draft, new Treatment(live.version(), false, experiment.id(), null));
-    }
-    return page(top(live), new Treatment(live.version(), randomised, null, null));
-  }
-
-  /** Returns a ranker's results up to the end of the page that was asked for. */
-  private List<Result> top(Ranker ranker) throws Refusal {
-    Map<String, IntToDoubleFunction> ofGuest = ranker.personal().of(history);
-    personal.put(ranker.version(), ofGuest);
-    return ranker.rank(candidates, query, ofGuest, absent::add).top(resultsOn(query.page()));
-  }
-
-  private Page page(List<Result> top, Treatment treatment) {
-    int skipped = resultsOn(query.page() - 1);
-    List<Result> results = new ArrayList<>(top.subList(skipped, top.size()));
-    if (treatment.randomised()) {
-      Collections.shuffle(results, random);
-    }
-    return new Page(query, serving.listings(), treatment, candidates.length, skipped + 1, results,
-        results.stream().map(this::liveValues).toList(), absent);
-  }
-
-  /** Returns what a result's model was given in place of, or beside, the snapshot's values. */
-  private Map<String, JsonNode> liveValues(Result result) {
-    Map<String, JsonNode> values = new LinkedHashMap<>();
-    personal.get(result.model()).forEach((key, feature) -> {
-      float value = (float) feature.applyAsDouble(result.row());
-      values.put(key, Float.isNaN(value) ? NullNode.getInstance() : FloatNode.valueOf(value));
+  /**
+   * Builds the page.
+   *
+   * @param base ranks while no model is live; it may be null if one is, and is not previewed
+   */
+  public static Page build(ServingState serving, Ranker base, Query query, GuestHistory history) {
+    var builder = new PageBuilder(serving, base, query, history);
+    return builder.page(switch (query.purpose()) {
+      case GUEST -> builder.forGuest();
+      case FALLBACK -> builder.forFallback();
+      case PREVIEW_LIVE, PREVIEW_BASE -> new Treatment(
+          query.purpose() == Purpose.PREVIEW_LIVE ? builder.live : base,
+          Order.RANKED, null, null, null);
     });
-    double suggested = query.quote().suggested(result.row());
-    if (!Double.isNaN(suggested)) {
-      Column price = serving.listings().pricing().price();
-      values.put(Column.key(price.name()), DoubleNode.valueOf(suggested));
-      values.put(Quote.OWN_PRICE, DoubleNode.valueOf(price.number(result.row())));
-      values.put(Quote.TABLE, TextNode.valueOf(query.quote().version()));
+  }
+
+  private Treatment forGuest() {
+    Experiment holdback = base == null ? null : serving.holdback();
+    String holdbackId = holdback == null ? null : holdback.id();
+    if (holdback != null && holdback.includes(query.unit())) {
+      return new Treatment(base, Order.RANKED, null, Arm.HOLDBACK, holdbackId);
     }
-    return values;
+    return outsideHoldback(drawOrder(), holdbackId);
+  }
+
+  private Order drawOrder() {
+    if (random.nextDouble() < settings.randomisedShare()) {
+      return Order.RANDOMISED;
+    }
+    boolean explores = random.nextDouble() < settings.exploreShare() && beyond > 0;
+    return explores ? Order.EXPLORED : Order.RANKED;
+  }
+
+  private Treatment outsideHoldback(Order order, String holdback) {
+    Experiment experiment = challenger == null || challenger == live ? null : serving.experiment();
+    boolean inShare = experiment != null && experiment.includes(query.unit());
+    if (experiment != null && !experiment.interleaved()) {
+      return inShare ? new Treatment(challenger, order, experiment.id(), Arm.CHALLENGER, holdback)
+          : new Treatment(live, order, experiment.id(), Arm.LIVE, holdback);
+    }
+    return inShare && order == Order.RANKED
+        ? new Treatment(live, Order.INTERLEAVED, experiment.id(), null, holdback)
+        : new Treatment(live, order, null, null, holdback);
+  }
+
+  /** The guest stays in their arm, so an arm that is too slow pays for it. No team gets credit. */
+  private Treatment forFallback() {
+    Treatment meant = forGuest();
+    return new Treatment(base, Order.FALLBACK,
+        meant.order() == Order.INTERLEAVED ? null : meant.experiment(), meant.arm(),
+        meant.holdback());
+  }
+
+  private Page page(Treatment treatment) {
+    Ranking ranking = treatment.ranker().rank(query, history, gaps);
+    List<Result> top = ranking.top(end);
+    if (treatment.order() == Order.INTERLEAVED) {
+      top = Interleaving.merge(
+          top, challenger.rank(query, history, gaps).top(end), random::nextBoolean);
+    }
+    List<Result> results = new ArrayList<>(top.subList(start, end));
+    List<Result> unshown = List.of();
+    if (treatment.order() == Order.RANDOMISED) {
+      Collections.shuffle(results, random);
+    } else if (treatment.order() == Order.EXPLORED) {
+      unshown = explore(ranking, top, results);
+    }
+    return new Page(query, serving.versions().snapshot(), treatment, start + 1, results, unshown,
+        gaps);
+  }
+
+  /** Puts a candidate from beyond the page on it, and returns a sample of those now left out. */
+  private List<Result> explore(Ranking ranking, List<Result> top, List<Result> results) {
+    var taken = new BitSet();
+    top.forEach(result -> taken.set(result.candidate()));
+    int[] left = IntStream.range(0, end + beyond).filter(each -> !taken.get(each)).toArray();
+    int drawn = random.nextInt(beyond);
+    double propensity = (1 - settings.randomisedShare()) * settings.exploreShare() / beyond;
+    results.add(random.nextInt(results.size()), ranking.result(left[drawn]).explored(propensity));
+    left[drawn] = results.remove(results.size() - 1).candidate();
+    return Arrays.stream(sample(left)).sorted().mapToObj(ranking::result).toList();
+  }
+
+  /** The first steps of a Fisher-Yates shuffle. */
+  private int[] sample(int[] all) {
+    int[] sample = new int[Math.min(all.length, MAX_UNSHOWN)];
+    for (int at = 0; at < sample.length; at++) {
+      int drawn = at + random.nextInt(all.length - at);
+      sample[at] = all[drawn];
+      all[drawn] = all[at];
+    }
+    return sample;
   }
 
   private int resultsOn(int pages) {
-    return (int) Math.min(candidates.length, (long) pages * serving.listings().pageSize());
+    return (int) Math.min(query.candidates().size(), (long) pages * query.pageSize());
   }
 }

@@ -3,12 +3,19 @@ package rankloop.server.search;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.Stream;
+import rankloop.scorer.values.ValueReader;
+import rankloop.server.candidates.Candidates;
+import rankloop.server.candidates.Retrieved;
+import rankloop.server.candidates.Values;
 import rankloop.server.coview.Direction;
 import rankloop.server.coview.ModelSignals;
 import rankloop.server.coview.Vectors;
@@ -16,10 +23,11 @@ import rankloop.server.errors.Refusal;
 import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.listings.Column;
 import rankloop.server.listings.Listings;
+import rankloop.server.listings.SearchSettings;
 
-/** The features that come from a guest's history, for one model and one snapshot. Immutable. */
+/** The features that come from a guest's history, for one ranker. Immutable. */
 public final class PersonalFeatures {
-  private static final String AFFINITY = "affinity.";
+  public static final String AFFINITY = "affinity.";
 
   private final Listings listings;
   private final Vectors vectors;
@@ -29,27 +37,45 @@ public final class PersonalFeatures {
   /** A listing, and the cosine between its vector and another's. */
   public record Neighbour(String listing, float similarity) {}
 
-  /** The snapshot's affinities are worked out too, so that they are logged for the next model. */
-  PersonalFeatures(ModelSignals signals, Listings listings) {
+  /**
+   * The settings' affinities are worked out too, so that they are logged for the next model.
+   *
+   * @param listings may be null
+   */
+  PersonalFeatures(ModelSignals signals, Listings listings, SearchSettings settings) {
     this.listings = listings;
     vectors = signals.vectors();
-    vectorOfRow = new byte[vectors == null ? 0 : listings.size()][];
+    vectorOfRow = new byte[vectors == null || listings == null ? 0 : listings.size()][];
     Arrays.setAll(vectorOfRow, row -> vectors.of(listings.id(row),
         name -> listings.column(name).map(column -> column.text(row)).orElse(null),
         name -> listings.column(name).filter(Column::holdsNumbers)
             .map(column -> column.number(row)).orElse(Double.NaN)));
-    Stream.concat(listings.affinities().stream(), signals.affinities().stream()).forEach(name ->
-        listings.column(name).ifPresent(column -> affinities.put(AFFINITY + name, column)));
+    if (listings != null) {
+      Stream.concat(settings.affinities().stream(), signals.affinities().stream()).forEach(name ->
+          listings.column(name).ifPresent(column -> affinities.put(AFFINITY + name, column)));
+    }
   }
 
-  /** Returns each feature as a function of a listing's row. NaN is missing. */
-  Map<String, IntToDoubleFunction> of(GuestHistory history) {
+  /** Returns the keys of the features that {@link #of} gives. */
+  Set<String> keys() {
+    Set<String> keys = new HashSet<>(affinities.keySet());
+    if (vectors != null) {
+      keys.addAll(List.of(ModelSignals.CLICKED, ModelSignals.SKIPPED));
+    }
+    return keys;
+  }
+
+  /** Returns each feature as a function of a candidate's index. NaN is missing. */
+  Map<String, IntToDoubleFunction> of(Query query, GuestHistory history) {
+    Candidates candidates = query.candidates();
     Map<String, IntToDoubleFunction> features = new LinkedHashMap<>();
     if (vectors != null) {
-      features.put(ModelSignals.CLICKED, similarity(history.clicked()));
-      features.put(ModelSignals.SKIPPED, similarity(history.skipped()));
+      IntFunction<byte[]> vectorOf = vectorsOf(candidates);
+      features.put(ModelSignals.CLICKED, similarity(history.clicked(), vectorOf));
+      features.put(ModelSignals.SKIPPED, similarity(history.skipped(), vectorOf));
     }
-    affinities.forEach((name, column) -> features.put(name, affinity(column, history.clicked())));
+    affinities.forEach(
+        (name, column) -> features.put(name, affinity(column, history.clicked(), candidates)));
     return features;
   }
 
@@ -75,17 +101,37 @@ public final class PersonalFeatures {
         .toList();
   }
 
-  private IntToDoubleFunction similarity(List<String> history) {
-    Direction direction = vectors.toward(history);
-    return row -> direction.cosine(vectorOfRow[row]);
+  private IntFunction<byte[]> vectorsOf(Candidates candidates) {
+    if (candidates instanceof Retrieved) {
+      return at -> vectorOfRow[candidates.row(at)];
+    }
+    byte[][] sent = new byte[candidates.size()][];
+    Arrays.setAll(sent, at -> vectors.of(candidates.id(at),
+        key -> text(candidates.values(key), at),
+        key -> ValueReader.JSON.number(text(candidates.values(key), at)).orElse(Double.NaN)));
+    return at -> sent[at];
   }
 
-  private IntToDoubleFunction affinity(Column column, List<String> clicked) {
+  private IntToDoubleFunction similarity(List<String> history, IntFunction<byte[]> vectorOf) {
+    Direction direction = vectors.toward(history);
+    return at -> direction.cosine(vectorOf.apply(at));
+  }
+
+  private IntToDoubleFunction affinity(Column column, List<String> clicked, Candidates candidates) {
     List<String> values = clicked.stream().map(listings::rowOf).filter(row -> row != -1)
         .map(column::valueKey).filter(Objects::nonNull).toList();
     Map<String, Integer> counts = new HashMap<>();
     values.forEach(value -> counts.merge(value, 1, Integer::sum));
-    return row -> values.isEmpty() || column.valueKey(row) == null ? Double.NaN
-        : (float) (counts.getOrDefault(column.valueKey(row), 0) / (double) values.size());
+    Values own = candidates.values(Column.key(column.name()));
+    return at -> {
+      String key = candidates instanceof Retrieved
+          ? column.valueKey(candidates.row(at)) : column.keyOf(text(own, at));
+      return values.isEmpty() || key == null ? Double.NaN
+          : (float) (counts.getOrDefault(key, 0) / (double) values.size());
+    };
+  }
+
+  private static String text(Values values, int at) {
+    return values != null && values.has(at) ? values.text(at) : null;
   }
 }

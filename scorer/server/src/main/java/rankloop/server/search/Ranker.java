@@ -1,62 +1,47 @@
 package rankloop.server.search;
 
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalDouble;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.function.Consumer;
 import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
 import rankloop.proto.HistoryBounds;
 import rankloop.scorer.Batch;
-import rankloop.scorer.Catalog;
 import rankloop.scorer.Scorer;
+import rankloop.server.candidates.Candidates;
+import rankloop.server.candidates.Retrieved;
+import rankloop.server.candidates.Sent;
+import rankloop.server.candidates.Values;
 import rankloop.server.coview.ModelSignals;
 import rankloop.server.errors.Refusal;
 import rankloop.server.guesthistory.GuestHistory;
-import rankloop.server.listings.Column;
 import rankloop.server.listings.Listings;
+import rankloop.server.listings.SearchSettings;
 
-/** A model together with a snapshot, whose share of the model's input is prepared. Immutable. */
+/** A model, or the caller's own order, made ready for a snapshot if there is one. Immutable. */
 public final class Ranker {
+  /** The version of the order in which a caller sends its candidates. */
+  public static final String ENGINE = "engine";
+
+  // These three are null for the engine, and the last also without a snapshot.
   private final Scorer scorer;
+  private final ModelInputs inputs;
+  private final SnapshotCatalog catalog;
   private final Listings listings;
-  private final Catalog catalog;
-  private final Map<Integer, Column> fromListing = new TreeMap<>();
-  // The key of each feature that the snapshot lacks, by the feature's index.
-  private final Map<Integer, String> fromRequest = new TreeMap<>();
-  // The same for the features that are worked out for each search and candidate.
-  private final Map<Integer, String> live = new TreeMap<>();
   private final PersonalFeatures personal;
   private final HistoryBounds history;
-  private final Set<String> unreadable = new TreeSet<>();
 
-  public Ranker(Scorer scorer, Listings listings) {
+  /** With no model, it is the engine. The snapshot may be null too. */
+  Ranker(Scorer scorer, Listings listings, SearchSettings settings) {
     this.scorer = scorer;
     this.listings = listings;
-    ModelSignals signals = ModelSignals.of(scorer);
-    personal = new PersonalFeatures(signals, listings);
+    ModelSignals signals = scorer == null ? ModelSignals.NONE : ModelSignals.of(scorer);
+    personal = new PersonalFeatures(signals, listings, settings);
     history = signals.history();
-    String priceKey =
-        listings.pricing() == null ? null : Column.key(listings.pricing().price().name());
-    Set<String> personalKeys = personal.of(GuestHistory.NONE).keySet();
-    for (String name : scorer.features()) {
-      int feature = scorer.indexOf(name);
-      String key = Column.key(name);
-      if (scorer.isNumeric(feature) && (personalKeys.contains(key) || key.equals(priceKey))) {
-        live.put(feature, key);
-      } else {
-        listings.column(name).ifPresentOrElse(
-            column -> fromListing.put(feature, column), () -> fromRequest.put(feature, key));
-      }
-    }
-    var throttle = new Throttle();
-    catalog = scorer.newCatalog(listings.size(), names(fromListing), names(live), (some, first) -> {
-      fromListing.forEach((feature, column) -> set(some, feature, column, first));
-      throttle.rest();
-    });
+    inputs = scorer == null ? null : new ModelInputs(scorer, settings.logReader());
+    catalog = scorer == null || listings == null ? null
+        : new SnapshotCatalog(inputs, listings, personal.keys());
   }
 
   /** Tells whether this is the pair, so that it need not be prepared again. */
@@ -65,7 +50,11 @@ public final class Ranker {
   }
 
   public String version() {
-    return scorer.version();
+    return scorer == null ? ENGINE : scorer.version();
+  }
+
+  Scorer scorer() {
+    return scorer;
   }
 
   public PersonalFeatures personal() {
@@ -77,102 +66,48 @@ public final class Ranker {
     return history;
   }
 
-  /** Says which columns hold text where the model wants a number, if any do. */
+  /** Says which of the snapshot's columns hold text where the model wants a number, if any do. */
   Optional<String> typeMismatch() {
-    return unreadable.isEmpty() ? Optional.empty() : Optional.of("snapshot " + listings.version()
-        + " has text that is no number in " + String.join(", ", unreadable) + ", which model "
-        + version() + " takes as missing");
+    return catalog == null ? Optional.empty() : catalog.typeMismatch();
   }
 
-  /**
-   * Scores and sorts the candidates.
-   *
-   * @param ofGuest what {@link #personal} gave for this search
-   * @param absent is told each feature that neither the snapshot nor the request has
-   */
-  Ranking rank(int[] rows, Query query, Map<String, IntToDoubleFunction> ofGuest,
-      Consumer<String> absent) throws Refusal {
-    RequestValues values = query.values();
-    Batch search = scorer.newBatch().addRow();
-    for (Map.Entry<Integer, String> source : fromRequest.entrySet()) {
-      String key = source.getValue();
-      if (!values.has(key)) {
-        continue;
-      }
-      if (scorer.isNumeric(source.getKey())) {
-        search.set(source.getKey(), values.number(key, scorer).orElseThrow(() -> Refusal.bad(key,
-            "model " + version() + " expects a number, found other text or one with two meanings;"
-                + " send a JSON number")));
-      } else {
-        search.set(source.getKey(), values.text(key));
-      }
+  /** Refuses a request whose text the model would not read as the number that is logged. */
+  public void requireNumbers(RequestValues values) throws Refusal {
+    var gaps = new Gaps();
+    catalog.shared(values, gaps);
+    if (!gaps.unreadable().isEmpty()) {
+      throw Refusal.bad(gaps.unreadable().iterator().next(), "model " + version() + " expects a"
+          + " number, found other text or one with two meanings; send a JSON number");
     }
-    catalog.absent(search).forEach(absent);
-    return new Ranking(version(), listings, rows, live.isEmpty() ? catalog.score(rows, search)
-        : catalog.score(rows, search, liveValues(rows, query, ofGuest)));
   }
 
-  /** Returns the categories of a page's results, from the snapshot and from the request. */
+  /** It refuses nothing: a page that only one arm could lose would bias every experiment. */
+  Ranking rank(Query query, GuestHistory guest, Gaps gaps) {
+    Candidates candidates = query.candidates();
+    Map<String, IntToDoubleFunction> computed = personal.of(query, guest);
+    if (scorer == null) {
+      return new Ranking(ENGINE, sentScores(candidates), Comparator.naturalOrder(), computed);
+    }
+    float[] scores = candidates instanceof Retrieved found
+        ? catalog.score(found, query.values(), computed, gaps)
+        : inputs.score(query, computed, gaps);
+    return new Ranking(version(), scores, (a, b) -> scores[a] > scores[b] ? -1
+        : scores[a] < scores[b] ? 1 : candidates.tieBreak(a) - candidates.tieBreak(b), computed);
+  }
+
+  /** Returns the categories of a page's results, as this ranker's model takes them. */
   public Batch categoriesOf(Page page) {
-    Batch batch = scorer.newBatch();
-    page.results().forEach(result -> batch.addRow());
-    fromListing.forEach((feature, column) -> {
-      if (isCategory(feature)) {
-        batch.setTexts(feature, place -> column.text(page.results().get(place).row()));
-      }
-    });
-    RequestValues values = page.query().values();
-    fromRequest.forEach((feature, key) -> {
-      if (isCategory(feature) && values.has(key) && batch.size() > 0) {
-        batch.set(feature, values.text(key));
-      }
-    });
-    return batch;
+    List<Result> results = page.results();
+    return inputs.categories(page.query(),
+        IntStream.range(0, results.size()).map(place -> results.get(place).candidate()).toArray());
   }
 
-  /** Returns a text's number if training will read the same one from the log, or it is missing. */
-  static OptionalDouble agreed(OptionalDouble read, OptionalDouble logged) {
-    return read.equals(logged) || Double.isNaN(read.orElse(0)) ? read : OptionalDouble.empty();
-  }
-
-  private boolean isCategory(int feature) {
-    return !scorer.isNumeric(feature) && !scorer.isList(feature);
-  }
-
-  private Batch liveValues(int[] rows, Query query, Map<String, IntToDoubleFunction> ofGuest) {
-    IntToDoubleFunction price = row -> query.quote().number(listings.pricing().price(), row);
-    Batch batch = scorer.newBatch();
-    while (batch.size() < rows.length) {
-      batch.addRow();
+  private static float[] sentScores(Candidates candidates) {
+    Values sent = candidates.values(Sent.ENGINE_SCORE);
+    float[] scores = new float[candidates.size()];
+    for (int at = 0; at < scores.length; at++) {
+      scores[at] = sent != null && sent.has(at) ? (float) sent.number(at) : Float.NaN;
     }
-    live.forEach((feature, key) -> {
-      IntToDoubleFunction source = ofGuest.getOrDefault(key, price);
-      batch.setNumbers(feature, row -> source.applyAsDouble(rows[row]));
-    });
-    return batch;
-  }
-
-  private List<String> names(Map<Integer, ?> byFeature) {
-    return byFeature.keySet().stream().map(scorer.features()::get).toList();
-  }
-
-  /** One bad cell must not keep a host from a new snapshot or from a rollback. */
-  private void set(Batch some, int feature, Column column, int first) {
-    if (!scorer.isNumeric(feature)) {
-      some.setTexts(feature, row -> column.text(first + row));
-    } else if (column.holdsNumbers()) {
-      some.setNumbers(feature, row -> column.number(first + row));
-    } else {
-      some.setNumbers(feature, row -> number(column, first + row));
-    }
-  }
-
-  private double number(Column column, int row) {
-    String text = column.text(row);
-    return agreed(listings.reader().number(text), listings.logReader().number(text))
-        .orElseGet(() -> {
-          unreadable.add(column.name());
-          return Double.NaN;
-        });
+    return scores;
   }
 }

@@ -1,37 +1,43 @@
 package rankloop.server.search;
 
-import java.util.Arrays;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.FloatNode;
+import com.fasterxml.jackson.databind.node.NullNode;
+import com.google.common.collect.Comparators;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
-import rankloop.server.listings.Listings;
+import java.util.Map;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
 
-/** A search's candidates, best first. Ties go to the lower id. */
-final class Ranking {
-  private final String model;
-  private final Listings listings;
-  // The score above, turned so that the best is least, and the id's order below: sorting plain
-  // longs is several times as fast as sorting objects.
-  private final long[] keys;
+/**
+ * What one ranker makes of a search's candidates.
+ *
+ * @param order of the candidates' indices, best first
+ * @param computed by key, the values that the host worked out for this ranker; NaN is missing
+ */
+record Ranking(String model, float[] scores, Comparator<Integer> order,
+    Map<String, IntToDoubleFunction> computed) {
 
-  Ranking(String model, Listings listings, int[] rows, float[] scores) {
-    this.model = model;
-    this.listings = listings;
-    keys = new long[rows.length];
-    // Subtracting from zero also makes the two zeros one.
-    Arrays.setAll(keys, i ->
-        (long) sortable(Float.floatToIntBits(0f - scores[i])) << 32 | listings.orderOf(rows[i]));
-    Arrays.sort(keys);
-  }
-
-  /** Returns the first {@code count} results, or all if there are fewer. */
+  /** Returns the first {@code count} results, without sorting the others. */
   List<Result> top(int count) {
-    return Arrays.stream(keys).limit(count)
-        .mapToObj(key -> new Result(listings.rowInOrder((int) key),
-            0f - Float.intBitsToFloat(sortable((int) (key >> 32))), model, null))
-        .toList();
+    return IntStream.range(0, scores.length).boxed().collect(Comparators.least(count, order))
+        .stream().map(this::result).toList();
   }
 
-  /** Maps a float's bits to an int of the same order, and back. */
-  private static int sortable(int bits) {
-    return bits < 0 ? bits ^ Integer.MAX_VALUE : bits;
+  Result result(int candidate) {
+    // Adding zero makes the two zeros one.
+    return new Result(candidate, scores[candidate] + 0f, this, null, Double.NaN);
+  }
+
+  /** Returns what the ranker was given in place of, or beside, a candidate's own values. */
+  Map<String, JsonNode> computedFor(int candidate) {
+    Map<String, JsonNode> values = new LinkedHashMap<>();
+    computed.forEach((key, feature) -> {
+      float value = (float) feature.applyAsDouble(candidate);
+      values.put(key, Float.isNaN(value) ? NullNode.getInstance() : FloatNode.valueOf(value));
+    });
+    return values;
   }
 }

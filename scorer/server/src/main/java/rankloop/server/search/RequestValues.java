@@ -41,9 +41,10 @@ public final class RequestValues {
     return byKey.containsKey(key);
   }
 
+  /** Returns null for a value that is missing or absent. */
   String text(String key) {
-    JsonNode value = byKey.get(key).value();
-    return value.isNull() ? null : value.asText();
+    Named named = byKey.get(key);
+    return named == null || named.value().isNull() ? null : named.value().asText();
   }
 
   /** Returns the number that is logged, or nothing if this model's logs meant another by it. */
@@ -52,7 +53,7 @@ public final class RequestValues {
     OptionalDouble logged = named.value().isNumber()
         ? OptionalDouble.of(named.value().doubleValue()) : ValueReader.JSON.number(text(key));
     return named.sent().isTextual()
-        ? Ranker.agreed(scorer.number(named.sent().textValue()), logged) : logged;
+        ? ModelInputs.agreed(scorer.number(named.sent().textValue()), logged) : logged;
   }
 
   void write(JsonGenerator json) throws IOException {

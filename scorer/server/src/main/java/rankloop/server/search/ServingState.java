@@ -6,48 +6,69 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import rankloop.proto.HistoryBounds;
 import rankloop.scorer.Scorer;
-import rankloop.scorer.values.ValueReader;
 import rankloop.server.listings.Listings;
+import rankloop.server.listings.SearchSettings;
 import rankloop.server.status.ServedVersions;
 
 /**
  * All that a host serves at one moment. A request takes it once, so that no swap can come between
- * its parts. Each part is null where there is none.
+ * its parts. Each but the settings and the engine is null where there is none.
  *
- * @param model the live model, or the formula while none is
+ * @param revision of the pointer that was last followed; 0 if there is none, and null at start
+ * @param challenger the engine stands for either path's base ranker
  * @param experiment null unless there is a challenger to rank with
+ * @param holdback null unless a model is live
  */
-public record ServingState(Scorer model, Listings listings, Ranker live, Ranker formula,
-    Experiment experiment, Ranker challenger) {
+public record ServingState(Long revision, SearchSettings settings, Listings listings,
+    Ranker engine, Ranker formula, Ranker live, Ranker challenger, Experiment experiment,
+    Experiment holdback) {
 
-  public static final ServingState EMPTY = new ServingState(null, null, null, null, null, null);
+  /** Returns the state of a host that has loaded nothing. */
+  public static ServingState starting(SearchSettings settings) {
+    return new ServingState(
+        null, settings, null, new Ranker(null, null, settings), null, null, null, null, null);
+  }
 
-  /** Returns the state with these parts. It reuses the rankers whose parts have not changed. */
-  public ServingState next(
-      Scorer nextModel, Listings snapshot, Experiment wanted, Scorer contender) {
-    if (snapshot == null) {
-      return new ServingState(nextModel, null, null, null, null, null);
-    }
+  /**
+   * Returns the state with these parts. It reuses the rankers whose parts have not changed.
+   *
+   * @param contender the experiment's challenger, or null if that is the engine
+   */
+  public ServingState next(long nextRevision, Listings snapshot, Scorer model, Experiment running,
+      Scorer contender, Experiment held) {
+    SearchSettings next = snapshot == null ? settings : snapshot.settings();
     var known = new ArrayList<>(rankers().toList());
-    Ranker nextLive = ranker(nextModel, snapshot, known);
-    Ranker nextFormula = ranker(snapshot.formula().orElse(null), snapshot, known);
-    Ranker nextChallenger = nextLive == null ? null : ranker(contender, snapshot, known);
-    return new ServingState(nextModel, snapshot, nextLive, nextFormula,
-        nextChallenger == null ? null : wanted, nextChallenger);
+    Scorer nextFormula = snapshot == null ? null : snapshot.formula().orElse(null);
+    return new ServingState(nextRevision, next, snapshot,
+        ranker(null, snapshot, next, known),
+        nextFormula == null ? null : ranker(nextFormula, snapshot, next, known),
+        model == null ? null : ranker(model, snapshot, next, known),
+        running == null ? null : ranker(contender, snapshot, next, known),
+        running, model == null ? null : held);
+  }
+
+  /** Returns what {@code /search} and {@code /score} rank with: the live model, or the formula. */
+  public Ranker liveOrFormula() {
+    return live != null ? live : formula;
+  }
+
+  /** Returns the scorer of {@link #liveOrFormula}. */
+  public Scorer model() {
+    return liveOrFormula() == null ? null : liveOrFormula().scorer();
   }
 
   /** Returns how much of guests' history to keep, or null if nothing asks for any. */
   public HistoryBounds history() {
-    // The snapshot's come first, so that the next model is judged on what it will be given. A
-    // model that was trained with a history gets one even before the snapshot asks for it.
-    return Stream.concat(Stream.ofNullable(listings).map(Listings::history),
-        rankers().map(Ranker::history))
+    // The settings' come first, so that the next model is judged on what it will be given. A
+    // model that was trained with a history gets one even before the settings ask for it.
+    return Stream.concat(Stream.ofNullable(settings.history()), rankers().map(Ranker::history))
         .filter(Objects::nonNull).findFirst().orElse(null);
   }
 
-  /** Returns the reader of the ids that are logged. */
-  public ValueReader logReader() {
-    return listings == null ? ValueReader.JSON : listings.logReader();
+  /** Returns how many features the widest of the models has. */
+  public int mostFeatures() {
+    return rankers().map(Ranker::scorer).filter(Objects::nonNull)
+        .mapToInt(scorer -> scorer.features().size()).max().orElse(0);
   }
 
   public boolean takesPrices() {
@@ -56,7 +77,7 @@ public record ServingState(Scorer model, Listings listings, Ranker live, Ranker 
 
   public ServedVersions versions() {
     return new ServedVersions(
-        model == null ? null : model.version(),
+        model() == null ? null : model().version(),
         listings == null ? null : listings.version(),
         experiment == null ? null : experiment.id());
   }
@@ -67,15 +88,13 @@ public record ServingState(Scorer model, Listings listings, Ranker live, Ranker 
   }
 
   private Stream<Ranker> rankers() {
-    return Stream.of(live, formula, challenger).filter(Objects::nonNull);
+    return Stream.of(live, formula, challenger, engine).filter(Objects::nonNull);
   }
 
-  private static Ranker ranker(Scorer scorer, Listings snapshot, List<Ranker> known) {
-    if (scorer == null) {
-      return null;
-    }
+  private static Ranker ranker(
+      Scorer scorer, Listings snapshot, SearchSettings settings, List<Ranker> known) {
     Ranker ranker = known.stream().filter(old -> old.joins(scorer, snapshot)).findAny()
-        .orElseGet(() -> new Ranker(scorer, snapshot));
+        .orElseGet(() -> new Ranker(scorer, snapshot, settings));
     known.add(ranker);
     return ranker;
   }

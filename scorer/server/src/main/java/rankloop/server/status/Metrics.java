@@ -10,6 +10,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.Map;
+import java.util.Objects;
 
 /** A host's Prometheus metrics. No label takes its value from what a caller sent. */
 public final class Metrics {
@@ -21,6 +22,10 @@ public final class Metrics {
   private final Counter rows = counter("rankloop_scored_rows_total", "Rows scored.");
   private final Counter absent = counter("rankloop_absent_features_total",
       "Requests in which no row had this feature of the model.", "feature");
+  private final Counter unreadable = counter("rankloop_unreadable_features_total",
+      "Searches in which this numeric feature had text that is no number.", "feature");
+  private final Counter pages =
+      counter("rankloop_pages_total", "Pages for guests, by how they were ordered.", "treatment");
   private final Counter pollFailures =
       counter("rankloop_poll_failures_total", "Polls that could not read the pointer.");
   private final Counter loadFailures =
@@ -85,6 +90,14 @@ public final class Metrics {
     absentFeatures.forEach(feature -> absent.labelValues(feature).inc());
   }
 
+  public void unreadable(Collection<String> features) {
+    features.forEach(feature -> unreadable.labelValues(feature).inc());
+  }
+
+  public void showed(String treatment) {
+    pages.labelValues(treatment).inc();
+  }
+
   /** Takes the share for each feature that has one, and forgets those of the others. */
   public synchronized void unknownValues(Map<String, Double> shares) {
     unknownValues.clear();
@@ -144,9 +157,7 @@ public final class Metrics {
   }
 
   public void serving(ServedVersions versions) {
-    if (versions.model() != null) {
-      model.setLabelValues(versions.model());
-    }
+    model.setLabelValues(Objects.requireNonNullElse(versions.model(), "engine"));
     if (versions.snapshot() != null) {
       snapshot.setLabelValues(versions.snapshot());
     }

@@ -45,6 +45,9 @@ public final class UnknownValues {
   /** Judges the recent requests, or starts afresh if this model, which may be null, is new. */
   public void report(Scorer model) {
     if (model == null) {
+      window = null;
+      metrics.unknownValues(Map.of());
+      health.set(null);
       return;
     }
     if (window == null || window.model != model) {

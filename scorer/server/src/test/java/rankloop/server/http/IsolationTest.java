@@ -28,6 +28,7 @@ import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
 import rankloop.scorer.Scorer;
 import rankloop.server.Client;
+import rankloop.server.Hosts;
 import rankloop.server.Registry;
 import rankloop.server.Snapshots;
 import rankloop.server.WithHosts;
@@ -116,7 +117,8 @@ class IsolationTest extends WithHosts {
 
   @Test
   void overloadGets503WhileHealthStillAnswers() throws Exception {
-    var state = ServingState.EMPTY.next(Scorer.load(Registry.model(1)), null, null, null);
+    var state = ServingState.starting(Hosts.defaults())
+        .next(1, null, Scorer.load(Registry.model(1)), null, null, null);
     var busy = new AtomicInteger();
     var letGo = new CompletableFuture<ServingState>();
     var metrics = new Metrics();

@@ -14,10 +14,12 @@ import java.util.Locale;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import rankloop.proto.Event;
-import rankloop.server.search.Retrieval;
+import rankloop.server.candidates.Retrieved;
 
 /** Holds the paths, fields and limits in docs/openapi.yaml to the server's. */
 class OpenApiTest {
+  private static final String CANDIDATES = "Rank/properties/candidates";
+
   private final JsonNode api;
 
   OpenApiTest() throws IOException {
@@ -35,6 +37,8 @@ class OpenApiTest {
 
   @Test
   void itHasEveryFieldOfASearchAndOfAnEvent() {
+    assertEquals(RankRequest.FIELDS, keys(schema("Rank").get("properties")));
+    assertEquals(CandidatesReader.FIELDS, keys(schema(CANDIDATES + "/items/properties")));
     assertEquals(SearchRequest.FIELDS, keys(schema("Search").get("properties")));
     assertEquals(fields(Event.getDescriptor()).stream().filter(name -> !name.equals("search"))
         .toList(), keys(schema("Event").get("properties")));
@@ -52,11 +56,16 @@ class OpenApiTest {
         "Rows/properties/history/properties/clicked/maxItems", ScoreSimilarities.MAX_LISTINGS,
         "Events/properties/events/maxItems", EventsRequest.MAX_EVENTS,
         "Search/properties/guests/maximum", SearchRequest.MAX_GUESTS,
-        "Search/properties/page/maximum", SearchRequest.MAX_PAGE,
-        "Search/properties/context/maxProperties", SearchRequest.MAX_CONTEXT,
+        "Search/properties/page/maximum", QueryFields.MAX_PAGE,
+        "Search/properties/context/maxProperties", QueryFields.MAX_CONTEXT,
         "Search/properties/filters/maxProperties", Filters.MAX_FILTERS,
         "Filter/oneOf/0/maxItems", Filters.MAX_CHOICES,
-        "Page/properties/found/maximum", Retrieval.MAX_CANDIDATES)
+        "Page/properties/found/maximum", Retrieved.MAX_CANDIDATES)
+        .forEach((place, limit) -> assertEquals(limit, schema(place).asInt(), place));
+    Map.of(
+        CANDIDATES + "/maxItems", CandidatesReader.MAX_CANDIDATES,
+        CANDIDATES + "/items/properties/values/maxProperties", CandidatesReader.MAX_NAMES,
+        "Rank/properties/page_size/maximum", RankRequest.MAX_PAGE_SIZE)
         .forEach((place, limit) -> assertEquals(limit, schema(place).asInt(), place));
   }
 

@@ -106,7 +106,7 @@ class LiveModelTest extends WithHosts {
   }
 
   @Test
-  void noPointerMakesARunningHostDropItsModel() throws Exception {
+  void onlyARollbackMakesARunningHostDropItsModel() throws Exception {
     Client client = serving(1);
     registry.pointer("{\"format\": 1, \"li");
     registry.awaitReport("not valid JSON");
@@ -114,9 +114,10 @@ class LiveModelTest extends WithHosts {
     registry.awaitReport("format 1, found 2");
     registry.point("../v1", Registry.model(1));
     registry.awaitReport("live.version");
-    registry.pointer("{\"format\": 1, \"live\": null}");
-    registry.awaitReport("\"error\":null");
     assertEquals("v1", client.model());
+    registry.pointer("{\"format\": 1, \"live\": null}");
+    registry.awaitReport("\"model\":null,\"error\":null");
+    assertFalse(Files.exists(hosts.cache().resolve("last-good-model")));
   }
 
   @Test

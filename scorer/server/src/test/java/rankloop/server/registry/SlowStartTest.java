@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import rankloop.server.Hosts;
 import rankloop.server.Snapshots;
 import rankloop.server.WithHosts;
 import rankloop.server.status.Metrics;
@@ -80,8 +81,8 @@ class SlowStartTest extends WithHosts {
       }
     };
     var metrics = new Metrics();
-    poller = new RegistryPoller(store, new OwnCopy(hosts.cache()), alarms::add, metrics,
-        new Reporter(store, "h1", Reporter.HEARTBEAT, metrics));
+    poller = new RegistryPoller(store, Hosts.defaults(), new OwnCopy(hosts.cache()), alarms::add,
+        metrics, new Reporter(store, "h1", Reporter.HEARTBEAT, metrics));
     poller.poll();
     return seen.get(0);
   }

@@ -42,14 +42,14 @@ class ExperimentsTest extends WithHosts {
     registry.awaitReport("\"experiment\":\"x1\"");
     assertEquals("v1", client.search(LISBON + ", 'guest': 'g1'").get("model").asText());
     assertEquals("formula", client.search(LISBON + ", 'guest': 'Zoë'").get("model").asText());
-    client.search(LISBON);
+    client.search(LISBON + ", 'id': 'g2'");
     Files.delete(registry.root().resolve(Layout.POINTER));
     registry.awaitReport("is gone from the store");
     assertEquals("x1", Client.json(client.get("/health").body()).path("experiment").asText());
     registry.set("experiment", "null");
     registry.awaitReport("\"experiment\":null");
     client.search(LISBON + ", 'guest': 'g1'");
-    assertEquals(List.of("x1/challenger/v1", "x1/live/formula", "//formula", "//formula"),
+    assertEquals(List.of("x1/challenger/v1", "x1/live/formula", "x1/challenger/v1", "//formula"),
         treatments(client));
   }
 
@@ -70,7 +70,7 @@ class ExperimentsTest extends WithHosts {
   }
 
   @Test
-  void teamsTakeTurnsToPickTheirBestAndARandomisedSearchStaysOut() throws Exception {
+  void rankersThatDisagreeArePairedAndARandomisedSearchStaysOut() throws Exception {
     registry.push(1);
     start("interleave", 0.5, "{'version': 'formula', 'sha256': null}");
     Client client = hosts.serve(
@@ -89,18 +89,18 @@ class ExperimentsTest extends WithHosts {
       assertEquals(drafted ? "x1" : "", search.getExperiment());
       assertEquals("", search.getArm());
       for (Result result : search.getResultsList()) {
-        assertEquals(drafted, !result.getTeam().isEmpty());
+        assertEquals(drafted && "ce".contains(result.getListing()), !result.getTeam().isEmpty());
         assertEquals(result.getTeam().equals("challenger") ? "formula" : "v1", result.getModel());
         assertEquals(result.getModel().equals("v1"), result.getScore() > 1000);
       }
       if (drafted) {
         drafts.add(search.getResultsList().stream()
-            .map(result -> result.getListing() + result.getTeam().toUpperCase().charAt(0))
+            .map(result -> result.getListing() + result.getTeam().replaceAll("\\B.", ""))
             .collect(Collectors.joining(" ")));
       }
     }
     // The live model's order is a e b d c, and the challenger's is a c b d e.
-    assertEquals(Set.of("aL cC eL bC", "aL cC bC eL", "aC eL bL cC", "aC eL cC bL"), drafts);
+    assertEquals(Set.of("a el cc b", "a cc el b"), drafts);
   }
 
   private void start(String kind, double share, String challenger) throws IOException {

@@ -17,6 +17,7 @@ import rankloop.proto.Event;
 import rankloop.server.Client;
 import rankloop.server.Snapshots;
 import rankloop.server.WithHosts;
+import rankloop.server.candidates.Retrieved;
 
 class SearchTest extends WithHosts {
   private static final String LISBON = "'city': 'Lisbon'";
@@ -99,7 +100,7 @@ class SearchTest extends WithHosts {
           'results': [{'listing': 'a', 'position': 1, 'model': 'formula', 'score': 0.0, 'values': {
             'lat': 38.74, 'lon': -9.2, 'City': 'Lisbon', 'sleeps': 6, 'Price': null,
             'Room  type': null}}],
-          'randomised': false, 'snapshot': 's1'}}"""),
+          'randomised': false, 'snapshot': 's1', 'candidates': 1}}"""),
         Client.JSON.readTree(registry.shippedLines().get(0)));
   }
 
@@ -177,9 +178,9 @@ class SearchTest extends WithHosts {
   void whatIsPastALimitGets413() throws Exception {
     Client client = hosts.serve(
         registry,
-        Snapshots.points(Retrieval.MAX_CANDIDATES + 1, row -> row == 0 ? 5 : 0, row -> 0));
+        Snapshots.points(Retrieved.MAX_CANDIDATES + 1, row -> row == 0 ? 5 : 0, row -> 0));
     String map = "'bounds': {'north': %d, 'south': 0, 'west': 0, 'east': 0}";
-    assertEquals(Retrieval.MAX_CANDIDATES, client.search(map.formatted(1)).get("found").asInt());
+    assertEquals(Retrieved.MAX_CANDIDATES, client.search(map.formatted(1)).get("found").asInt());
     String many = String.join(",", Snapshots.spelt(300, key -> "'k" + key + "': 1"));
     Map<String, String> causes = Map.of(
         "'page': 1", "more listings match than the limit of 50000",

@@ -1,0 +1,161 @@
+package rankloop.server.http;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import rankloop.scorer.values.ValueReader;
+import rankloop.server.candidates.Sent;
+import rankloop.server.candidates.SentColumn;
+import rankloop.server.errors.Refusal;
+import rankloop.server.guesthistory.GuestHistory;
+import rankloop.server.listings.Column;
+import rankloop.server.search.ServingState;
+
+/** Reads the candidates of {@code POST /rank} into columns, with no tree in between. */
+final class CandidatesReader {
+  static final int MAX_CANDIDATES = 10_000;
+  static final int MAX_NAMES = 2_000;
+  static final List<String> FIELDS = List.of("listing", "score", "values");
+  static final Set<String> RESERVED =
+      Set.of(Sent.ENGINE_RANK, Sent.ENGINE_SCORE, GuestHistory.CLICKED, GuestHistory.SKIPPED);
+
+  // A value takes 16 bytes in arrays that grow fourfold, or a String; and 6 at least in the body.
+  private static final long BYTES_A_BYTE = 8;
+  private static final long BYTES_A_NAME = 2 << 10;
+
+  private final JsonParser parser;
+  private final ValueReader reader;
+  private final MemoryBudget.Claim memory;
+  private final Map<String, SentColumn> byKey = new LinkedHashMap<>();
+  private final Map<String, SentColumn> byName = new HashMap<>();
+  private int place;
+
+  private CandidatesReader(JsonParser parser, ValueReader reader, MemoryBudget.Claim memory) {
+    this.parser = parser;
+    this.reader = reader;
+    this.memory = memory;
+  }
+
+  /** Of candidates with the same listing, only the first is kept. */
+  static Sent read(JsonParser parser, ServingState state, Body body) throws IOException {
+    body.memory().take(BYTES_A_BYTE * body.bytes().size());
+    return new CandidatesReader(parser, state.settings().logReader(), body.memory()).all(state);
+  }
+
+  private Sent all(ServingState state) throws IOException {
+    expect(parser.currentToken() == JsonToken.START_ARRAY, "a list, best first");
+    List<String> ids = new ArrayList<>();
+    IntStream.Builder places = IntStream.builder();
+    Set<String> seen = new HashSet<>();
+    for (; parser.nextToken() != JsonToken.END_ARRAY; place++) {
+      if (place == MAX_CANDIDATES) {
+        throw Refusal.tooLarge("candidates: more than the limit of " + MAX_CANDIDATES);
+      }
+      String id = candidate();
+      if (seen.add(ValueReader.id(id))) {
+        ids.add(id);
+        places.add(place);
+      }
+    }
+    return new Sent(ids, places.build().toArray(), byKey, state.listings());
+  }
+
+  private String candidate() throws IOException {
+    expect(parser.currentToken() == JsonToken.START_OBJECT, "an object like {\"listing\": ID}");
+    String id = null;
+    for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+      if (!FIELDS.contains(key)) {
+        throw JsonBody.bad(parser, "no such field; there are " + FIELDS);
+      }
+      if (parser.nextToken() == JsonToken.VALUE_NULL) {
+        continue;
+      }
+      switch (key) {
+        case "listing" -> {
+          refuseUnless(id == null);
+          id = listing();
+        }
+        case "score" -> score();
+        default -> values();
+      }
+    }
+    expect(id != null, "a listing");
+    return id;
+  }
+
+  private String listing() throws IOException {
+    try {
+      return new Field("", JsonBody.scalar(parser)).id(reader);
+    } catch (Refusal e) {
+      // Spelling each candidate's place beforehand would cost more than the check.
+      throw JsonBody.bad(parser, "expected an id of up to " + Field.MAX_TEXT
+          + " characters, with all its digits, that is not empty or missing");
+    }
+  }
+
+  private void score() throws IOException {
+    expect(parser.currentToken().isNumeric() && Float.isFinite((float) parser.getDoubleValue()),
+        "a number");
+    refuseUnless(byKey.computeIfAbsent(Sent.ENGINE_SCORE, SentColumn::new)
+        .add(place, parser.getDoubleValue()));
+  }
+
+  private void values() throws IOException {
+    expect(parser.currentToken() == JsonToken.START_OBJECT, "an object");
+    for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+      SentColumn column = byName.get(name);
+      refuseUnless(add(column != null ? column : newName(name), parser.nextToken()));
+    }
+  }
+
+  private boolean add(SentColumn column, JsonToken token) throws IOException {
+    if (token.isNumeric()) {
+      double number = parser.getDoubleValue();
+      expect(Double.isFinite(number), "a number that is in range");
+      return token == JsonToken.VALUE_NUMBER_INT && Math.abs(number) >= SentColumn.EXACT
+          ? column.addOther(place, parser.getBigIntegerValue()) : column.add(place, number);
+    }
+    return column.addOther(place, switch (token) {
+      case VALUE_STRING -> parser.getText();
+      case VALUE_TRUE, VALUE_FALSE -> parser.getBooleanValue();
+      case VALUE_NULL -> null;
+      case START_ARRAY -> JsonBody.list(parser);
+      default -> throw JsonBody.bad(parser, "expected a number, text, true, false, null or a list");
+    });
+  }
+
+  private SentColumn newName(String name) throws Refusal {
+    expect(!name.isBlank() && Field.isFit(name), "names of 1 to " + Field.MAX_TEXT + " characters");
+    if (byName.size() == MAX_NAMES) {
+      throw Refusal.tooLarge("candidates: more names of values than the limit of " + MAX_NAMES);
+    }
+    String key = Column.key(name);
+    if (RESERVED.contains(key)) {
+      throw JsonBody.bad(parser, "the host adds this value itself; choose a different name");
+    }
+    memory.take(BYTES_A_NAME);
+    SentColumn column = byKey.computeIfAbsent(key, unused -> new SentColumn(name));
+    byName.put(name, column);
+    return column;
+  }
+
+  private void expect(boolean holds, String expected) throws Refusal {
+    if (!holds) {
+      throw JsonBody.bad(parser, "expected " + expected);
+    }
+  }
+
+  private void refuseUnless(boolean isFirst) throws Refusal {
+    if (!isFirst) {
+      throw JsonBody.bad(parser, JsonBody.REPEATED);
+    }
+  }
+}
