@@ -11,6 +11,7 @@ import typer
 
 from benchmarks.safety.alarms import false_alarms
 from benchmarks.safety.faults import faults_caught
+from benchmarks.safety.new_rankers import under_new_rankers
 from benchmarks.safety.promotions import BETTER, RANDOMISED, WORSE, Outcome, run_seed
 
 
@@ -24,7 +25,8 @@ def main(
     started = time.monotonic()
     figures: dict[str, Any] = {"simulated": True}
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
-        checks = [pool.submit(part) for part in (faults_caught, false_alarms) if only != "gate"]
+        parts = faults_caught, false_alarms, under_new_rankers
+        checks = [pool.submit(part) for part in parts if only != "gate"]
         if only != "checks":
             outcomes = pool.map(run_seed, [holdouts] * seeds, [booked] * seeds, range(seeds))
             figures |= summary(list(outcomes)) | {"booked_holdout_searches": booked}

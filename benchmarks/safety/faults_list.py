@@ -46,6 +46,10 @@ def scaled(name: str, factor: float, day: Day, _: Random | None = None) -> Day:
     return day.changed(**{name: day.numbers[name] * factor})
 
 
+def filled(name: str, share: float, value: float) -> Callable[[Day, Random], Day]:
+    return partial(_rewritten, name, share, lambda day: np.full(len(day), float(value)))
+
+
 def _of_prices() -> Iterator[Fault]:
     price = ("price",)
     for factor, city in ((1.3, "Lisbon"), (0.77, "Kyoto"), (2, "Montréal"), (7, "Oaxaca")):
@@ -72,8 +76,7 @@ def _of_features() -> Iterator[Fault]:
         ("Sentinel 9999", 9999, (("distance_km", 0.02), ("capacity", 0.2))),
     ):
         for name, share in cases:
-            spoil = partial(_rewritten, name, share, partial(_constant, value))
-            yield Fault(kind, f"{name}, {_rows(share)}", (name,), spoil)
+            yield Fault(kind, f"{name}, {_rows(share)}", (name,), filled(name, share, value))
     for pair in (("amenities", "reviews"), ("guests", "nights"), ("capacity", "distance_km")):
         yield Fault("Swapped features", " and ".join(pair), pair, partial(_swapped, *pair, 1))
     pair = "latitude", "longitude"
@@ -100,18 +103,13 @@ def _of_traffic_and_labels() -> Iterator[Fault]:
     for city in ("Lisbon", "Cape Town", "Oaxaca"):
         yield Fault("Missing market", city, (TRAFFIC,), partial(_without, city), city)
     for share in (0.5, 0.8, 1):
-        lost = partial(_rewritten, "booked", share, partial(_constant, 0))
-        yield Fault("Lost bookings", f"{share:.0%}", ("booked",), lost)
+        yield Fault("Lost bookings", f"{share:.0%}", ("booked",), filled("booked", share, 0))
     for size, apart in (("in the same search", 1), ("in another search", 16)):
         yield Fault("Doubled bookings", size, ("booked",), partial(_doubled, apart))
 
 
 def _rows(share: float) -> str:
     return f"{share:.0%} of rows"
-
-
-def _constant(value: float, day: Day) -> Values:
-    return np.full(len(day), float(value))
 
 
 def _rewritten(name: str, share: float, new: Callable[[Day], Values], day: Day, rng: Random) -> Day:

@@ -48,6 +48,7 @@ class Day:
     day: date
     numbers: dict[str, NDArray[np.float64]]
     texts: dict[str, Categories]
+    recipe: Recipe = RECIPE
 
     def __len__(self) -> int:
         return len(self.numbers["search"])
@@ -55,7 +56,8 @@ class Day:
     def where(self, rows: NDArray[np.bool_]) -> "Day":
         kept = np.flatnonzero(rows)
         numbers = {name: column[kept] for name, column in self.numbers.items()}
-        return Day(self.day, numbers, {name: column[kept] for name, column in self.texts.items()})
+        texts = {name: column[kept] for name, column in self.texts.items()}
+        return replace(self, numbers=numbers, texts=texts)
 
     def changed(self, **numbers: NDArray[np.float64]) -> "Day":
         return replace(self, numbers=self.numbers | numbers)
@@ -68,18 +70,23 @@ class Day:
     def profiles(self) -> list[Profile]:
         if not len(self):
             return []
-        numbers = {name: self.numbers[name].astype(np.float32) for name in FEATURES.numeric}
+        features, roles = checked_features(self.recipe), self.recipe.logs.columns
+        numbers = {name: self.numbers[name].astype(np.float32) for name in features.numeric}
         shown = Impressions(
             day=self.day,
-            logged=profiled_columns(RECIPE),
+            logged=profiled_columns(self.recipe),
             search=np.unique(self.numbers["search"], return_inverse=True)[1],
             hour=self.numbers["hour"].astype(int),
             listing=self.texts["listing_id"],
             booked=self.numbers["booked"] > 0,
-            market=self.texts["city"],
+            market=self.texts[roles.market] if roles.market else None,
             price=numbers["price"],
         )
-        return [profile_rows(shown, [numbers | {n: self.texts[n] for n in FEATURES.categorical}])]
+        profile = profile_rows(shown, [numbers | {n: self.texts[n] for n in features.categorical}])
+        if np.any(modelled := self.numbers.get("modelled", 0)):
+            control = next(iter(self.where(modelled == 0).profiles()), None)
+            profile = replace(profile, has_models=True, control=control)
+        return [profile]
 
 
 class Site:
@@ -105,7 +112,8 @@ class Site:
 
         names = {*FEATURES.numeric, "booked", "position", "score"} - {*_LONG_TAILED}
         numbers = {name: table[name].cast(pa.float64()).to_numpy() for name in names}
-        texts = {name: _categories(table[name]) for name in (*FEATURES.categorical, "listing_id")}
+        categorical = *FEATURES.categorical, "listing_id"
+        texts = {name: categories_of(table[name].combine_chunks()) for name in categorical}
         hour = np.sort(random.choice(24, count, p=hours / hours.sum()))
         numbers["hour"] = np.repeat(hour, RESULTS).astype(float)
         numbers["search"] = np.repeat(np.arange(count), RESULTS).astype(float)
@@ -134,6 +142,6 @@ def first_bookings(profiles: list[Profile]) -> dict[date, tuple[float, float]]:
     return {p.day: (float(p.bookings[0, 0]), float(p.searches[0])) for p in profiles}
 
 
-def _categories(column: pa.ChunkedArray) -> Categories:
-    coded = column.combine_chunks().dictionary_encode()
+def categories_of(texts: object) -> Categories:
+    coded = pa.array(texts).dictionary_encode()
     return Categories(coded.dictionary.to_pylist(), coded.indices.to_numpy())

@@ -22,9 +22,11 @@ from rankloop_tasks.frozen_run import frozen_run
 from rankloop_tasks.scoring import ranker_of
 from rankloop_tasks.stages.check import Checked, check, checks_section, require_passed
 from rankloop_tasks.stages.extract import extract
-from rankloop_validation.checks.inputs.checked_days import remembered_profiles
+from rankloop_validation.checks.inputs.checked_days import read_checked_days, remembered_profiles
+from rankloop_validation.checks.inputs.profiles import read_profile
 from rankloop_validation.checks.profile import Profile
 from tests.support.decisions import accept, exclude
+from tests.support.events import events_layout, search, write_events
 from tests.support.site import march
 
 
@@ -147,6 +149,28 @@ def test_served_scores_are_compared_with_those_of_the_model_that_is_named(releas
     assert "their model is not in the store" in logged("../mine", scores).notes[-1]
 
 
+def test_the_control_is_the_pages_without_any_result_of_a_model(site):
+    def page(number, *models):
+        found = json.loads(search(f"s{number}", 9))
+        for result, model in zip(found["search"]["results"], models, strict=True):
+            result |= {"model": model, "score": 7}
+        return json.dumps(found)
+
+    pages = ("engine", "engine"), ("formula", "formula"), ("engine", "ab12"), ("ab12", "ab12")
+    write_events(events_layout(site), [page(at, *models) for at, models in enumerate(pages)])
+    assert checked(site, 9).passed
+    (key,) = read_checked_days(site.store).days[march(9)].profiles
+    profile = read_profile(site.store, key)
+    assert (profile.searches[0], profile.control.searches[0]) == (4, 2)
+
+
+def test_a_new_site_without_logs_is_held_and_fails_nothing(site):
+    events_layout(site).configure(logs={"path": None})
+    ran = site.run(9)
+    assert (ran.verdict, ran.failures) == ("hold", ())
+    assert "The history is too short" in ran.reasons[0]
+
+
 def test_a_result_that_the_first_release_stored_opens_with_its_whole_message():
     message = "traffic is 9 searches on 2026-03-03. Look for logs. If it is real: rankloop accept"
     failure = {"check": "volume", "feature": "traffic", "day": "2026-03-03", "message": message}
@@ -169,7 +193,9 @@ def test_the_pages_name_the_days_that_had_logs_and_not_the_window(site):
 def test_a_profile_that_the_first_release_stored_opens():
     (profile,) = Site(seed=1, searches=10).day(0).profiles()
     arrays, file = dict(np.load(io.BytesIO(profile.to_bytes()))), io.BytesIO()
-    head = json.dumps(json.loads(arrays["head"].tobytes()) | {"format": 2}).encode()
+    head = json.loads(arrays["head"].tobytes()) | {"format": 2}
+    del arrays["lower_leaks"], arrays["orders"], head["has_models"]
+    head = json.dumps(head).encode()
     np.savez(file, **arrays | {"head": np.frombuffer(head, np.uint8), "prices": np.ones((6, 128))})
     opened = Profile.from_bytes(file.getvalue())
     assert (opened.markets, opened.rows.tolist()) == (profile.markets, profile.rows.tolist())

@@ -73,8 +73,9 @@ def test_a_stated_range_replaces_the_usual_one(site):
     assert failures(site) == [("range", "nights", 1)]
 
 
-def test_an_empty_window_fails(site):
+def test_an_empty_window_fails_only_once_the_site_has_had_logs(site):
     site.log(1)
+    assert failures(site, day=19) == failures(site, day=1) == []
     assert failures(site, day=20) == [("volume", "traffic", None)]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable
 from datetime import date, datetime
 from typing import ClassVar, Generic, Self, TypeVar
 
-from rankloop_core.config.columns import column_key
+from rankloop_core.config.columns import ENGINE_INPUTS, column_key
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import UsageError
 from rankloop_core.records import Record, Value, read_record, update_record
@@ -198,7 +198,8 @@ def checked_name(recipe: Recipe, name: str) -> str:
     roles = recipe.logs.columns
     signals = {TRAFFIC: TRAFFIC, "bookings": roles.booked, SCORES: SCORES}
     aliases = {"booking_rate": roles.booked, "price": roles.price, "event.score": SCORES}
-    columns = {column_key(name): name for name in (*roles.named, *recipe.features.inputs.names)}
+    names = *ENGINE_INPUTS, *roles.named, *recipe.features.inputs.names
+    columns = {column_key(name): name for name in names}
     columns.pop("event.score", None)
     if found := (aliases | signals | columns).get(column_key(name)):
         return found

@@ -75,6 +75,10 @@ class Failure(Value):
         words = ["--feature", str(self.feature), *market, "--since", str(self.day)]
         return f"rankloop accept {shlex.join(words)} --reason ..."
 
+    def of_the_control(self) -> "Failure":
+        cause = f"{self.cause} That is in the searches that no model ranked."
+        return self.model_copy(update={"cause": cause})
+
     def overlaps(self, other: "Failure") -> bool:
         """Whether both are of some same day."""
         if not (self.day and self.last_day and other.day and other.last_day):

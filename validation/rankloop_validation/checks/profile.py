@@ -3,6 +3,7 @@
 A *segment* is the whole site (always the first) or one market. A *sketch* is a distribution told
 as evenly spaced quantiles: see `statistics.sketches`.
 A category is stood in for by a number, a hash of its name, and is then sketched like any other.
+The *control* is the searches that no model ranked: all of them at first, and later the holdback.
 """
 
 import io
@@ -14,13 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_core.arrays import unpacked
-from rankloop_core.config.columns import Features, column_key
+from rankloop_core.config.columns import ENGINE_RANK, Features, column_key
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.signals import is_derived
 from rankloop_core.values.spelling import Spelling
 from rankloop_validation.checks.statistics.sketches import Floats, Places
 
-PROFILE_FORMAT = 3
+PROFILE_FORMAT = 4
 EXTREME_POINTS = 32
 LEAKS = ("the highest of its search", "the lowest of its search", "there alone", "missing alone")
 
@@ -66,14 +67,25 @@ class Profile:
     """(F,) how often the value differs from the row before, in order of time."""
     leaks: Floats
     """(F, 5) bookings in long enough searches, and how many of them stood out in each of LEAKS."""
+    lower_leaks: Floats
+    """The same for the bookings below the top of their page."""
+    orders: Floats
+    """(F, 3) pages, and those whose top value is above and below their bottom value."""
 
     sample_ids: NDArray[np.uint64]
     sample_segments: Places
     sample_values: Floats
     """(P,), (P,) and (F, P): a row of each listing with a low hash, so the same ones each day."""
 
+    has_models: bool = False
+    """Whether the logs say that a model ranked some searches."""
+    control: "Profile | None" = None
+    """Then the profile of the others, if there are any."""
+
     def to_bytes(self) -> bytes:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
+        if control := values.pop("control"):
+            values["control"] = np.frombuffer(control.to_bytes(), np.uint8)
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
         rest = {name: value for name, value in values.items() if name not in arrays}
         head = json.dumps(rest | {"day": str(self.day), "format": PROFILE_FORMAT})
@@ -85,11 +97,16 @@ class Profile:
     def from_bytes(cls, data: bytes) -> "Profile":
         arrays = unpacked(data)
         head = json.loads(arrays.pop("head").tobytes())
-        if (stated := head.pop("format")) == 2:
+        if (stated := head.pop("format")) not in (2, 3, PROFILE_FORMAT):
+            raise ValueError("it has another format")
+        if stated == 2:
             del arrays["prices"]
             head["markets"] = [Spelling().key(name) or name for name in head["markets"]]
-        elif stated != PROFILE_FORMAT:
-            raise ValueError("it has another format")
+        if stated <= 3:  # who ranked is not known, so it must not pass for a control
+            head["has_models"], arrays["lower_leaks"] = True, np.zeros_like(arrays["leaks"])
+            arrays["orders"] = np.zeros((len(head["features"]), 3))
+        if "control" in arrays:
+            head["control"] = cls.from_bytes(arrays.pop("control").tobytes())
         return cls(**head | {"day": date.fromisoformat(head["day"])}, **arrays)
 
 
@@ -99,9 +116,10 @@ def sample_size(markets: int) -> int:
 
 
 def checked_features(recipe: Recipe) -> Features:
-    """Those that are logged. What is worked out from a guest's history has checks of its own."""
+    """Those that callers send. What hosts work out themselves has checks of its own."""
     inputs = recipe.features.inputs
-    numeric = tuple(name for name in inputs.numeric if not is_derived(name))
+    sent = *inputs.numeric, *(name for name in recipe.engine_inputs if name != ENGINE_RANK)
+    numeric = tuple(name for name in dict.fromkeys(sent) if not is_derived(name))
     return Features.model_construct(numeric=numeric, categorical=inputs.categorical)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pandas.util import hash_array
 
 from rankloop_core.rows import Categories, Columns, Numbers
-from rankloop_validation.checks.leak_counts import count_leaks
+from rankloop_validation.checks.page_counts import count_leaks, count_orders
 from rankloop_validation.checks.profile import EXTREME_POINTS, Profile, sample_size
 from rankloop_validation.checks.statistics.sketches import (
     Flags,
@@ -77,11 +77,12 @@ def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
                 np.clip(column, -_LARGEST, _LARGEST, out=values[at])
         categorical = np.array([name in names for name in columns])
         leaks = count_leaks(values, categorical, shown.search, shown.booked)
+        pages = *leaks, count_orders(values, shown.search)
         once = values.take(chosen, axis=1)
         listed = sketch_listings(once, homes, len(members))
-        parts.append((*_spread(values, members, runs, segments), leaks, listed, once[:, sampled]))
+        parts.append((*_spread(values, members, runs, segments), *pages, listed, once[:, sampled]))
     present, sketches, extremes, *others = map(np.concatenate, zip(*parts, strict=True))
-    limits, steps, leaks, listed, sample_values = others
+    limits, steps, leaks, lower_leaks, orders, listed, sample_values = others
     of_runs = np.add.reduceat(shown.booked, runs, dtype=float)
     booked = [segment.by_search(np.add, of_runs) for segment in segments]
     return Profile(
@@ -103,6 +104,8 @@ def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
         limits=limits,
         steps=steps,
         leaks=leaks,
+        lower_leaks=lower_leaks,
+        orders=orders,
         sample_ids=ids[sampled],
         sample_segments=homes[sampled],
         sample_values=sample_values,

@@ -8,9 +8,10 @@ import numpy as np
 from rankloop_validation.checks.drift.drift import Drift
 from rankloop_validation.checks.drift.false_positives import is_false_positive
 from rankloop_validation.checks.drift.probes import Probe, probes_of
+from rankloop_validation.checks.drift.selection import is_selection
 from rankloop_validation.checks.series.feature_series import FeatureSeries
 from rankloop_validation.checks.statistics.expected_range import ShareSeries, without_contamination
-from rankloop_validation.checks.statistics.sketches import Flags, Floats, ratio, within
+from rankloop_validation.checks.statistics.sketches import POINTS, Flags, Floats, ratio, within
 
 _MAX_ROUNDS = 6
 # Of two findings that are about as large, the more specific says more.
@@ -52,6 +53,7 @@ def _drifts(feature: FeatureSeries, probes: list[Probe]) -> list[Drift]:
         slack=joined(p.slack for p in probes),
         dispersion=joined(p.dispersion for p in probes)[0],
         fading=joined(p.fading for p in probes)[0],
+        resolution=joined((p.kind == "spike") / POINTS for p in probes)[0],
         learned=joined(p.share if p.learned is None else p.learned for p in probes),
         resets=resets,
     )
@@ -67,7 +69,8 @@ def _drifts(feature: FeatureSeries, probes: list[Probe]) -> list[Drift]:
                 first = bad[:, at].argmax()
                 one = Drift(*tests[at], bad[:, at], float(baseline[first, at]))
                 ended = np.cumsum(~one.bad & (one.cases > 0) & (np.cumsum(one.bad) > 0)) > 0
-                if is_false_positive(feature, replace(one, bad=one.bad & ~ended)):
+                stretch = replace(one, bad=one.bad & ~ended)
+                if is_false_positive(feature, stretch) or is_selection(feature, stretch):
                     resets[[first, *np.flatnonzero(ended)[:1]], at] = open_tests[at] = True
                 else:
                     faulty[:, at] = one.bad

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
+from rankloop_core.config.columns import ENGINE_RANK
 from rankloop_validation.checks.drift.paired_listings import relative_values
 from rankloop_validation.checks.series.feature_series import FeatureSeries
 from rankloop_validation.checks.statistics.likelihood_ratio import ALARM, effective_cases
@@ -64,7 +65,9 @@ def probes_of(feature: FeatureSeries) -> Iterator[Probe]:
     """Those that suit the feature's type and settings."""
     yield _missing(feature)
     settings = feature.series.recipe.checks
-    if feature.name in (*settings.volatile, *settings.ranges) or _follows_the_calendar(feature):
+    # The engine's rank of what is shown says only how far the ranker departs from the engine.
+    exempt = *settings.volatile, *settings.ranges, ENGINE_RANK
+    if feature.name in exempt or _follows_the_calendar(feature):
         return
     if not feature.numeric:
         yield from _categories(feature)

@@ -1,9 +1,11 @@
 """Counts every row of a partition into its profile, once for all the runs that use it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from zipfile import BadZipFile
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankloop_core.config.columns import Features
@@ -11,10 +13,11 @@ from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError
 from rankloop_core.naming import name_of
 from rankloop_core.partitions import open_partition, search_sizes
+from rankloop_core.records.pointer import ENGINE, FORMULA
 from rankloop_core.records.runs import Partition
 from rankloop_core.rows import Categories, Columns
 from rankloop_core.store import Store, layout
-from rankloop_core.values.columns import Values, categories
+from rankloop_core.values.columns import Values, categories, decoded
 from rankloop_validation.checks.profile import (
     PROFILE_FORMAT,
     Profile,
@@ -25,6 +28,8 @@ from rankloop_validation.checks.profile import (
 
 # So that no more values than this are in memory, a large partition is read in several passes.
 _VALUES_A_PASS = 20_000_000
+
+MODEL = "event.model"
 
 
 def profile_key(partition: Partition, recipe: Recipe) -> str:
@@ -49,9 +54,23 @@ def profile_of(store: Store, partition: Partition, recipe: Recipe) -> Profile:
     if stored := read_profile(store, key):
         return stored
     with open_partition(store, partition, recipe) as file:
-        profile = _profile(file.values, partition, recipe)
+        profile = _with_control(file.values, partition, recipe)
     store.create(key, profile.to_bytes())
     return profile
+
+
+def _with_control(values: Values, partition: Partition, recipe: Recipe) -> Profile:
+    """One result of a model makes an interleaved page no part of the control."""
+    profile = _profile(values, partition, recipe)
+    if not values.has(MODEL):
+        return profile
+    base, sizes = pa.array([ENGINE, FORMULA, None]), search_sizes(values)
+    of_base = pc.is_in(decoded(values.trimmed(MODEL)), base).to_numpy(zero_copy_only=False)
+    rows = np.flatnonzero(np.logical_and.reduceat(of_base, sizes.cumsum() - sizes).repeat(sizes))
+    if len(rows) == values.length:
+        return profile
+    control = _profile(values.take(rows), partition, recipe) if len(rows) else None
+    return replace(profile, has_models=True, control=control)
 
 
 def _profile(values: Values, partition: Partition, recipe: Recipe) -> Profile:

@@ -24,7 +24,8 @@ def load_series(
     store: Store, run: Run, acceptances: Sequence[Acceptance], open_ranker: OpenRanker
 ) -> tuple[ProfileSeries, list[str]]:
     """The window's days, after the good days before it, and notes on what could not be used."""
-    memory, partitions = read_checked_days(store).of(run.recipe), run.partitions_on(run.window.days)
+    checked = read_checked_days(store)
+    memory, partitions = checked.of(run.recipe), run.partitions_on(run.window.days)
     made = overlapped(lambda partition: profile_of(store, partition, run.recipe), partitions)
     profiles = [own for _, own in zip(tracked(partitions, "Profiling days"), made, strict=True)]
     earlier = memory.good_days(run.window.days[0], excluded_days(store) | set(run.excluded))
@@ -46,8 +47,11 @@ def load_series(
         first_bookings=first | _first_bookings(run, profiles),
         scores=scores,
         served_signals=signals,
+        is_new=not any(own.profiles for day, own in checked.days.items() if day <= run.day),
     )
     notes += [f"Some served scores were not recomputed: {why}." for why in sorted(skipped)]
+    if series.is_new and not profiles:
+        notes.append("There are no logs yet, so nothing was checked.")
     if len(series.daily) == 1:
         notes.append("Only one day has logs, so there was no other to compare it with.")
     for one in series.misplaced:

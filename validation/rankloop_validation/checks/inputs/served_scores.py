@@ -15,11 +15,12 @@ from rankloop_core.records.runs import Partition, Run
 from rankloop_core.sql import query
 from rankloop_core.store import Store, layout
 from rankloop_core.values.columns import Values
+from rankloop_validation.checks.inputs.profiles import MODEL
 from rankloop_validation.checks.rules.serving_skew import compare_scores
 
 _SEARCHES = 2_000
 _MAX_MODELS = 8
-_MODEL, _SNAPSHOT = "event.model", "event.snapshot"
+_SNAPSHOT = "event.snapshot"
 
 
 class Rescored(Record):
@@ -36,7 +37,7 @@ def rescore(store: Store, run: Run, partition: Partition, open_ranker: OpenRanke
     Nothing if the logs name no model and score.
     """
     recipe, score = run.recipe, run.recipe.logs.columns.score
-    if not (score and column_for(score, partition.columns) and _MODEL in partition.columns):
+    if not (score and column_for(score, partition.columns) and MODEL in partition.columns):
         return Rescored()
     every = -(-sum(shard.searches for shard in run.partitions_on([partition.day])) // _SEARCHES)
     name = name_of("scores", partition.digest, score, every)
@@ -68,7 +69,7 @@ def _rows_by_model(store: Store, values: Values, score: str, every: int) -> dict
         values,
         place=np.arange(values.length),
         score=values.numbers(score),
-        model=values.trimmed(_MODEL),
+        model=values.trimmed(MODEL),
         snapshot=values.trimmed(_SNAPSHOT),
     )
     rankers = f"""

@@ -7,7 +7,7 @@ import numpy as np
 from rankloop_validation.checks.drift.detection import drifts_of
 from rankloop_validation.checks.drift.messages import failure_of
 from rankloop_validation.checks.findings import Failure
-from rankloop_validation.checks.profile import profiled_columns
+from rankloop_validation.checks.profile import checked_features, profiled_columns
 from rankloop_validation.checks.rules.smoothness import persistent_bump
 from rankloop_validation.checks.series.feature_series import FeatureSeries
 from rankloop_validation.checks.series.profile_series import ProfileSeries
@@ -31,12 +31,18 @@ def feature_findings(series: ProfileSeries, name: str) -> Iterator[Failure | str
     def untold(failures: Iterable[Failure]) -> list[Failure]:
         return [one for one in failures if not any(map(one.overlaps, told))]
 
-    if never := list(_has_values(feature)):
+    # The engine's score is an input as soon as it is logged, so it need not be on training days.
+    if name in series.recipe.features.inputs.names and (never := list(_has_values(feature))):
         yield from untold(never)
         return
     learned = [failure_of(feature, one) for one in drifts_of(feature)]
     yield from untold(learned)
     told += learned
+    # A new ranker can hide a fault among all rows, but not in the control.
+    if (control := feature.control) and not feature.is_of_the_search:
+        hidden = untold(failure_of(control, one).of_the_control() for one in drifts_of(control))
+        yield from hidden
+        told += hidden
     yield from untold(_stated_range(feature))
     if not told and (bump := persistent_bump(feature)):
         yield bump
@@ -52,7 +58,7 @@ def _logged(series: ProfileSeries, name: str) -> Iterator[Failure]:
     gone = absent & (np.cumsum(logged) > 0) & series.unaccepted(name, good=logged)
     present = FeatureSeries(series, name).present[logged, 0]
     # A feature that is mostly missing takes more searches to be sure of.
-    share = present.mean() if name in series.recipe.features.inputs.names and len(present) else 1
+    share = present.mean() if name in checked_features(series.recipe).names and len(present) else 1
     if absent.any() and not logged.any():
         bad, step = absent, "Check its name in the config"
     elif searches[gone].sum() * share >= _SEARCHES_WITH_A_COLUMN:

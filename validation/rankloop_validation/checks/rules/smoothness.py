@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankloop_core.config.columns import ENGINE_RANK
 from rankloop_core.wording import rounded_percent
 from rankloop_validation.checks.findings import Failure
 from rankloop_validation.checks.series.feature_series import FeatureSeries
@@ -82,7 +83,8 @@ def persistent_bump(feature: FeatureSeries) -> Failure | str | None:
     """A failure, a note or nothing."""
     series, location = feature.series, feature.series.recipe.features.location
     days = series.unaccepted(feature.name) & (feature.present[:, 0] > 0)
-    if not feature.numeric or feature.name in series.recipe.checks.ranges or not days.any():
+    exempt = *series.recipe.checks.ranges, ENGINE_RANK
+    if not feature.numeric or feature.name in exempt or not days.any():
         return None
     points = pooled(feature.sketches[:, :1], days)[0]
     if points[0] == points[-1] and feature.cases[days, 0].sum() >= _MIN_CASES:
@@ -122,7 +124,8 @@ def _mixed_prices(feature: FeatureSeries, days: Flags) -> Failure | None:
                 _shares(s, bump)[:, segment] for s in (feature.sketches, feature.listed)
             )
             cases = (feature.cases * feature.present * judged)[:, segment]
-            if listed @ cases > shares @ cases / 4:  # else it is a palace or two, often shown
+            is_wide = listed @ cases > shares @ cases / 4  # else a palace or two, often shown
+            if is_wide and not _came_later(feature, segment, shares):
                 found.append((shares @ cases, segment, bump, shares, points))
     if sum(one[0] for one in found) < _MIN_CASES:
         return None
@@ -132,6 +135,14 @@ def _mixed_prices(feature: FeatureSeries, days: Flags) -> Failure | None:
         advice += "; if each market has its own currency, set logs.columns.market"
     where = segment if len(found) == 1 else 0
     return _failure(feature, bump, where, judged[:, segment], shares, points, advice)
+
+
+def _came_later(feature: FeatureSeries, segment: int, shares: Floats) -> bool:
+    """Then the drift rules have judged it, which know cents from cheap listings newly shown."""
+    cases = (feature.cases * feature.present)[:, segment] * feature.series.usable(feature.name)
+    typical = np.average(shares, weights=cases)
+    first = cases * (cases.cumsum() - cases < _MIN_CASES / max(typical, 1 / POINTS))
+    return bool(np.average(shares, weights=first) < typical / 4)
 
 
 def _accepted(feature: FeatureSeries) -> Flags:

@@ -26,6 +26,8 @@ _STEP = "Look for logs that have not arrived"
 def traffic(series: ProfileSeries) -> Iterator[Failure]:
     """A short day is reported only if no lost hours or lost markets explain it."""
     if not series.rows[series.in_window].any():
+        if series.is_new:
+            return
         days = series.dates(series.in_window)
         dates = f" {when(days)}" if days else ": all its days are excluded"
         advice = "Check the day and logs.path, and that the logs have arrived."

@@ -6,7 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from rankloop_validation.checks.profile import EXTREME_POINTS, LEAKS, Profile, checked_price
+from rankloop_validation.checks.profile import (
+    EXTREME_POINTS,
+    LEAKS,
+    Profile,
+    checked_features,
+    checked_price,
+)
 from rankloop_validation.checks.series.profile_series import ProfileSeries
 from rankloop_validation.checks.spellings import one_spelling
 from rankloop_validation.checks.statistics.likelihood_ratio import effective_cases
@@ -24,9 +30,9 @@ class FeatureSeries:
     series: ProfileSeries
     name: str
 
-    @property
+    @cached_property
     def numeric(self) -> bool:
-        return self.name in self.series.recipe.features.inputs.numeric
+        return self.name in checked_features(self.series.recipe).numeric
 
     @property
     def is_price(self) -> bool:
@@ -61,6 +67,23 @@ class FeatureSeries:
     @cached_property
     def leaks(self) -> Floats:
         return self.series.by_day(self.own(lambda p, at: p.leaks[at]), 1 + len(LEAKS))
+
+    @cached_property
+    def lower_leaks(self) -> Floats:
+        return self.series.by_day(self.own(lambda p, at: p.lower_leaks[at]), 1 + len(LEAKS))
+
+    @cached_property
+    def orders(self) -> Floats:
+        return self.series.by_day(self.own(lambda profile, at: profile.orders[at]), 3)
+
+    @cached_property
+    def is_of_the_search(self) -> bool:
+        """Whether a page's results all have the same value, so that no ranker can move it."""
+        return np.array_equal(self.extremes[:, 0, 0], self.extremes[:, 0, 1], equal_nan=True)
+
+    @cached_property
+    def control(self) -> "FeatureSeries | None":
+        return self.series.control and FeatureSeries(self.series.control, self.name)
 
     @cached_property
     def cases(self) -> Floats:

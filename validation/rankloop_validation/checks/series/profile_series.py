@@ -1,7 +1,7 @@
 """The profiles of a run's days and of earlier ones, side by side: the table that is checked."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -40,6 +40,8 @@ class ProfileSeries:
     """Rows that were scored again, those that differed, and the largest difference."""
     served_signals: Mapping[str, Mapping[date, tuple[int, int]]] = field(default_factory=dict)
     """For rates and affinities, the rows that were worked out again and those that differed."""
+    is_new: bool = False
+    """No earlier run has seen any logs."""
 
     @cached_property
     def window(self) -> Window:
@@ -97,6 +99,17 @@ class ProfileSeries:
     def logged_markets(self) -> set[str]:
         """Also those that are too small to be judged on their own."""
         return {market for profile in self.profiles for market in profile.markets}
+
+    @cached_property
+    def control(self) -> "ProfileSeries | None":
+        """Of the searches that no model ranked, unless those are all or none."""
+        if not any(profile.control for profile in self.profiles):
+            return None
+        own = (profile.control if profile.has_models else profile for profile in self.profiles)
+        return replace(self, profiles=list(filter(None, own)), first_bookings={}, scores={})
+
+    def on(self, days: Collection[date]) -> Flags:
+        return np.array([day in days for day in self.days], bool)
 
     def since(self, first: date) -> Flags:
         return np.array([day >= first for day in self.days], bool)

@@ -62,6 +62,8 @@ def merged(shards: Sequence[Profile]) -> Profile:
         limits=np.stack([np.fmin.reduce(lowest), np.fmax.reduce(highest)], axis=1),
         steps=np.max([shard.steps for shard in shards], axis=0),  # each shard spans the day
         leaks=np.sum([shard.leaks for shard in shards], axis=0),
+        lower_leaks=np.sum([shard.lower_leaks for shard in shards], axis=0),
+        orders=np.sum([shard.orders for shard in shards], axis=0),
         sample_ids=ids[once],
         sample_segments=homes[once],
         sample_values=values[:, once],

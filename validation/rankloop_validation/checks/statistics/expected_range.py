@@ -50,6 +50,8 @@ class ShareSeries:
     fading: Floats | float = 0.0
     """For each series: an alarm ends on a day with less than this part of the excess that raised
     it. A series with no margin needs one, since half of its good days lie above the baseline."""
+    resolution: Floats | float = 0.0
+    """For each series, the share below which it only flickers, so that its steps are no swings."""
     alarm: float = ALARM
 
 
@@ -92,7 +94,9 @@ def out_of_range(watched: ShareSeries, days: Sequence[date], passed: Flags) -> t
     share, learned, cases, odds, slack = (a[:, close] for a in (share, learned, cases, odds, slack))
     dispersion = np.broadcast_to(watched.dispersion, close.shape)[close]
     fading = np.broadcast_to(watched.fading, close.shape)[close]
-    expected = _expected_range(odds, slack, dispersion, learned, share, cases, days)
+    floor = np.broadcast_to(watched.resolution, close.shape)[close]
+    steady, tested = np.maximum(learned, floor), np.maximum(share, floor)
+    expected = _expected_range(odds, slack, dispersion, steady, tested, cases, days)
     # A weekday that is always low must not lower what is allowed on the others.
     dips = np.fmax(-weekday_effect(np.where(cases > 0, learned, np.nan), days), 0)
     learned = np.minimum(learned + dips, 1)

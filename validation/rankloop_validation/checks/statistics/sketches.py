@@ -4,6 +4,8 @@ Point i of n is the quantile (i + 1/2) / n. So the share of a distribution that 
 value is the share of its points there, to within 1 / (2n).
 """
 
+from statistics import NormalDist
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -100,6 +102,20 @@ def within(sketches: Floats, low: Floats, high: Floats) -> Floats:
     points = sketches[:, :, None, :]
     inside = (points >= low[..., None]) & (points <= high[..., None])
     return np.asarray(inside.sum(axis=-1, dtype=np.uint8) / sketches.shape[-1])
+
+
+def dominance(one: Floats, other: Floats) -> float:
+    """P(one > other) - P(one < other) for two sketches, which is Cliff's delta.
+
+    >>> dominance(np.array([2.0, 4]), np.array([1.0, 3]))
+    0.5
+    """
+    return float((one[:, None] > other).mean() - (one[:, None] < other).mean())
+
+
+def probit(delta: float) -> float:
+    """The distance, in standard deviations, of two normal distributions with that dominance."""
+    return 2**0.5 * NormalDist().inv_cdf((1 + min(max(delta, -0.995), 0.995)) / 2)
 
 
 def is_continuous(points: Floats) -> bool:
