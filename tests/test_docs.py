@@ -68,7 +68,7 @@ def test_the_documented_listings_are_published_with_the_documented_settings(site
 
 def test_every_documented_setting_makes_a_sound_config(site):
     numeric = ["price", "rating", "reviews", "capacity"]
-    events_layout(site).configure(features={"numeric": numeric})
+    events_layout(site).configure(features={"numeric": numeric}, model={"hidden": []})
     layouts = {"events": site.config_file.read_text(), "impressions": example("config.md", "toml")}
     for page in PAGES:
         for text in examples(page, "toml"):
@@ -235,7 +235,7 @@ def test_the_contributors_examples_run(site):
     kind, rule, expectation = examples(ROOT / "CONTRIBUTING.md", "python")
     wide, page_sizes, suite = {}, {}, dict(vars(expectations))
     exec(kind, wide)
-    assert ModelSettings(**wide["defaults"](100)).hidden == (256,)
+    assert ModelSettings(**wide["kind"](100).defaults).hidden == (256,)
 
     exec(rule, page_sizes)
     suite["page_sizes"] = SimpleNamespace(**page_sizes)

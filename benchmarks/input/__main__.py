@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 
 from benchmarks.input.formats import Reader, as_csv, as_dataset, as_examples, block_reader
-from benchmarks.input.waiting import shares
+from benchmarks.input.waiting import pipeline_rates, shares
 from benchmarks.train.data import make_searches, make_static
 from rankloop_model.data.searches import NO_STATIC_INPUTS
 
@@ -41,12 +41,14 @@ def main() -> None:
             for _ in range(1 + _RUNS)
         ]
         larger = make_searches(arguments.training_searches, static, 2)
-        training = shares(as_dataset(larger, static, folder / "larger"), folder)
-    rates = {name: median(run[name] for run in runs[1:]) for name in readers}
+        files = as_dataset(larger, static, folder / "larger")
+        pipeline, training = pipeline_rates(files, folder), shares(files, folder)
+    rates = {name: median(run[name] for run in runs[1:]) for name in readers} | pipeline
     result = {
         "speedup": round(rates["blocks"] / rates["csv"], 1),
         "examples_speedup": round(rates["examples"] / rates["csv"], 2),
         "static_table_speedup": round(rates["blocks"] / rates["blocks_without_static_table"], 1),
+        "cache_speedup": round(rates["pipeline_cached"] / rates["pipeline_streamed"], 1),
         "rows_a_second": {name: round(rate) for name, rate in rates.items()},
         "rows": len(matrix),
     }

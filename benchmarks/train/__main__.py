@@ -32,7 +32,7 @@ def main() -> None:
     trainers |= {name: Fit(lists, static, _PLAIN[name]) for name in plain}
     trainers["fit_tuned"] = Fit(lists, static, _TUNED)
     if arguments.gpu:
-        trainers["ours_bfloat16"] = Ours(searches, static, "bfloat16")
+        trainers["ours_bfloat16"] = Ours(searches, static, "mixed_bfloat16")
 
     for trainer in trainers.values():
         trainer.train(1)  # compiles

@@ -9,23 +9,30 @@ import numpy as np
 from benchmarks.train.data import INPUTS, LONGEST, padded
 from rankloop_model.data.batches import BatchShape
 from rankloop_model.data.searches import Searches, StaticInputs
-from rankloop_model.networks.architectures import MLP, InputLayer
+from rankloop_model.networks.architectures import Ensemble, Network, mlp, with_head
+from rankloop_model.networks.layers import InputVector
 from rankloop_model.networks.losses import PADDING, loss_named, targets_of
-from rankloop_model.training.trainer import Hyperparameters, Trainer
+from rankloop_model.training.trainer import StepSettings, Trainer
 
 BATCH, HIDDEN, RATE, MAX_POSITIVES = 200, (127, 83), 0.001, 4
 
-_NETWORK = MLP(InputLayer(range(INPUTS), ()), (*HIDDEN, 1))
-_START = _NETWORK.initial(1, np.random.default_rng(0))
+
+def _start() -> Ensemble:
+    layers = with_head(mlp(HIDDEN), 1)
+    return Ensemble(lambda: Network(InputVector(range(INPUTS), {}, 1), layers), size=1, seed=0)
 
 
 class Ours:
-    def __init__(self, searches: Searches, static: StaticInputs, precision: str) -> None:
+    def __init__(self, searches: Searches, static: StaticInputs, policy: str) -> None:
         self._searches, self._random = searches, np.random.default_rng(0)
-        settings = Hyperparameters("lambdarank", RATE, precision=precision)
+        keras.config.set_dtype_policy(policy)
+        ensemble = _start()
+        keras.config.set_dtype_policy("float32")
         shape = BatchShape.of(BATCH, searches.sizes, MAX_POSITIVES)
-        self._trainer = Trainer(_NETWORK, _START, settings, shape, static)
-        self._loaded = self._trainer.load(searches)
+        settings = StepSettings(shape, len(searches), len(searches.grades))
+        loss = loss_named("lambdarank", MAX_POSITIVES)
+        self._trainer = Trainer(ensemble, keras.optimizers.Adam(RATE), loss, settings, static)
+        self._loaded = self._load(searches)
 
     def train(self, epochs: int) -> None:
         losses = [
@@ -35,8 +42,10 @@ class Ours:
         float(losses[-1])  # waits for the device
 
     def score(self, searches: Searches) -> np.ndarray:
-        rows = np.arange(len(searches.grades))
-        return np.asarray(self._trainer.score(self._trainer.load(searches), rows)[0])
+        return self._trainer.score(0, self._load(searches), np.arange(len(searches.grades)))
+
+    def _load(self, searches: Searches) -> Any:
+        return self._trainer.load(searches, targets_of(searches, "lambdarank"))
 
 
 @dataclass(frozen=True)
@@ -56,11 +65,10 @@ class Fit:
         hidden = [keras.layers.Dense(units, "relu") for units in HIDDEN]
         scores = keras.layers.Dense(1), keras.layers.Flatten()
         self._model: Any = keras.Sequential([keras.Input((LONGEST, INPUTS)), *hidden, *scores])
-        for layer, (matrix, bias) in zip(self._model.layers, _NETWORK.layers(_START), strict=False):
-            layer.set_weights([matrix[0], bias[0, 0]])
+        self._model.set_weights(_start().get_weights())
         self._model.compile(
             keras.optimizers.Adam(RATE),
-            loss_named("lambdarank", settings.max_positives),
+            loss_named("lambdarank", settings.max_positives).function,
             jit_compile=settings.jit_compile,
             steps_per_execution=settings.steps_per_execution,
         )

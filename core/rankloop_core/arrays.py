@@ -2,7 +2,6 @@
 
 import io
 import threading
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,3 @@ def unpacked(archive: bytes) -> dict[str, Any]:
     """The arrays of an .npz archive, by name."""
     with _PARSER:
         return dict(np.load(io.BytesIO(archive)))
-
-
-def mapped(file: Path) -> np.ndarray:
-    """An .npy file's array, read-only and memory-mapped."""
-    with _PARSER:
-        return np.asarray(np.load(file, "r"))

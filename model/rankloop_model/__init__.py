@@ -1,9 +1,9 @@
 """From a run's datasets to a model file. `training.train.train_model` shows the steps:
 
-    data/      the stored datasets, and the encoded shards and batches that are made of them
+    data/      the stored datasets, and the tf.data pipeline that makes shards and batches of them
     features/  the transforms from raw values to a model's inputs, and how they are fitted
     kinds/     one module for each `model.kind`, which says what to train
-    networks/  the architectures and the ranking losses
+    networks/  the Keras models, their layers and the ranking losses
     trees/     gradient-boosted trees
     training/  the training loop, early stopping and warm starts
     export/    the model file, and a reference scorer that reads it

@@ -5,18 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from rankloop_core.arrays import mapped, unpacked
+from rankloop_core.arrays import unpacked
 
 
-def test_threads_that_give_way_inside_the_parser_read_arrays_whole(tmp_path):
+def test_threads_that_give_way_inside_the_parser_read_arrays_whole():
     archive = io.BytesIO()
     np.savez(archive, values=np.arange(3))
-    np.save(tmp_path / "values.npy", np.arange(3))
 
     def read(depth):
         if depth:  # the parser goes wrong between stacks of different depths
             return read(depth - 1)
-        return [*unpacked(archive.getvalue())["values"], *mapped(tmp_path / "values.npy")]
+        return list(unpacked(archive.getvalue())["values"])
 
     def give_way(*_):
         time.sleep(1e-5)
@@ -30,4 +29,4 @@ def test_threads_that_give_way_inside_the_parser_read_arrays_whole(tmp_path):
     finally:
         gc.callbacks.remove(give_way)
         gc.set_threshold(*threshold)
-    assert found == [[0, 1, 2] * 2] * 40
+    assert found == [[0, 1, 2]] * 40

@@ -67,7 +67,7 @@ def test_a_model_beats_chance_and_scores_a_row_alike_everywhere_among_any_candid
                 assert scores_among_other_candidates(java, each) == pytest.approx(scores, abs=1e-5)
     chance, ours = (np.nanmean(ndcg(rows.search, grades, s)) for s in (0 * grades, python(rows)))
     assert ours > chance + (0 if settings.get("raw_inputs") else 0.05)
-    assert model.training.kind == settings.get("kind", "blend")
+    assert (model.training.kind, model.format) == (settings.get("kind", "blend"), 3)
 
 
 def test_the_relative_setting_changes_nothing_and_says_what_to_do(bench, caplog):

@@ -10,7 +10,8 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.records.datasets import Dataset
 from rankloop_core.store import open_store
-from rankloop_model.data.blocks import fetch_dataset
+from rankloop_model.data.local_disk import LocalDisk
+from rankloop_model.data.stored_day import StoredDay
 from rankloop_model.data.tfrecord import append_record, records_of
 
 
@@ -40,14 +41,13 @@ def test_any_changed_byte_or_cut_within_a_record_is_refused(tmp_path):
     store = open_store(str(tmp_path / "store"))
     store.create(dataset.blocks_key, whole)
     store.create(dataset.static_key, whole)
-    path = fetch_dataset(store, dataset, tmp_path).blocks_path
-    assert list(records_of(path)) == [b"a block"]
+    assert StoredDay(store, dataset, LocalDisk(tmp_path)).dataset == dataset
 
     changed = [whole[:at] + bytes([whole[at] ^ 64]) + whole[at + 1 :] for at in range(len(whole))]
     for content in [*changed, *(whole[:at] for at in range(len(whole)))]:
         (tmp_path / "store" / dataset.blocks_key).write_bytes(content)
         with pytest.raises(RefusedError, match="damaged"):
-            fetch_dataset(store, dataset, tmp_path)
+            StoredDay(store, dataset, LocalDisk(tmp_path))
         if content:
             (tmp_path / "damaged").write_bytes(content)
             with pytest.raises(RefusedError, match="damaged"):

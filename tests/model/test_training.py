@@ -1,6 +1,9 @@
+import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
+from rankloop_core.errors import StoreError
 from rankloop_core.proto.model_pb2 import Model, Training
 from rankloop_core.records.models import read_model
 from rankloop_core.records.runs import current_run
@@ -15,11 +19,15 @@ from rankloop_core.rows import Rows
 from rankloop_model.data import shards
 from rankloop_model.data.batches import BatchShape, make_batches
 from rankloop_model.data.bookings_only import without_clicks_if
+from rankloop_model.data.local_disk import LocalDisk
+from rankloop_model.data.raw_searches import training_dataset
 from rankloop_model.data.searches import Searches
+from rankloop_model.data.stored_day import StoredDay
 from rankloop_model.data.training_set import training_set
 from rankloop_model.export.reference import keras_scorer
 from rankloop_model.features.statistics import feature_statistics
 from rankloop_model.training.runtime import Devices
+from rankloop_model.training.train import train_model
 from tests.support.servers import ROOT
 from tests.support.site import march
 
@@ -31,14 +39,14 @@ def test_shards_with_the_static_table_hold_what_the_raw_rows_encode_to(
 ):
     monkeypatch.setattr(shards, "_SHARD_ROWS", 24 * 50)
     days, recipe = bench.days[:2], bench.recipe(pieces=3)
-    data = training_set(days, recipe, feature_statistics(days, recipe), 1, tmp_path)
+    data = training_set(days, recipe, feature_statistics(days, recipe), 1, LocalDisk(tmp_path))
     stored = Searches.concatenate(list(data.shards)).with_static_inputs(data.static)
 
     blocks = [(block, day.static_columns()) for day in days for block in day.blocks()]
     direct = Searches.concatenate(
         [data.encode(b.whole_rows(static)).take(b.useful) for b, static in blocks]
     )
-    assert len(data.shards) > 3
+    assert len(list(data.shards)) > 3
     assert np.array_equal(stored.dense, direct.dense)
     assert np.array_equal(stored.ids, direct.ids)
     assert stored.ranks.tolist() == list(range(1, 25)) * len(stored)
@@ -68,16 +76,77 @@ def test_a_batch_holds_the_rows_of_its_searches_end_to_end(sizes, batch, random)
         kept = order[at * batch : (at + 1) * batch][: np.count_nonzero(packed)]
         expected = [row for each in kept for row in np.flatnonzero(searches.search == each)]
         assert len(kept) > 0
-        assert rows.tolist() == expected + [0] * (len(rows) - len(expected))
+        assert rows.tolist() == expected + [
+            at % sum(sizes) for at in range(len(rows) - len(expected))
+        ]
 
 
-def test_shards_that_stay_on_the_device_teach_what_streamed_ones_do(bench, monkeypatch):
+class Remote:
+    """A store whose files must be downloaded, as those on S3 are."""
+
+    def __init__(self, bench):
+        self.store, self.down = bench.site.store, False
+
+    def fetch(self, key, scratch):
+        if self.down:
+            raise StoreError("S3 is down.")
+        return Path(shutil.copy(self.store.fetch(key, scratch), scratch))
+
+
+def test_data_that_fits_neither_device_nor_disk_teaches_what_data_that_stays_does(
+    bench, monkeypatch, tmp_path
+):
     monkeypatch.setattr(shards, "_SHARD_ROWS", 24 * 200)
-    kept, streamed = (
-        bench.train(kind="lambdarank", devices=Devices("CPU", cache_bytes))
-        for cache_bytes in (1 << 30, 0)
-    )
+    kept = bench.train(kind="lambdarank")
+    monkeypatch.setattr(LocalDisk, "reserve", lambda *_: False)
+    days = [StoredDay(Remote(bench), day.dataset, LocalDisk(tmp_path)) for day in bench.days[:2]]
+    streamed = train_model(days, bench.recipe(kind="lambdarank"), Devices("CPU", 0), tmp_path)
+    streamed.version = kept.version
     assert kept == streamed
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_stores_fault_comes_through_tf_data_as_it_is_unless_all_is_cached(bench, tmp_path, share):
+    store, recipe = Remote(bench), bench.recipe()
+    days = [StoredDay(store, bench.days[0].dataset, LocalDisk(tmp_path, 0))]
+    data = training_set(
+        days, recipe, feature_statistics(days, recipe), 1, LocalDisk(tmp_path, share)
+    )
+    store.down = True
+    with nullcontext() if share else pytest.raises(StoreError, match=r"^S3 is down\.$"):
+        assert sum(map(len, data.shards)) == data.searches
+
+
+@given(st.lists(st.integers(0, 12), min_size=1, max_size=8).filter(sum), st.integers(1, 9))
+def test_every_search_is_in_one_shard_of_a_bounded_size(days, size):
+    edges, found = np.cumsum([0, *days]), []
+    for period, count in shards.periods_of(days, size):
+        numbers = [np.arange(edges[at], edges[at + 1])[:, None] for at in period]
+        parts = [Searches.unlabelled(np.ones(len(each), np.int32), each, each) for each in numbers]
+        cut = list(shards._split(parts, sum(map(len, parts)), count))
+        assert len(cut) == count
+        found += [each.ids.ravel().tolist() for each in cut]
+    assert all(0 < len(each) <= size for each in found)
+    assert [number for each in found for number in each] == list(range(sum(days)))
+
+
+def test_a_runs_dataset_has_each_search_once_with_its_raw_values(bench):
+    run = current_run(bench.site.store, march(3))
+    (day,) = (each for each in bench.days if each.dataset.day == run.window.train[-1])
+    dataset = training_dataset(bench.site.store, run)
+    searches = list(dataset.as_numpy_iterator())
+    logged = sum(part.searches for part in run.partitions_on(run.window.train))
+    assert len(dataset) == len(searches) == logged
+
+    block = next(day.blocks())
+    columns = block.whole_rows(day.static_columns()).columns
+    features, grades = searches[-day.dataset.searches + 1]
+    rooms = columns["room_type"][24:48]
+    assert grades.tolist() == block.grades[24:48].tolist()
+    assert np.array_equal(features["price"], columns["price"][24:48])
+    assert features["room_type"].tolist() == [rooms.names[code].encode() for code in rooms.codes]
+    assert next(iter(dataset.padded_batch(5)))[0]["price"].shape == (5, 24)
 
 
 def test_a_warm_start_begins_where_its_parent_ended_though_inputs_have_changed(bench):

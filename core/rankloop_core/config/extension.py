@@ -11,7 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, cast
 
-from pydantic_core import CoreSchema, core_schema
+from pydantic import GetPydanticSchema
+from pydantic_core import CoreSchema, PydanticKnownError, core_schema
 
 from rankloop_core.config.section import settings_in
 from rankloop_core.errors import UsageError
@@ -78,6 +79,20 @@ class Extension(str):
             f'is not installed: Python finds no source file of "{name}". Install it where the '
             "stages run, or add its folder to PYTHONPATH"
         )
+
+
+def own_or_extension(*own: str) -> GetPydanticSchema:
+    """Annotates a `str` setting that takes one of rankloop's own names, or an `Extension`."""
+
+    def named(text: str) -> str:
+        if text not in own and ":" not in text:
+            expected = f"{', '.join(map(repr, own))} or 'package.module:name'"
+            raise PydanticKnownError("literal_error", {"expected": expected})
+        return text if text in own else Extension._spelt(text)
+
+    schema = core_schema.no_info_after_validator_function(named, core_schema.str_schema())
+    either = {"anyOf": [{"enum": list(own)}, {"type": "string", "pattern": ":"}]}
+    return GetPydanticSchema(lambda *_: schema, lambda *_: dict(either))
 
 
 def code_of(settings: object) -> dict[str, str]:

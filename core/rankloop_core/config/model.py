@@ -1,17 +1,30 @@
 """The [model] table. A setting that is None takes the default of the model's kind."""
 
+import importlib.util
+import pkgutil
 from collections.abc import Mapping
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from rankloop_core.config.columns import NEIGHBOURHOOD, ColumnName
+from rankloop_core.config.extension import Extension, own_or_extension
 from rankloop_core.config.section import Section
 
-Kind = Literal["formula", "gbdt", "simple", "lambdarank", "hybrid", "dnn", "two_tower", "blend"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+
+def _own_kinds() -> tuple[str, ...]:
+    """The modules in rankloop_model/kinds, which are listed and not imported."""
+    package = importlib.util.find_spec("rankloop_model")
+    folders = [f"{each}/kinds" for each in (package and package.submodule_search_locations) or ()]
+    return "formula", *(module.name for module in pkgutil.iter_modules(folders))
+
+
+KINDS = _own_kinds()
+Kind = Annotated[str, own_or_extension(*KINDS)]
+Loss = Annotated[str, own_or_extension("squared", "lambdarank", "softmax")]
 
 _OF_NETWORKS = (
+    "network",
     "hidden",
     "dropout",
     "long_views",
@@ -56,8 +69,9 @@ class VarietySettings(Section):
 class ModelSettings(Section):
     kind: Kind = "blend"
     seed: int = Field(0, ge=0, lt=2**31)
+    network: Extension | None = None
     hidden: tuple[PositiveInt, ...] | None = None
-    loss: Literal["squared", "lambdarank", "softmax"] | None = None
+    loss: Loss | None = None
     learning_rate: PositiveFloat = 0.001
     weight_decay: float | None = Field(None, ge=0, le=1)
     embedding_spread: PositiveFloat | None = None
@@ -92,7 +106,7 @@ class ModelSettings(Section):
         """For comparing kinds: another kind has its own layers and loss, and the options it can."""
         if kind == self.kind:
             return self
-        own = {"kind", "hidden", "loss", "members", "tree_share", *_UNFIT.get(kind, ())}
+        own = {"kind", "network", "hidden", "loss", "members", "tree_share", *_UNFIT.get(kind, ())}
         return ModelSettings(kind=kind, **self.model_dump(exclude=own))
 
     @model_validator(mode="after")
@@ -100,7 +114,10 @@ class ModelSettings(Section):
         for name in _UNFIT.get(self.kind, ()) + ("tree_share",) * (self.kind != "blend"):
             if vars(self)[name]:
                 raise ValueError(f'the kind "{self.kind}" has no use for {name}. Take it out')
-        if self.kind == "gbdt" and self.loss == "softmax":
+        for name in ("hidden", "dropout", "warm_start") if self.network else ():
+            if vars(self)[name]:
+                raise ValueError(f"{name} is for rankloop's own network. Take it or network out")
+        if self.kind == "gbdt" and self.loss not in (None, "squared", "lambdarank"):
             raise ValueError('the kind "gbdt" takes the loss "squared" or "lambdarank"')
         if self.kind == "gbdt" and self.loss == "squared" and self.position:
             raise ValueError('the kind "gbdt" takes position with the loss "lambdarank" only')

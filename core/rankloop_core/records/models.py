@@ -9,6 +9,8 @@ from rankloop_core.store import Store, layout
 
 MODEL_FORMAT = 3
 """Format 2 is read too. It has narrower rules for keys, and no decimal mark."""
+EXTENDED_MODEL_FORMAT = 4
+"""Only of files that a scorer of format 3 would misread, so older hosts go on loading the rest."""
 
 
 class ModelManifest(Record):

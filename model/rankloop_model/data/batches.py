@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rankloop_model.data.searches import NO_FOLD, Indexes, Searches
+from rankloop_model.data.searches import Indexes, Searches
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,10 @@ class BatchShape:
 
 
 class Batches(NamedTuple):
-    """For each batch, its row numbers and its searches' sizes and folds. Padding is 0."""
+    """For each batch, its row numbers and its searches' sizes. A spare search has the size 0."""
 
     rows: Indexes
     sizes: Indexes
-    folds: Indexes
 
 
 def make_batches(
@@ -48,16 +47,17 @@ def make_batches(
     """
     count = math.ceil(len(order) / shape.searches / group) * group
 
-    def batched(values: Indexes, spare: int) -> Indexes:
+    def batched(values: Indexes) -> Indexes:
         lacking = count * shape.searches - len(order)
-        return np.pad(values[order], (0, lacking), constant_values=spare).reshape(count, -1)
+        return np.pad(values[order], (0, lacking)).reshape(count, -1)
 
-    sizes = batched(searches.sizes, 0)
+    sizes = batched(searches.sizes)
     sizes[np.cumsum(sizes, axis=1) > shape.rows] = 0
-    # The spare rows of a batch count as one more run, which starts anywhere and is then zeroed.
+    # The spare rows of a batch count as one more run, of the first rows. They have no loss, but
+    # batch normalisation sees them, so they must be as varied as any.
     runs = np.column_stack([sizes, shape.rows - sizes.sum(axis=1)])
-    firsts = np.column_stack([batched(searches.starts, 0), np.full(count, -shape.rows)])
+    firsts = np.column_stack([batched(searches.starts), np.zeros(count, int)])
     shifts = (firsts - np.cumsum(runs, axis=1) + runs).astype(np.int32)
     rows = np.repeat(shifts.ravel(), runs.ravel()).reshape(count, -1)
     rows += np.arange(shape.rows, dtype=np.int32)
-    return Batches(rows.clip(min=0), sizes, batched(searches.folds, NO_FOLD))
+    return Batches(rows % np.int32(searches.sizes.sum()), sizes)

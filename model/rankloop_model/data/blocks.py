@@ -8,12 +8,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rankloop_core.errors import RefusedError
-from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.proto import dataset_pb2 as pb
 from rankloop_core.records.datasets import DATASET_FORMAT, Dataset
 from rankloop_core.rows import Columns, Rows, columns_from
-from rankloop_core.store import Store
 from rankloop_model.data.tfrecord import records_of
 
 _ROW_FIELDS = {
@@ -89,18 +86,15 @@ class DatasetFiles:
     static_path: Path
 
     def static_columns(self) -> Columns:
-        return columns_from(pb.StaticTable.FromString(self.static_path.read_bytes()).columns)
+        return static_columns_in(self.static_path)
 
     def blocks(self) -> Iterator[Block]:
-        return map(Block.parse, records_of(self.blocks_path))
+        return blocks_in(self.blocks_path)
 
 
-def fetch_dataset(store: Store, dataset: Dataset, scratch: Path) -> DatasetFiles:
-    """A stored dataset's files, checked against its digest."""
-    files = [store.fetch(key, scratch) for key in (dataset.blocks_key, dataset.static_key)]
-    if name_of(*map(sha256_of, files)) != dataset.digest:
-        raise RefusedError(
-            f"The dataset of {dataset.day} is damaged. Delete the folder that holds "
-            f'{store.address(dataset.blocks_key)}, then clear "build".'
-        )
-    return DatasetFiles(dataset, *files)
+def static_columns_in(path: Path) -> Columns:
+    return columns_from(pb.StaticTable.FromString(path.read_bytes()).columns)
+
+
+def blocks_in(path: Path) -> Iterator[Block]:
+    return map(Block.parse, records_of(path))

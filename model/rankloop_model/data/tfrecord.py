@@ -1,9 +1,8 @@
 """TFRecord files. A record is its length and then its bytes, each followed by a masked CRC-32C.
 
-TensorFlow is not called for this, because it would slow both stages by over a tenth. Its import
-adds 7.2 s to a `build` that takes 4.0 s. TFRecordDataset takes 27 ms to open a file, which for half
-a year of small days is 5 s in each of `train`'s passes. Its deprecated iterator is quick to open,
-but overlooks some cuts, and takes four times as long to read.
+This is the source of training's tf.data pipeline, in place of TFRecordDataset. That takes 14 ms to
+open a file, and with it a day of 200,000 rows takes over twice as long to read. Writing with
+TensorFlow would add its import, 7.2 s, to a `build` that takes 4.0 s.
 """
 
 import struct

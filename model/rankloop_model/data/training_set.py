@@ -1,18 +1,18 @@
-"""Encodes the training days once, for any kind of model to learn from."""
+"""Encodes the training days, for any kind of model to learn from."""
 
 import math
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.rows import Rows
 from rankloop_model.data.blocks import Block, Day, useful_searches
+from rankloop_model.data.local_disk import LocalDisk
 from rankloop_model.data.searches import NO_FOLD, NO_STATIC_INPUTS, Indexes, Searches, StaticInputs
-from rankloop_model.data.shards import Shards, regrouped, searches_per_shard, write_shards
+from rankloop_model.data.shards import Period, Shards, periods_of, searches_per_shard
 from rankloop_model.data.static_table import StaticTable
 from rankloop_model.features.encoder import Encoder
 from rankloop_model.features.inputs import Input
@@ -56,9 +56,8 @@ class TrainingSet:
         )
 
     def rewritten(self, change: Callable[[Searches], Searches]) -> "TrainingSet":
-        """With new shards, each of which is `change` of an old one."""
-        folder = Path(tempfile.mkdtemp(dir=self.shards.folders[0].parent))
-        return replace(self, shards=write_shards(map(change, self.shards), folder))
+        """With `change` applied to its searches, some at a time."""
+        return replace(self, shards=self.shards.map(change))
 
     def sample(self, max_cells: int, seed: int) -> Searches:
         """Searches with at most about so many values, static ones included, in memory."""
@@ -80,9 +79,9 @@ def training_set(
     recipe: Recipe,
     statistics: FeatureStatistics,
     ensemble_size: int,
-    scratch: Path,
+    disk: LocalDisk,
 ) -> TrainingSet:
-    """Encodes the days into shards under `scratch`, and their static features into one table."""
+    """Makes the days' pipeline of shards, and encodes their static features into one table."""
     encoder = Encoder(statistics.features)
     cold_start = recipe.model.cold_start
     # What cold start replaces depends on the listing's place, which need not be static.
@@ -98,9 +97,12 @@ def training_set(
     derives = cold_start or recipe.features.location
     needed = fixed.union(recipe.features.static) if derives else {each.name for each in dense}
 
-    def encoded() -> Iterator[Searches]:
-        done, random = 0, np.random.default_rng(recipe.model.seed)
-        for day in days:
+    counts = [day.dataset.useful_searches for day in days]
+
+    def encoded(period: range) -> Iterator[Searches]:
+        done = sum(counts[: period.start])
+        random = np.random.default_rng([recipe.model.seed, done])
+        for day in days[period.start : period.stop]:
             places = table.places(day)
             static = {name: kept for name, kept in day.static_columns().items() if name in needed}
             for block in day.blocks():
@@ -113,6 +115,11 @@ def training_set(
 
     length = sum(day.dataset.rows for day in days) / sum(day.dataset.searches for day in days)
     size = searches_per_shard(length, len(dense) + len(names))
+    periods = []
+    for period, shards in periods_of(counts, size):
+        last = folds(np.array([sum(counts[: period.stop]) - 1]), searches, ensemble_size)[0]
+        own = sum(counts[at] for at in period)
+        periods.append(Period(partial(encoded, period), own, shards, validates=last != NO_FOLD))
     vocabularies = {each.name: len(each.vocabulary) for each in statistics.features.categorical}
     return TrainingSet(
         statistics=statistics,
@@ -120,7 +127,7 @@ def training_set(
         categories=[Input("category", name) for name in names + static_names],
         embedding_rows=[FIRST_KNOWN + vocabularies[name] for name in names + static_names],
         static=table.inputs,
-        shards=write_shards(regrouped(encoded(), size), scratch / "shards"),
+        shards=Shards(periods, disk),
         searches=searches,
         ensemble_size=ensemble_size,
     )

@@ -13,7 +13,7 @@ from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.searches import Float32s, Searches
 from rankloop_model.data.training_set import TrainingSet
 from rankloop_model.engine.linear import Linear, fit_click_model
-from rankloop_model.export.model_file import ModelFile, TrainedModel
+from rankloop_model.export.model_file import ModelFile, TrainedModel, matrix_message
 from rankloop_model.training.inputs import TrainingInputs
 
 _MAX_CELLS = 10_000_000
@@ -44,8 +44,9 @@ class LinearAndResidual:
         for source, weights in zip(self.data.categories, self.linear.categories, strict=True):
             inputs += file.add_embedding(source, weights[:, None].astype(np.float32))
         weights = np.append(self.linear.dense[used], np.ones(len(self.data.categories)))
-        layer = (scale * weights[:, None]).astype(np.float32), np.zeros(1, np.float32)
-        file.add_network(file.message.networks.add(), inputs, [layer])
+        network = file.message.networks.add()
+        network.layers.add(weights=matrix_message(scale * weights[:, None]), bias=[0])
+        file.add_network(network, inputs)
 
 
 def train_on_engine(

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankloop_core.errors import RefusedError
 from rankloop_core.proto import model_pb2 as pb
-from rankloop_core.records.models import MODEL_FORMAT
+from rankloop_core.records.models import EXTENDED_MODEL_FORMAT, MODEL_FORMAT
 from rankloop_core.rows import Categories, Numbers, Rows
 from rankloop_model.data.searches import Float32s, Searches
 from rankloop_model.data.training_set import TrainingSet
@@ -46,16 +46,11 @@ class ModelFile:
         matrix.CopyFrom(matrix_message(np.hstack([matrix_of(matrix), table]) if first else table))
         return [source._replace(part=part) for part in range(first, matrix.columns)]
 
-    def add_network(
-        self,
-        network: pb.Network,
-        inputs: Sequence[Input],
-        layers: Sequence[tuple[Float32s, Float32s]],
-    ) -> None:
-        """Fills `network` in. `inputs` names the rows of the first layer's matrix."""
-        for matrix, bias in layers:
-            network.layers.add(weights=matrix_message(matrix), bias=bias)
-        self._networks.append((network, inputs, layers[0][0]))
+    def add_network(self, network: pb.Network, inputs: Sequence[Input]) -> None:
+        """`network` is a part of the message. `inputs` names the rows of its first matrix."""
+        self._networks.append((network, inputs, matrix_of(network.layers[0].weights)))
+        if network.steps:
+            self.message.format = EXTENDED_MODEL_FORMAT
 
     def add_factorisation_machine(
         self, inputs: Sequence[Input], linear: Float32s, factors: Float32s

@@ -1,5 +1,6 @@
 """Scores a model file in Python, straight from model.proto's text: a check on the Java scorer."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -12,6 +13,17 @@ from rankloop_model.data.searches import Float32s, Indexes
 from rankloop_model.export.model_file import matrix_of
 from rankloop_model.features.encoder import Encoder
 from rankloop_model.features.variety import with_diversity_penalty
+
+_ACTIVATIONS: dict[int, Callable[[Any, float], Any]] = {
+    pb.Activation.RELU: lambda x, alpha: ops.where(x > 0, x, alpha * x),
+    pb.Activation.ELU: ops.elu,
+    pb.Activation.SIGMOID: lambda x, _: ops.sigmoid(x),
+    pb.Activation.TANH: lambda x, _: ops.tanh(x),
+    pb.Activation.SILU: lambda x, _: ops.silu(x),
+    pb.Activation.SOFTPLUS: lambda x, _: ops.softplus(x),
+    pb.Activation.GELU: lambda x, _: ops.gelu(x, approximate=False),
+    pb.Activation.GELU_TANH: lambda x, _: ops.gelu(x, approximate=True),
+}
 
 
 def keras_scorer(model: pb.Model) -> Scorer:
@@ -54,12 +66,34 @@ def _networks(model: pb.Model, inputs: Float32s) -> Any:
 
 def _outputs(network: pb.Network, inputs: Float32s) -> Any:
     takes_all = not network.inputs and network.layers[0].weights.rows
-    values = inputs if takes_all else inputs[:, list(network.inputs)]
+    taken = inputs if takes_all else inputs[:, list(network.inputs)]
     with keras.device("cpu"):  # a GPU multiplies float32 with fewer digits
-        for at, layer in enumerate(network.layers):
-            values = ops.matmul(ops.relu(values) if at else values, matrix_of(layer.weights))
-            values += np.array(layer.bias, np.float32)
-        return ops.convert_to_numpy(values)
+        values = [_dense(network.layers[0], taken)]
+        for layer in network.layers[1:]:
+            values.append(_dense(layer, ops.relu(values[-1])))
+        for step in network.steps:
+            values.append(_step(step, *(values[at] for at in step.sources)))
+        return ops.convert_to_numpy(values[-1])
+
+
+def _dense(layer: pb.Layer, x: Any) -> Any:
+    return ops.matmul(x, matrix_of(layer.weights)) + np.array(layer.bias, np.float32)
+
+
+def _step(step: pb.Step, x: Any, y: Any = None) -> Any:
+    match step.WhichOneof("operation"):
+        case "dense":
+            return _dense(step.dense, x)
+        case "activation":
+            return _ACTIVATIONS[step.activation.function](x, step.activation.alpha)
+        case "scale":
+            return x * np.float32(step.scale.factors) + np.float32(step.scale.offsets)
+        case "standardise":
+            mean, variance = ops.mean(x, 1, keepdims=True), ops.var(x, 1, keepdims=True)
+            return (x - mean) * ops.rsqrt(variance + step.standardise)
+    if step.merge == pb.Step.CONCATENATE:
+        return ops.concatenate([x, y], axis=1)
+    return x + y if step.merge == pb.Step.ADD else x * y
 
 
 def _factorisation_machine(machine: pb.Machine, inputs: Float32s) -> Any:

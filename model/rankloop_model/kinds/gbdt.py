@@ -1,11 +1,12 @@
 """Gradient-boosted trees, which the paper's networks set out to replace."""
 
+from rankloop_model.kinds import Kind
 from rankloop_model.training.inputs import TrainingInputs
 from rankloop_model.trees.boosting import Forest, train_trees
 
 
-def defaults(searches: int) -> dict[str, object]:
-    return {"loss": "lambdarank"}
+def kind(searches: int) -> Kind:
+    return Kind(train, loss="lambdarank")
 
 
 def train(given: TrainingInputs) -> Forest:

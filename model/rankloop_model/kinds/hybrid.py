@@ -11,31 +11,33 @@ from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.searches import Float32s, Searches
 from rankloop_model.export.model_file import ModelFile
 from rankloop_model.features.inputs import FM_PREDICTION, Input
-from rankloop_model.networks.architectures import FactorisationMachine
-from rankloop_model.networks.trained import TrainedFactorisationMachine, TrainedMLP
+from rankloop_model.kinds import Kind
+from rankloop_model.networks.architectures import Network
+from rankloop_model.networks.layers import FactorisationMachine
+from rankloop_model.networks.trained import TrainedFactorisationMachine, TrainedNetworks
 from rankloop_model.training.inputs import TrainingInputs
-from rankloop_model.training.networks import input_layer, train_mlp, train_network
+from rankloop_model.training.networks import ensemble_of, fit, input_vector, train_networks
 from rankloop_model.trees.boosting import Forest, train_trees
 
 _FACTORS = 32
 _TREES = 30
 
 
-def defaults(searches: int) -> dict[str, object]:
-    return {"hidden": (32,), "loss": "lambdarank"}
+def kind(searches: int) -> Kind:
+    return Kind(train, hidden=(32,), loss="lambdarank")
 
 
 def train(given: TrainingInputs) -> "Hybrid":
     one_head = replace(given, settings=given.settings.model_copy(update={"long_views": None}))
-    fm = FactorisationMachine(input_layer(given), _FACTORS)
+    fm = ensemble_of(given, lambda: Network(input_vector(given), FactorisationMachine(_FACTORS)))
     base = BaseModels(
-        TrainedFactorisationMachine(fm, *train_network(one_head, fm), one_head),
+        TrainedFactorisationMachine(fm, fit(one_head, fm), one_head),
         train_trees(given, "lambdarank", min(_TREES, given.settings.trees.max_trees)),
     )
     trees = base.forest.messages()
     leaves = {Input("leaf", str(at)): len(tree.values) for at, tree in enumerate(trees)}
     data = given.data.with_extra_inputs([FM_PREDICTION], leaves, base.with_outputs)
-    return Hybrid(base, train_mlp(replace(given, data=data, parent=None)))
+    return Hybrid(base, train_networks(replace(given, data=data, parent=None)))
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class BaseModels:
 @dataclass(frozen=True)
 class Hybrid:
     base: BaseModels
-    network: TrainedMLP
+    network: TrainedNetworks
 
     @property
     def curves(self) -> pb.Training:

@@ -1,9 +1,8 @@
 """The simple network with a loss on pairs, weighted by what they do to NDCG."""
 
-from rankloop_model.training.networks import train_mlp
+from rankloop_model.kinds import Kind
+from rankloop_model.training.networks import train_networks
 
-train = train_mlp
 
-
-def defaults(searches: int) -> dict[str, object]:
-    return {"hidden": (32,), "loss": "lambdarank"}
+def kind(searches: int) -> Kind:
+    return Kind(train_networks, hidden=(32,), loss="lambdarank")

@@ -1,9 +1,8 @@
 """The paper's first network: one hidden layer, and the trees' squared loss."""
 
-from rankloop_model.training.networks import train_mlp
+from rankloop_model.kinds import Kind
+from rankloop_model.training.networks import train_networks
 
-train = train_mlp
 
-
-def defaults(searches: int) -> dict[str, object]:
-    return {"hidden": (32,), "loss": "squared"}
+def kind(searches: int) -> Kind:
+    return Kind(train_networks, hidden=(32,), loss="squared")

@@ -7,11 +7,12 @@ Both arguments have shape (searches, results), and each search gets one loss. A 
 from collections.abc import Callable
 from functools import partial
 
+import keras
 import numpy as np
 from keras import ops
 
 from rankloop_model.data.searches import BOOKED, Float32s, Searches
-from rankloop_model.networks.architectures import Tensor
+from rankloop_model.networks.layers import Tensor
 
 PADDING = -1
 """The target of a place that holds no result."""
@@ -60,10 +61,22 @@ def lambdarank(targets: Tensor, scores: Tensor, max_positives: int) -> Tensor:
     return ops.sum(ops.where(real[:, None, :], pairs, 0), axis=(1, 2))
 
 
-def loss_named(name: str, max_positives: int) -> Callable[[Tensor, Tensor], Tensor]:
-    """The loss that `model.loss` names. No search may have more than `max_positives`."""
+class RankingLoss(keras.losses.Loss):
+    """The sum of a function that gives a loss for each search, or for each of its results."""
+
+    def __init__(self, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+        super().__init__(reduction="sum", dtype="float32")
+        self.function = function
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        losses = self.function(y_true, y_pred)
+        return ops.sum(losses, axis=tuple(range(1, len(losses.shape))))
+
+
+def loss_named(name: str, max_positives: int) -> RankingLoss:
+    """One of the above. No search may have more than `max_positives`."""
     pairwise = partial(lambdarank, max_positives=max_positives)
-    return {"squared": squared, "softmax": softmax, "lambdarank": pairwise}[name]  # type: ignore[return-value]
+    return RankingLoss({"squared": squared, "softmax": softmax}.get(name, pairwise))
 
 
 def targets_of(searches: Searches, loss: str) -> Float32s:

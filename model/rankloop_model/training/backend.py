@@ -15,9 +15,9 @@ if keras.backend.backend() == "jax":
         return jax.jit(function)
 
     def compiled_loop(step: Function, variables: Sequence[Any], xla: bool) -> Any:
-        """As for TensorFlow, below. JAX compiles pure functions, so the values are passed along."""
+        """As for TensorFlow, below."""
 
-        def pure_loop(steps: Any, values: Any, arguments: Any) -> Any:
+        def loop(values: Any, steps: Any, *arguments: Any) -> Any:
             def pure_step(at: Any, carried: Any) -> Any:
                 values, total = carried
                 with keras.StatelessScope(list(zip(variables, values, strict=True))) as scope:
@@ -26,18 +26,10 @@ if keras.backend.backend() == "jax":
 
             return ops.fori_loop(0, steps, pure_step, (values, ops.zeros(())))
 
-        program = jax.jit(pure_loop)
-
-        def loop(steps: int, *arguments: Any) -> Any:
-            values, total = program(steps, [each.value for each in variables], arguments)
-            for variable, value in zip(variables, values, strict=True):
-                variable.assign(value)
-            return total
-
-        return loop
+        return jax.jit(loop)
 
     def value_and_gradient(function: Function, weights: Any, *others: Any) -> Any:
-        return jax.value_and_grad(function)(weights, *others)
+        return jax.value_and_grad(function, has_aux=True)(weights, *others)
 
 else:
     import tensorflow as tf
@@ -46,20 +38,25 @@ else:
         return tf.function(function, jit_compile=True, autograph=False)
 
     def compiled_loop(step: Function, variables: Sequence[Any], xla: bool) -> Any:
-        """`loop(steps, *arguments)` sums `step(at, *arguments)`, which may update the variables.
+        """`loop(values, steps, *arguments)` runs `step(at, *arguments)`, which updates variables.
 
+        They start with `values`. It returns their last values, and the sum of the steps' results.
         An XLA program cannot span devices, so training on several does without.
         """
 
-        def loop(steps: int, *arguments: Any) -> Any:
+        def loop(values: Any, steps: Any, *arguments: Any) -> Any:
+            for variable, value in zip(variables, values, strict=True):
+                variable.value.assign(value)
             start = ops.zeros(())
-            return ops.fori_loop(0, steps, lambda at, total: total + step(at, *arguments), start)
+            total = ops.fori_loop(0, steps, lambda at, sum_: sum_ + step(at, *arguments), start)
+            return [tf.identity(each.value) for each in variables], total
 
         return tf.function(loop, jit_compile=xla, autograph=False)
 
     def value_and_gradient(function: Function, weights: Any, *others: Any) -> Any:
+        """Of the first of the function's two results."""
         with tf.GradientTape() as tape:
             tape.watch(weights)
-            value = function(weights, *others)
-        gradient = tape.gradient(value, weights, unconnected_gradients="zero")
-        return value, tf.nest.map_structure(tf.convert_to_tensor, gradient)
+            results = function(weights, *others)
+        gradient = tape.gradient(results[0], weights, unconnected_gradients="zero")
+        return results, tf.nest.map_structure(tf.convert_to_tensor, gradient)

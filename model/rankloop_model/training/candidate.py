@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from rankloop_core.config.extension import Extension
+from rankloop_core.config.section import settings_in
 from rankloop_core.naming import name_of
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.records import write_file, write_record
@@ -13,12 +15,13 @@ from rankloop_core.records.models import ModelManifest, read_model
 from rankloop_core.records.runs import Run
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Store, layout
-from rankloop_model.data.blocks import fetch_dataset
+from rankloop_model.data.local_disk import LocalDisk
+from rankloop_model.data.stored_day import StoredDay
 from rankloop_model.export.learning_curves import tensorboard_events
 from rankloop_model.training.runtime import choose_devices
 
 # Part of every model's version. Raise it when the same inputs would now train a different model.
-TRAINER_VERSION = 5
+TRAINER_VERSION = 6
 
 
 @dataclass(frozen=True)
@@ -37,19 +40,24 @@ class Candidate:
         formula = recipe.formula if recipe.model.kind == "formula" else None
         settings = model, formula, recipe.features, recipe.logs.null, recipe.logs.format
         inherited = self.run.parent, hashlib.sha256(self.signals).hexdigest()
+        code = [self.run.code[each] for each in settings_in(recipe.model, Extension)]
         digests = [each.digest for each in self.datasets]
-        return name_of(TRAINER_VERSION, digests, decimal_marks(self.datasets), settings, inherited)
+        marks = decimal_marks(self.datasets)
+        return name_of(TRAINER_VERSION, digests, marks, settings, inherited, code)
 
 
 def train_candidate(store: Store, candidate: Candidate) -> Model:
-    """Fetches the datasets and any parent, and trains. Nothing is stored."""
+    """Trains on the stored datasets, from any parent. Nothing is stored."""
     run = candidate.run
     devices = choose_devices(run.recipe.model.require_gpu)
     from rankloop_model.training.train import train_model  # imports Keras, which takes seconds
 
+    for extension in settings_in(run.recipe.model, Extension):
+        run.load(extension)
     parent = Model.FromString(read_model(store, run.parent)[1]) if run.parent else None
     with scratch_folder() as scratch:
-        days = [fetch_dataset(store, dataset, scratch) for dataset in candidate.datasets]
+        disk = LocalDisk(scratch)
+        days = [StoredDay(store, dataset, disk) for dataset in candidate.datasets]
         model = train_model(days, run.recipe, devices, scratch, parent)
     model.version, model.signals = candidate.version, candidate.signals
     return model

@@ -1,49 +1,40 @@
-"""Brings shards from disk to the training device, with prefetching and a cache."""
+"""Brings shards to the training device, and keeps there those that fit."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
 from rankloop_model.data.searches import Searches
 from rankloop_model.data.shards import Shards
-from rankloop_model.training.trainer import Tensors, Trainer
+from rankloop_model.training.trainer import Tensors
 
 Loaded = tuple[Searches, Tensors]
 """A shard's labels in memory, and its columns on the device."""
 
 
 class ShardLoader:
-    """The latest shards, which validation also reads, stay on the device up to `cache_bytes`."""
+    """The latest periods, which validation also reads, stay on the device up to `cache_bytes`."""
 
-    def __init__(self, shards: Shards, trainer: Trainer, cache_bytes: int) -> None:
-        self._shards, self._trainer = shards, trainer
-        self._first_cached = len(shards) - cache_bytes // shards.max_bytes
-        self._cached = cache(self._load)
+    def __init__(
+        self, shards: Shards, load: Callable[[Searches], Loaded], cache_bytes: int
+    ) -> None:
+        self._shards, self._load = shards, load
+        self._kept: dict[int, list[Loaded]] = {}
+        for at, period in reversed(list(enumerate(shards.periods))):
+            if (cache_bytes := cache_bytes - period.shards * shards.max_bytes) >= 0:
+                self._kept[at] = list(map(load, shards.read([at])))
 
     def shuffled(self, random: np.random.Generator) -> Iterator[Loaded]:
-        """All shards. Each is loaded while the one before it is trained on."""
-        first, *later = random.permutation(len(self._shards)).tolist()
-        with ThreadPoolExecutor(1) as thread:
-            loading = thread.submit(self._shard, first)
-            for at in later:
-                shard, loading = loading.result(), thread.submit(self._shard, at)
-                yield shard
-            yield loading.result()
+        """All shards, with the periods in a random order."""
+        return self._read(random.permutation(len(self._shards.periods)).tolist())
 
     def validation(self) -> Iterator[Loaded]:
-        """The shards that have validation searches, which are the latest."""
-        for at in reversed(range(len(self._shards))):
-            searches, loaded = self._shard(at)
-            if searches.folds[-1] >= 0:
-                yield searches, loaded
-            if searches.folds[0] < 0:
-                return
+        """The shards of the periods that have validation searches."""
+        return self._read([at for at, each in enumerate(self._shards.periods) if each.validates])
 
-    def _shard(self, at: int) -> Loaded:
-        return self._cached(at) if at >= self._first_cached else self._load(at)
-
-    def _load(self, at: int) -> Loaded:
-        searches = self._shards[at]
-        return searches.labels_only(), self._trainer.load(searches, self._shards.max_rows)
+    def _read(self, periods: Sequence[int]) -> Iterator[Loaded]:
+        others = map(self._load, self._shards.read([at for at in periods if at not in self._kept]))
+        for at in periods:
+            yield from self._kept.get(at) or islice(others, self._shards.periods[at].shards)
+        next(others, None)  # lets tf.data come to its end

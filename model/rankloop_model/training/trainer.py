@@ -1,9 +1,11 @@
-"""The training step: a batch's loss, its gradient and Adam's update.
+"""The training step: a batch's loss, its gradient and the optimiser's update.
 
-A whole pass over a shard is one compiled program. The shard lies on the device and each step
-gathers its rows there, so only row numbers are sent to the device.
+It takes the place of `keras.Model.fit`, which bench-train compares it with. A whole pass over a
+shard is one compiled program. The shard lies on the device and each step gathers its rows there.
+The members of an ensemble take turns in that program, so five cost one compilation.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,166 +15,167 @@ from keras import ops, tree
 
 from rankloop_model.data.batches import Batches, BatchShape, make_batches
 from rankloop_model.data.searches import Float32s, Searches, StaticInputs
-from rankloop_model.networks.architectures import Network, Tensor, Weights, no_dropout
-from rankloop_model.networks.losses import PADDING, loss_named, softmax, targets_of
+from rankloop_model.networks.architectures import Ensemble
+from rankloop_model.networks.layers import Tensor, dropout_mask
+from rankloop_model.networks.losses import PADDING, RankingLoss, softmax
 from rankloop_model.training.backend import compiled, compiled_loop, value_and_gradient
 
 POSITION_DROPOUT = 0.15
-
-_DROPOUT_MASKS = 2039
 
 Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
-class Hyperparameters:
-    loss: str
-    learning_rate: float
-    weight_decay: float = 0
-    """The share by which weights shrink in a step."""
+class StepSettings:
+    shape: BatchShape
+    shard_searches: int
+    shard_rows: int
+    """Every shard is padded to these two, so that all share one program."""
     averaged_steps: float = 1
     """About how many steps the moving average of the weights spans."""
-    dropout: float = 0
     position: bool = False
     """Whether the log of the logged rank is one more dense input, after all others."""
     long_views: bool = False
     """Whether the network's second head learns them."""
-    precision: str = "float32"
-    """Of the network's arithmetic. Weights, loss and optimiser stay in float32."""
 
 
 class Trainer:
-    """Trains all members of an ensemble at once, each on the searches outside its own fold."""
+    """Trains each member of an ensemble on the searches outside its own fold."""
 
     def __init__(
         self,
-        network: Network,
-        weights: Weights,
-        settings: Hyperparameters,
-        shape: BatchShape,
+        ensemble: Ensemble,
+        optimiser: keras.Optimizer,
+        loss: RankingLoss,
+        settings: StepSettings,
         static: StaticInputs,
         strategy: Any = None,
     ) -> None:
         """With a tf.distribute strategy, each of its devices takes one batch in a step."""
-        self._network, self._settings, self._shape = network, settings, shape
-        self._ensemble_size = len(next(iter(weights.values())))
-        self._static = _on_device(vars(static))
-        self._strategy = strategy
+        self._members, self._model = ensemble.members, ensemble.members[0]
+        self._optimiser, self._ranking_loss, self._settings = optimiser, loss, settings
+        self._static, self._strategy = _on_device(vars(static)), strategy
         self._replicas = strategy.num_replicas_in_sync if strategy else 1
-        self._current = {name: keras.Variable(values) for name, values in weights.items()}
-        self._average = {name: keras.Variable(values) for name, values in weights.items()}
-        # Keras multiplies the decay by the learning rate.
-        decay = settings.weight_decay / settings.learning_rate
-        self._optimiser = keras.optimizers.Adam(settings.learning_rate, weight_decay=decay or None)
-        self._optimiser.build(list(self._current.values()))
-        state = [*self._current.values(), *self._average.values(), *self._optimiser.variables]
-        self._loop = compiled_loop(self._step, state, xla=strategy is None)
+        optimiser.build(self._model.trainable_variables)
+        self._average = [keras.Variable(each) for each in _values(self._model.trainable_variables)]
+
+        def state(member: keras.Model, average: list[Any]) -> list[Any]:
+            """It begins with the values that the member scores with."""
+            kept = average + member.non_trainable_variables
+            return kept + member.trainable_variables + optimiser.variables
+
+        self._states = [_values(state(each, each.trainable_variables)) for each in self._members]
+        self._loop = compiled_loop(self._step, state(self._model, self._average), not strategy)
         self._forward = compiled(self._scores)
 
-    @property
-    def weights(self) -> Weights:
-        """The moving average over recent steps, which has less noise than the last step's."""
-        return {name: ops.convert_to_numpy(each) for name, each in _values(self._average).items()}
-
-    def load(self, searches: Searches, rows: int = 0) -> Tensors:
-        """Copies searches to the device. Padded to so many rows, all shards share one program."""
-        columns = {
-            "dense": searches.dense,
-            "ids": searches.ids,
-            "static_row": searches.static_row,
-            "targets": targets_of(searches, self._settings.loss),
-            "offsets": searches.offsets,
-        }
+    def load(self, searches: Searches, targets: Float32s) -> Tensors:
+        """Copies a shard to the device."""
+        columns = {name: vars(searches)[name] for name in ("dense", "ids", "static_row", "offsets")}
+        columns["targets"] = targets
         if self._settings.position:
             columns["position"] = np.log(searches.ranks, dtype=np.float32)
         if self._settings.long_views:
             columns["long_views"] = searches.long_views.astype(np.float32)
-        if spare := max(0, rows - len(searches.grades)):
-            columns = {
-                name: np.concatenate([values, np.zeros((spare, *values.shape[1:]), values.dtype)])
-                for name, values in columns.items()
-            }
-        return dict(_on_device(columns))
+        rows = self._settings.shard_rows
+        return {name: _on_device(_padded(values, rows)) for name, values in columns.items()}
 
     def train_on(self, searches: Searches, loaded: Tensors, random: np.random.Generator) -> Tensor:
         """One pass in a random order. Returns the summed loss, which a GPU may not have yet."""
-        wanted = np.flatnonzero((searches.folds != 0) | (self._ensemble_size > 1))
-        if not len(wanted):
-            return 0.0
-        batches = make_batches(searches, random.permutation(wanted), self._shape, self._replicas)
-        steps = len(batches.rows) // self._replicas
-        return self._loop(steps, loaded, self._static, _on_device(batches))
+        shape, replicas, total = self._settings.shape, self._replicas, 0.0
+        most = math.ceil(self._settings.shard_searches / shape.searches / replicas) * replicas
+        for member, state in enumerate(self._states):
+            if len(order := random.permutation(np.flatnonzero(searches.folds != member))):
+                batches = make_batches(searches, order, shape, replicas)
+                steps = np.array(len(batches.rows) // replicas, np.int32)
+                given = _on_device((steps, Batches(*(_padded(each, most) for each in batches))))
+                state[:], loss = self._loop(state, given[0], loaded, self._static, given[1])
+                total += loss
+        return total / len(self._states)
 
-    def score(self, loaded: Tensors, rows: np.ndarray) -> Float32s:
-        """Each ensemble member's scores of these rows, with their positions as logged."""
-        chunk = 4 * self._shape.rows
+    def update_members(self) -> None:
+        """Gives them their weights' moving average, which has less noise than the last step's."""
+        for member, state in zip(self._members, self._states, strict=True):
+            variables = member.trainable_variables + member.non_trainable_variables
+            for variable, value in zip(variables, state, strict=False):
+                variable.assign(value)
+
+    def score(self, member: int, loaded: Tensors, rows: np.ndarray) -> Float32s:
+        """A member's scores of these rows by its moving average, with their positions as logged."""
+        chunk = 4 * self._settings.shape.rows
         padded = np.pad(rows.astype(np.int32), (0, -len(rows) % chunk)).reshape(-1, chunk)
-        weights = _values(self._average)
-        parts = [self._forward(weights, loaded, self._static, each) for each in padded]
-        return np.hstack([ops.convert_to_numpy(part) for part in parts])[:, : len(rows)]
+        count, state = len(self._average), self._states[member]
+        weights = state[:count], state[count : count + len(self._model.non_trainable_variables)]
+        parts = [self._forward(*weights, loaded, self._static, each) for each in padded]
+        return np.hstack([ops.convert_to_numpy(part) for part in parts])[: len(rows)]
 
     def _step(self, step: Tensor, data: Tensors, static: Tensors, batches: Batches) -> Tensor:
         """One update from one batch for each device. Returns their summed loss."""
 
         def batch(at: Tensor) -> Tensors:
-            own = {"sizes": batches.sizes[at], "folds": batches.folds[at], "number": at}
+            own = {"sizes": batches.sizes[at], "number": at}
             return _gathered(data, static, batches.rows[at]) | own
 
+        model = self._model
         per_device = [batch(step * self._replicas + each) for each in range(self._replicas)]
-        loss, gradient = self._gradient(_values(self._current), per_device)
-        self._optimiser.apply([gradient[name] for name in self._current])
+        weights, others = _values(model.trainable_variables), _values(model.non_trainable_variables)
+        (loss, others), gradient = self._gradient(weights, others, per_device)
+        self._optimiser.apply(gradient)
+        for variable, value in zip(model.non_trainable_variables, others, strict=True):
+            variable.assign(value)
         done = ops.cast(self._optimiser.iterations, "float32")
         share = 1 / ops.minimum(done, self._settings.averaged_steps)
-        for name, average in self._average.items():
-            average.assign_add(share * (self._current[name] - average))
+        for average, current in zip(self._average, model.trainable_variables, strict=True):
+            average.assign_add(share * (current - average))
         return loss
 
-    def _gradient(self, weights: Weights, batches: list[Tensors]) -> Any:
-        if self._strategy is None:
-            return value_and_gradient(self._loss, weights, batches[0])
-        shares = self._strategy.experimental_distribute_values_from_function(
+    def _gradient(self, weights: list[Tensor], others: list[Tensor], batches: list[Tensors]) -> Any:
+        if (strategy := self._strategy) is None:
+            return value_and_gradient(self._loss, weights, others, batches[0])
+        shares = strategy.experimental_distribute_values_from_function(
             lambda replica: batches[replica.replica_id_in_sync_group]
         )
-        each = self._strategy.run(
-            lambda own: value_and_gradient(self._loss, weights, own), (shares,)
+        (loss, updated), gradient = strategy.run(
+            lambda own: value_and_gradient(self._loss, weights, others, own), (shares,)
         )
-        return self._strategy.reduce("SUM", each, axis=None)
+        loss, gradient = strategy.reduce("SUM", (loss, gradient), axis=None)
+        return (loss, [strategy.experimental_local_results(each)[0] for each in updated]), gradient
 
-    def _loss(self, weights: Weights, batch: Tensors) -> Tensor:
-        """The sum over the batch's searches, as a mean over the ensemble's members."""
-        settings, shape, number = self._settings, self._shape, batch["number"]
+    def _loss(self, weights: list[Tensor], others: list[Tensor], batch: Tensors) -> Any:
+        """The sum over the batch's searches, and the new values of the untrained variables."""
+        settings, shape = self._settings, self._settings.shape
         if settings.position:
-            kept = _dropout_mask((shape.rows,), POSITION_DROPOUT, number, seed=0)
+            kept = dropout_mask((shape.rows,), POSITION_DROPOUT, batch["number"], seed=0)
             batch = batch | {"position": ops.where(kept, batch["position"], 0)}
+        outputs, others, penalties = self._model.stateless_call(
+            weights, others, _inputs(batch), training=True, return_losses=True
+        )
+        outputs = ops.cast(outputs, "float32")
 
-        def dropout(values: Tensor, layer: int) -> Tensor:
-            kept = _dropout_mask(values.shape[1:], settings.dropout, number, seed=1 + layer)
-            return values * ops.cast(kept, values.dtype) / (1 - settings.dropout)
-
-        weights = tree.map_structure(lambda each: ops.cast(each, settings.precision), weights)
-        drop = dropout if settings.dropout else no_dropout
-        outputs = ops.cast(self._network(weights, _dense(batch), batch["ids"], drop), "float32")
-
+        # A spare search repeats the first with no weight, so that no loss meets an empty one.
         sizes, places = batch["sizes"][:, None], np.arange(shape.longest, dtype=np.int32)
-        real = places < sizes
-        slots = ops.minimum(ops.cumsum(sizes, axis=0) - sizes + places, shape.rows - 1)
+        used = sizes > 0
+        real = places < ops.where(used, sizes, sizes[0])
+        starts = ops.where(used, ops.cumsum(sizes, axis=0) - sizes, 0)
+        slots = ops.minimum(starts + places, shape.rows - 1)
+        weight = ops.cast(used[:, 0], "float32")
 
-        def by_search(targets: Tensor, head: int) -> tuple[Tensor, Tensor]:
-            """Targets and scores as the losses take them: one padded row a member and search."""
+        def summed(loss: RankingLoss, targets: Tensor, scores: Tensor) -> Tensor:
             padded = ops.where(real, ops.take(targets, slots, axis=0), PADDING)
-            scores = ops.take(outputs[:, :, head] + batch["offsets"], slots, axis=1)
-            tiled = ops.tile(padded, (self._ensemble_size, 1))
-            return tiled, ops.reshape(scores, (-1, shape.longest))
+            return loss(padded, ops.take(scores, slots, axis=0), weight)
 
-        losses = loss_named(settings.loss, shape.max_positives)(*by_search(batch["targets"], 0))
+        loss = summed(self._ranking_loss, batch["targets"], outputs[:, 0] + batch["offsets"])
         if settings.long_views:
-            losses += softmax(*by_search(batch["long_views"], 1))
-        learns = batch["folds"] != np.arange(self._ensemble_size, dtype=np.int32)[:, None]
-        return ops.sum(ops.where(ops.reshape(learns, (-1,)), losses, 0)) / self._ensemble_size
+            loss += summed(RankingLoss(softmax), batch["long_views"], outputs[:, 1])
+        for penalty in penalties:  # Keras adds them to a mean loss
+            loss += ops.sum(weight) * ops.cast(penalty, "float32")
+        return loss, others
 
-    def _scores(self, weights: Weights, data: Tensors, static: Tensors, rows: Tensor) -> Tensor:
+    def _scores(
+        self, weights: Any, others: Any, data: Tensors, static: Tensors, rows: Tensor
+    ) -> Tensor:
         batch = _gathered(data, static, rows)
-        return self._network(weights, _dense(batch), batch["ids"])[:, :, 0] + batch["offsets"]
+        outputs, _ = self._model.stateless_call(weights, others, _inputs(batch))
+        return ops.cast(outputs[:, 0], "float32") + batch["offsets"]
 
 
 def _gathered(data: Tensors, static: Tensors, rows: Tensor) -> Tensors:
@@ -185,24 +188,19 @@ def _gathered(data: Tensors, static: Tensors, rows: Tensor) -> Tensors:
     return batch
 
 
-def _dropout_mask(shape: tuple[int, ...], rate: float, batch: Tensor, seed: int) -> Tensor:
-    """True where a value is kept.
-
-    Its rows come from a fixed table, since drawing them would cost six times the step.
-    Searches are shuffled, so a row still meets another mask in each epoch.
-    """
-    table = np.random.default_rng(seed).random((_DROPOUT_MASKS, *shape[1:])) >= rate
-    return ops.take(table, (np.arange(shape[0], dtype=np.int32) + batch) % _DROPOUT_MASKS, axis=0)
-
-
-def _dense(batch: Tensors) -> Tensor:
+def _inputs(batch: Tensors) -> tuple[Tensor, Tensor]:
     if "position" not in batch:
-        return batch["dense"]
-    return ops.concatenate([batch["dense"], batch["position"][:, None]], axis=1)
+        return batch["dense"], batch["ids"]
+    return ops.concatenate([batch["dense"], batch["position"][:, None]], axis=1), batch["ids"]
 
 
-def _values(variables: dict[str, keras.Variable]) -> Weights:
-    return {name: ops.copy(each.value) for name, each in variables.items()}
+def _padded(values: np.ndarray, length: int) -> np.ndarray:
+    spare = np.zeros((max(0, length - len(values)), *values.shape[1:]), values.dtype)
+    return np.concatenate([values, spare]) if len(spare) else values
+
+
+def _values(variables: list[keras.Variable]) -> list[Tensor]:
+    return [ops.copy(each.value) for each in variables]
 
 
 def _on_device(arrays: Any) -> Any:

@@ -4,6 +4,8 @@ Transforms and vocabularies are fitted afresh, so weights are matched by name. A
 parent did not have starts with no effect.
 """
 
+from itertools import chain, cycle
+
 import numpy as np
 
 from rankloop_core.proto import model_pb2 as pb
@@ -13,43 +15,47 @@ from rankloop_model.export.model_file import matrix_of
 from rankloop_model.features.encoder import Encoder
 from rankloop_model.features.inputs import Input, inputs_of
 from rankloop_model.features.transforms import MISSING, UNSEEN
-from rankloop_model.networks.architectures import MLP, Weights
+from rankloop_model.networks.architectures import Ensemble, Network
 from rankloop_model.training.inputs import TrainingInputs
 
 
-def parents_weights(given: TrainingInputs, network: MLP) -> Weights | None:
-    """None if there is no parent, or if it has no networks with the same hidden layers."""
-    parent, data = given.parent, given.data
-    if parent is None:
-        return None
-    # Beside its ensemble, a parent may have a linear model of the engine's order.
-    members = [each for each in parent.networks if len(each.layers) == len(network.units)]
-    hidden = {tuple(len(layer.bias) for layer in each.layers[:-1]) for each in members}
-    if hidden != {tuple(network.units[:-1])} or parent.HasField("machine"):
-        return None
-    weights = network.initial(data.ensemble_size, np.random.default_rng(given.settings.seed))
-    everything = inputs_of(parent)
-    for member in range(data.ensemble_size):
-        old = members[member % len(members)]
-        inputs = [everything[place] for place in old.inputs] or everything
-        layers = [(matrix_of(layer.weights), np.array(layer.bias)) for layer in old.layers]
-        scale = parent.training.network_scale or 1
-        layers[-1] = layers[-1][0] / scale, layers[-1][1] / scale
+def inherit_weights(given: TrainingInputs, ensemble: Ensemble) -> bool:
+    """False if there is no parent, or if it has no networks with the same hidden layers."""
+    parent, hidden = given.parent, given.settings.hidden or ()
+    if parent is None or parent.HasField("machine"):
+        return False
+    alike = [
+        each
+        for each in parent.networks
+        if not each.steps and tuple(len(layer.bias) for layer in each.layers[:-1]) == hidden
+    ]
+    for member, old in zip(ensemble.members, cycle(alike)):
+        _inherit_network(given, parent, old, member)
+    return bool(alike)
 
-        ours: list[Input | None] = [*given.dense_inputs]
-        for each in network.input_layer.embeddings:
-            table = weights[each.name][member]
-            ours += _inherit_embedding(parent, data, data.categories[each.column], inputs, table)
-        rows: dict[Input | None, np.ndarray] = dict(zip(inputs, layers[0][0], strict=True))
-        no_effect = np.zeros_like(layers[0][1])
-        layers[0] = np.array([rows.get(each, no_effect) for each in ours]), layers[0][1]
 
-        for (matrix, bias), (old_matrix, old_bias) in zip(
-            network.layers(weights), layers, strict=True
-        ):
-            matrix[member, :, : len(old_bias)] = old_matrix
-            bias[member, 0, : len(old_bias)] = old_bias
-    return weights
+def _inherit_network(
+    given: TrainingInputs, parent: pb.Model, old: pb.Network, network: Network
+) -> None:
+    everything, data, vector = inputs_of(parent), given.data, network.vector
+    inputs = [everything[place] for place in old.inputs] or everything
+    layers = [(matrix_of(layer.weights), np.array(layer.bias)) for layer in old.layers]
+    scale = parent.training.network_scale or 1
+    layers[-1] = layers[-1][0] / scale, layers[-1][1] / scale
+
+    ours: list[Input | None] = [*given.dense_inputs]
+    for column, embedding in zip(vector.id_columns, vector.embeddings, strict=True):
+        table = np.array(embedding.get_weights()[0])
+        ours += _inherit_embedding(parent, data, data.categories[column], inputs, table)
+        embedding.set_weights([table])
+    rows: dict[Input | None, np.ndarray] = dict(zip(inputs, layers[0][0], strict=True))
+    no_effect = np.zeros_like(layers[0][1])
+    layers[0] = np.array([rows.get(each, no_effect) for each in ours]), layers[0][1]
+
+    weights = [np.array(each) for each in network.body.get_weights()]
+    for new, inherited in zip(weights, chain(*layers), strict=True):
+        new[..., : inherited.shape[-1]] = inherited  # the parent's file has no second head
+    network.body.set_weights(weights)
 
 
 def _inherit_embedding(

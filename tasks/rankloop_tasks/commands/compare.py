@@ -50,7 +50,7 @@ def compare(
     store: Store, config: Config, day: date, asked: Sequence[str], out: Path | None
 ) -> Compared:
     """Train the kinds that are `asked` for, and write the page to `out`."""
-    kinds = chosen_kinds(asked, has_formula=bool(config.recipe.formula))
+    kinds = chosen_kinds(asked, bool(config.recipe.formula), config.model.kind)
     run = prepare(store, config, day).run
     derive_features(store, run)
     samples, recipe = draw_samples(store, run), run.recipe
@@ -75,10 +75,10 @@ def compare(
     return Compared(**dict(found), day=day, page=out.absolute())
 
 
-def chosen_kinds(asked: Sequence[str], has_formula: bool) -> list[Kind]:
+def chosen_kinds(asked: Sequence[str], has_formula: bool, own: Kind = "blend") -> list[Kind]:
     """Names may be joined by commas. None at all means every kind that the config allows."""
     names = [name for text in asked for name in text.lower().replace(",", " ").split()]
-    known = {str(kind): kind for kind in KINDS}
+    known = {str(kind): kind for kind in (*KINDS, own)}
     for name in names:
         if name not in known:
             raise UsageError(f'"{name}" is no kind of model. --kinds takes {", ".join(KINDS)}.')
@@ -86,7 +86,7 @@ def chosen_kinds(asked: Sequence[str], has_formula: bool) -> list[Kind]:
         raise UsageError(
             'The kind "formula" needs a [formula] in the config. Add one, or leave the kind out.'
         )
-    usual = [kind for kind in KINDS if has_formula or kind != "formula"]
+    usual = [kind for kind in known.values() if has_formula or kind != "formula"]
     return [known[name] for name in dict.fromkeys(names)] or usual
 
 
@@ -96,10 +96,8 @@ def _train(store: Store, run: Run, kind: Kind) -> tuple[Model, float]:
     run = run.model_copy(update={"recipe": run.recipe.model_copy(update={"model": settings})})
     build(store, run)
     load_tensorflow()
-    # Else the first kind's time would include the import of Keras.
-    importlib.import_module(
-        f"rankloop_model.{'training.train' if kind == 'formula' else 'kinds.' + kind}"
-    )
+    # Else the first kind's time would include the imports of Keras and LightGBM.
+    importlib.import_module("rankloop_model.kinds.blend")
     started = time.perf_counter()
     return fit(store, run, settings), time.perf_counter() - started
 

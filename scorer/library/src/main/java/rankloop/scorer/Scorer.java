@@ -41,7 +41,7 @@ public final class Scorer {
   public static final int MAX_MODEL_BYTES = 256 << 20;
 
   private static final int OLDEST_FORMAT = 2;
-  private static final int NEWEST_FORMAT = 3;
+  private static final int NEWEST_FORMAT = 4;
   private static final int MAX_SELF_TEST_ROWS = 10_000;
   private static final int MANY_CATEGORIES = 100;
   private static final double SELF_TEST_TOLERANCE = 1e-4;
@@ -111,8 +111,7 @@ public final class Scorer {
 
   /** Returns how many weights its networks have, which is a row's work in multiply-adds. */
   public long weights() {
-    return plan.model.networks.stream().flatMap(network -> Arrays.stream(network.layers))
-        .mapToLong(layer -> (long) layer.bias.length * layer.weights[0].length).sum();
+    return plan.model.networks.stream().mapToLong(network -> network.weights()).sum();
   }
 
   /** Returns the model file's {@code signals}, which scoring does not read. It may be empty. */

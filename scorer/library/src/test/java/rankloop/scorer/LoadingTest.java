@@ -13,8 +13,8 @@ import rankloop.proto.NumericFeature;
 class LoadingTest {
   @Test
   void aModelWithoutItsPartsIsRefused() {
-    refuses("expected model format 2 to 3, found 1", hotels().setFormat(1));
-    refuses("expected model format 2 to 3, found 4", hotels().setFormat(4));
+    refuses("expected model format 2 to 4, found 1", hotels().setFormat(1));
+    refuses("expected model format 2 to 4, found 5", hotels().setFormat(5));
     refuses("no version", hotels().clearVersion());
     refuses("no network", hotels().clearNetworks());
     refuses("features, found 0", hotels().clearNumeric().clearCategorical());

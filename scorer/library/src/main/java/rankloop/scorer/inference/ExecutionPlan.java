@@ -128,7 +128,7 @@ public final class ExecutionPlan {
       return;
     }
     int outputs = model.networks.get(first).outputs();
-    float[] ideal = tile.units[2];
+    float[] ideal = tile.units[tile.units.length - 1];
     System.arraycopy(
         search.apply(tile, searchSums[first], listings, start), 0, ideal, 0, Tile.at(outputs));
     float[] actual = listing.apply(tile, searchSums[first + 1], listings, start);

@@ -66,7 +66,8 @@ public final class LoadedModel {
   /** Returns a tile that is large enough for every part of this model. */
   public Tile newTile() {
     int widestLayer = networks.stream().mapToInt(DenseNetwork::widest).max().orElse(0);
-    return new Tile(width, features.categorical.size(), widestLayer, hasTowers,
+    int unitSets = networks.stream().mapToInt(DenseNetwork::unitSets).max().orElse(0);
+    return new Tile(width, features.categorical.size(), widestLayer, unitSets + (hasTowers ? 1 : 0),
         forest.conditions.size(), forest.mostNodes());
   }
 

@@ -23,7 +23,7 @@ public final class Tile {
   public final float[] inputs;
   /** Each row's category, as {@code [slot][row]}. */
   public final int[][] categories;
-  /** A layer's inputs, its outputs, and a tower's outputs kept aside. */
+  /** Sets of units, for a network's values. With towers, the last keeps one's outputs aside. */
   public final float[][] units;
   public final float[] scores = new float[ROWS];
   /** For the trees: the rows that meet each condition, those that reach each node, and leaves. */
@@ -41,12 +41,12 @@ public final class Tile {
   public int count;
 
   /** Makes one for a model with so many places in its input, categorical features, and so on. */
-  public Tile(int places, int categoricals, int widestLayer, boolean hasTowers, int splitConditions,
+  public Tile(int places, int categoricals, int widestLayer, int unitSets, int splitConditions,
       int treeNodes) {
     inputs = new float[at(places)];
     categories = new int[categoricals][ROWS];
     int widest = widestLayer + SPARE_UNITS;
-    units = new float[hasTowers ? 3 : 2][at(widest)];
+    units = new float[unitSets][at(widest)];
     conditions = new long[splitConditions];
     nodes = new long[treeNodes];
     sums = new float[Math.max(ROWS, widest)];

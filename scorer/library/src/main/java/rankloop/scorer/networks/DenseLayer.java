@@ -7,10 +7,10 @@ import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.modelfile.Matrices;
 
 /** One dense layer, y = Wx + b, with its shape and values checked. */
-public final class DenseLayer {
+final class DenseLayer {
   /** As {@code [output][input]}. */
-  public final float[][] weights;
-  public final float[] bias;
+  final float[][] weights;
+  final float[] bias;
 
   DenseLayer(Layer layer, int inputs, String name) throws InvalidModelException {
     weights = Matrices.columns(layer.getWeights(), inputs, name);

@@ -2,7 +2,9 @@ package rankloop.scorer.networks;
 
 import static rankloop.scorer.modelfile.Checks.require;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.IntStream;
 import rankloop.proto.Network;
 import rankloop.scorer.InvalidModelException;
@@ -12,19 +14,27 @@ import rankloop.scorer.modelfile.Checks;
 import rankloop.scorer.modelfile.Matrices;
 
 /**
- * A network's layers, checked. It runs all but the first, which is {@link PrecomputedNetwork}'s.
+ * A network's layers and steps, checked. It runs all but the first layer, which is
+ * {@link PrecomputedNetwork}'s. Value 0 is that layer's sums, and each step makes the next value.
  */
 public final class DenseNetwork {
   static final int MAX_LAYERS = 64;
+  static final int MAX_STEPS = 512;
+  // With the limit on a layer's width, it bounds a call's working memory.
+  static final int MAX_LIVE_VALUES = 32;
 
   /** The places that the first layer takes. */
   final int[] inputs;
-  public final DenseLayer[] layers;
+  final DenseLayer first;
   /** The largest magnitude that each output can have. */
   public final double[] bounds;
 
-  // For each layer but the first.
-  private final Kernel.Product[] products;
+  private final List<Step> steps = new ArrayList<>();
+  // For each step, the one or two values that it reads.
+  private final List<int[]> sources = new ArrayList<>();
+  private final double[] firstBounds;
+  // For each value, which of a tile's sets of units holds it.
+  private final int[] held;
 
   /**
    * Reads a network, given the largest magnitude of each place. Only a search's tower may take no
@@ -35,42 +45,98 @@ public final class DenseNetwork {
     int count = network.getLayersCount();
     require(count >= 1 && count <= MAX_LAYERS,
         "%s: expected 1 to %d layers, found %d", name, MAX_LAYERS, count);
+    require(network.getStepsCount() <= MAX_STEPS,
+        "%s: more than the limit of %d steps", name, MAX_STEPS);
     boolean takesNothing = mayTakeNothing && network.getLayers(0).getWeights().getRows() == 0;
     inputs = network.getInputsCount() == 0 && !takesNothing
         ? IntStream.range(0, placeBounds.length).toArray()
         : Matrices.rising(network.getInputsList(), placeBounds.length, name + ": the inputs");
     require(inputs.length > 0 || takesNothing, "%s has no inputs", name);
-    layers = new DenseLayer[count];
-    products = new Kernel.Product[count];
-    double[] reached = Arrays.stream(inputs).mapToDouble(place -> placeBounds[place]).toArray();
-    for (int i = 0; i < count; i++) {
-      String layer = name + ", layer " + (i + 1);
-      layers[i] = new DenseLayer(network.getLayers(i), reached.length, layer);
-      if (i > 0) {
-        products[i] =
-            kernel.product(layers[i].weights, IntStream.range(0, reached.length).toArray(), true);
-      }
-      reached = layers[i].bounds(reached);
-      Checks.requireNoOverflow(layer, reached);
+    first = new DenseLayer(network.getLayers(0), inputs.length, name + ", layer 1");
+    firstBounds = first.bounds(Arrays.stream(inputs).mapToDouble(at -> placeBounds[at]).toArray());
+    Checks.requireNoOverflow(name + ", layer 1", firstBounds);
+    for (int i = 1; i < count; i++) {
+      String label = name + ", layer " + (i + 1);
+      var layer = new DenseLayer(network.getLayers(i), boundsOf(i - 1).length, label);
+      add(Step.dense(layer, boundsOf(i - 1), kernel, true), new int[] {i - 1}, label);
     }
-    bounds = reached;
+    for (int i = 0; i < network.getStepsCount(); i++) {
+      read(network.getSteps(i), kernel, name + ", step " + (i + 1));
+    }
+    bounds = boundsOf(steps.size());
+    held = allocate();
+    require(unitSets() <= MAX_LIVE_VALUES,
+        "%s: more than the limit of %d values in use at once", name, MAX_LIVE_VALUES);
   }
 
   /** Takes the first layer's sums in the tile's first set of units, and returns the outputs. */
   float[] applyLaterLayers(Tile tile) {
-    for (int i = 1; i < layers.length; i++) {
-      products[i].apply(tile.units[(i - 1) % 2], layers[i].bias, tile.units[i % 2], tile);
+    float[][] units = tile.units;
+    for (int i = 0; i < steps.size(); i++) {
+      int[] from = sources.get(i);
+      steps.get(i).operation().apply(
+          units[held[from[0]]], units[held[from[from.length - 1]]], units[held[i + 1]], tile);
     }
-    return tile.units[(layers.length - 1) % 2];
+    return units[held[steps.size()]];
   }
 
   public int outputs() {
     return bounds.length;
   }
 
-  /** Returns the most inputs or units that any of its layers has. */
+  /** Returns how many multiplications its matrices take for a row. */
+  public long weights() {
+    return (long) inputs.length * first.bias.length + steps.stream().mapToLong(Step::weights).sum();
+  }
+
+  /** Returns the most inputs or units that any of its layers and steps has. */
   public int widest() {
-    return Arrays.stream(layers).mapToInt(layer -> layer.bias.length)
+    return IntStream.range(0, held.length).map(value -> boundsOf(value).length)
         .reduce(inputs.length, Math::max);
+  }
+
+  /** Returns how many sets of units a tile needs for it. */
+  public int unitSets() {
+    return 1 + Arrays.stream(held).max().orElseThrow();
+  }
+
+  private void read(rankloop.proto.Step step, Kernel kernel, String name)
+      throws InvalidModelException {
+    int[] from = new int[step.getSourcesCount()];
+    for (int i = 0; i < from.length; i++) {
+      from[i] = Checks.index(step.getSources(i), steps.size() + 1, name + ": a source");
+    }
+    add(Step.of(step, Arrays.stream(from).mapToObj(this::boundsOf).toList(), kernel, name),
+        from, name);
+  }
+
+  private void add(Step step, int[] from, String name) throws InvalidModelException {
+    Checks.requireNoOverflow(name, step.bounds());
+    steps.add(step);
+    sources.add(from);
+  }
+
+  private double[] boundsOf(int value) {
+    return value == 0 ? firstBounds : steps.get(value - 1).bounds();
+  }
+
+  /** Puts each value in the first set that no step needs any more, so a chain takes two. */
+  private int[] allocate() {
+    int[] lastUse = new int[steps.size() + 1];
+    for (int value = 1; value < lastUse.length; value++) {
+      for (int source : sources.get(value - 1)) {
+        lastUse[source] = value;
+      }
+    }
+    int[] sets = new int[lastUse.length];
+    int[] busyUntil = new int[lastUse.length];
+    busyUntil[0] = lastUse[0];
+    for (int value = 1; value < sets.length; value++) {
+      while (busyUntil[sets[value]] >= value) {
+        sets[value]++;
+      }
+      busyUntil[sets[value]] = lastUse[value];
+    }
+    return sets;
   }
 }

@@ -41,7 +41,7 @@ public final class PrecomputedNetwork {
         .toArray(Scope[]::new);
     long own = Arrays.stream(inputs).filter(Scope.LISTING::equals).count();
     boolean whole = own > 0 && own == inputs.length;
-    int width = whole ? network.outputs() : network.layers[0].bias.length;
+    int width = whole ? network.outputs() : network.first.bias.length;
     boolean keeps = (whole || own >= FEWEST_KEPT_INPUTS) && (long) width * listings <= room;
     Arrays.setAll(inputs, i -> inputs[i] == Scope.LISTING && !keeps ? Scope.ROW : inputs[i]);
     scope = Arrays.stream(inputs).reduce(Scope::with).orElse(Scope.SEARCH);
@@ -67,7 +67,7 @@ public final class PrecomputedNetwork {
     if (stride == 0) {
       return;
     }
-    float[] sums = run(listing, network.layers[0].bias, tile, scope == Scope.LISTING);
+    float[] sums = run(listing, network.first.bias, tile, scope == Scope.LISTING);
     for (int i = 0; i < tile.count; i++) {
       for (int unit = 0; unit < stride; unit++) {
         table[at(start + i) + unit] = sums[Tile.at(unit) + i];
@@ -77,7 +77,7 @@ public final class PrecomputedNetwork {
 
   /** Returns the search's sums, from the tile's one row. With no table, they have the bias. */
   public float[] searchSums(Tile tile) {
-    float[] bias = network.layers[0].bias;
+    float[] bias = network.first.bias;
     float[] partial = new float[scope == Scope.ROW ? bias.length : network.outputs()];
     if (scope != Scope.LISTING) {
       float[] sums = run(search, stride == 0 ? bias : partial, tile, scope == Scope.SEARCH);
@@ -88,7 +88,7 @@ public final class PrecomputedNetwork {
     return partial;
   }
 
-  /** Returns the tile's outputs, which are its first or its second set of units. */
+  /** Returns the tile's outputs, which are one of its sets of units. */
   public float[] apply(Tile tile, float[] searchSums, int[] listings, int start) {
     if (scope == Scope.SEARCH) {
       for (int unit = 0; unit < searchSums.length; unit++) {
@@ -146,6 +146,6 @@ public final class PrecomputedNetwork {
   private Block block(Scope[] scopes, Scope wanted) {
     int[] inputs = IntStream.range(0, scopes.length).filter(i -> scopes[i] == wanted).toArray();
     int[] places = Arrays.stream(inputs).map(input -> network.inputs[input]).toArray();
-    return new Block(places, kernel.product(network.layers[0].weightsOf(inputs), places, false));
+    return new Block(places, kernel.product(network.first.weightsOf(inputs), places, false));
   }
 }
