@@ -39,7 +39,7 @@ class Loop:
     def has_canaries(self) -> bool:
         """Whether a held candidate may be tried on a few guests."""
         policy = self.config.policy
-        return self.config.logs.format == "events" and bool(policy.shares) and not policy.after_gate
+        return self.config.logs_tell_rankers and bool(policy.shares) and not policy.after_gate
 
     @property
     def dag_id(self) -> str:

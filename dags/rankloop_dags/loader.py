@@ -50,7 +50,7 @@ def _dags_of(file: Path, notifiers: Sequence[Notifier]) -> list[DAG]:
     config = load_config(file)
     try:
         own = [resolve_name(one.use)(**one.arguments) for one in config.airflow.notifiers]
-        builders = (*_BUILDERS, experiment_dag) if config.logs.format == "events" else _BUILDERS
+        builders = (*_BUILDERS, experiment_dag) if config.logs_tell_rankers else _BUILDERS
         return [build(Loop(file, config, (*notifiers, *own))) for build in builders]
     except Exception as error:  # a notifier is anyone's code, and Airflow checks settings too
         raise UsageError(

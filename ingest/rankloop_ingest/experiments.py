@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rankloop_core.config.logs import LogLayout
 from rankloop_core.errors import RefusedError
 from rankloop_core.sql import literal, open_engine, parquet_files
 from rankloop_core.store import Store
@@ -72,7 +73,7 @@ class Split:
         return {key: day for key, day in found.items() if day > before}
 
 
-def read_guests(store: Store, catalog: Catalog, split: Split) -> dict[str, Any]:
+def read_guests(store: Store, catalog: Catalog, split: Split, logs: LogLayout) -> dict[str, Any]:
     """Columns with a row a guest, and `searches_by_day`: the fields of the statistics' `Guests`."""
     pieces = split.pieces(catalog)
     if not pieces:
@@ -89,7 +90,7 @@ def read_guests(store: Store, catalog: Catalog, split: Split) -> dict[str, Any]:
     acted = {piece.day for file in catalog.files.values() for piece in file.source.actions}
     since = {day for day in acted if day >= first and day not in split.excluded}
     with open_engine() as engine:
-        load_actions(engine, store, action_files(store, catalog, since).values())
+        load_actions(engine, store, action_files(store, catalog, since, logs).values())
         files = parquet_files(store.fetch(key, engine.scratch) for key in pieces)
         engine.db.execute(f"CREATE VIEW logged AS {_logged(files, split)}")
         engine.db.execute(f"""CREATE VIEW shown AS

@@ -74,7 +74,7 @@ def read_snapshot_table(path: Path, config: Config) -> pb.Snapshot:
 
 def _decimal_marks(values: Values, config: Config) -> str:
     """Those of the table and of the logs. Events have points, whatever the config says."""
-    of_logs = "." if config.logs.format == "events" else config.logs.decimal_mark
+    of_logs = "." if config.logs.is_events else config.logs.decimal_mark
     of_table = values.decimal_mark
     return of_table if of_table and of_logs in (None, of_table) else ".,"
 

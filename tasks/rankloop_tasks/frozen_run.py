@@ -69,7 +69,7 @@ def frozen_run(store: Store, config: Config, day: date) -> Run:
     run = current_run(store, day)
     if run is None:
         raise RefusedError(f'There is no run for {day} yet. Run or clear "extract" first.')
-    recipe = config.with_window(run.recipe.window).recipe
+    recipe = config.with_window(run.recipe.window).recipe.with_goal(run.recipe.logs.goal)
     if run.recipe != recipe.with_engine_inputs(run.recipe.model.engine_inputs or ()):
         log.warning(
             'The config has changed since "extract" ran for %s, and this run keeps the old one. '

@@ -26,7 +26,7 @@ def test_the_recipe_does_not_depend_on_where_things_lie(site, tmp_path):
             'window: unknown key "trian_days". Did you mean "train_days"',
         ),
         ({"window": {"holdout_days": 0}}, "window.holdout_days: Input should be greater"),
-        ({"logs": {"columns": {"booked": None}}}, "logs.columns.booked: Field required"),
+        ({"logs": {"columns": {"time": None}}}, "logs.columns.time: Field required"),
         ({"features": {"static": ["view"]}}, '"view" is static, but neither'),
         ({"features": {"categorical": ["Price"], "static": []}}, '"price" is listed twice'),
         ({"features": {"numeric": ["position"], "static": []}}, "unknown when a search is ranked"),

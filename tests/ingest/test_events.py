@@ -9,6 +9,8 @@ from rankloop_core.records.runs import current_run
 from rankloop_core.sql import open_engine
 from rankloop_ingest.sources import events
 from rankloop_ingest.sources.catalog import read_catalog
+from rankloop_ingest.sources.formats import load_any_events
+from rankloop_ingest.tables.unpack import unpack
 from rankloop_tasks.stages.build import build
 from tests.support.decisions import exclude
 from tests.support.events import (
@@ -238,7 +240,8 @@ def test_a_new_site_has_no_events_yet_but_a_folder_of_its_own_must_exist(site):
 def test_the_empty_relation_has_the_columns_of_actions(site):
     write_events(site, days_of_events())
     with open_engine() as engine:
-        events.load_events(engine, site.folder / "logs/events.jsonl", "events.jsonl")
+        file = unpack(site.folder / "logs/events.jsonl", "events.jsonl", engine.scratch)
+        load_any_events(engine, file, site.config.logs)
         assert engine.table(f"FROM {events.NO_ACTIONS}") == engine.table("FROM actions LIMIT 0")
 
 

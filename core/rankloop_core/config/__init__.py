@@ -7,7 +7,6 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from rankloop_core.config.airflow import AirflowSettings
-from rankloop_core.config.columns import ColumnName
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.operations import (
     ExperimentSettings,
@@ -19,27 +18,9 @@ from rankloop_core.config.operations import (
 )
 from rankloop_core.config.recipe import Recipe, WindowSettings
 from rankloop_core.config.section import Location
-from rankloop_core.config.sources import SourceSettings
+from rankloop_core.config.tables import Logs
 from rankloop_core.errors import UsageError
 from rankloop_core.store import layout
-
-
-class ListingTable(SourceSettings):
-    """A table of listings' values, joined to the logs as of each search's time."""
-
-    listing: ColumnName
-    time: ColumnName
-    """From when a row's values hold."""
-
-
-class Logs(LogLayout, SourceSettings):
-    listings: ListingTable | None = None
-
-    @model_validator(mode="after")
-    def _events_carry_their_values(self) -> Self:
-        if self.listings and self.format == "events":
-            raise ValueError('events hold their listings\' values: use "rankloop publish" instead')
-        return self
 
 
 class Config(Recipe):
@@ -66,8 +47,8 @@ class Config(Recipe):
 
     @model_validator(mode="after")
     def _experiments_have_events(self) -> Self:
-        if self.experiment.after_gate and self.logs.format != "events":
-            raise ValueError('experiment.after_gate needs logs.format = "events"')
+        if self.experiment.after_gate and not self.logs_tell_rankers:
+            raise ValueError('experiment.after_gate needs logs.format = "events" or logs.hosts')
         return self
 
     @model_validator(mode="after")
@@ -78,10 +59,26 @@ class Config(Recipe):
         return self
 
     @property
+    def hosts_folder(self) -> str:
+        """Where hosts ship their events."""
+        return f"{self.store.rstrip('/')}/{layout.EVENTS.folder()}".rstrip("/")
+
+    @property
     def logs_come_from_hosts(self) -> bool:
         """Whether the logs are the store's own events, of which a new site has none yet."""
-        own = f"{self.store.rstrip('/')}/{layout.EVENTS.folder()}"
-        return self.logs.format == "events" and f"{self.logs.path.rstrip('/')}/" == own
+        return self.logs.format == "events" and self.logs.path.rstrip("/") == self.hosts_folder
+
+    @property
+    def reads_hosts(self) -> bool:
+        """Whether hosts' events are among the logs, alone or beside the site's own."""
+        logs = self.logs
+        usual = logs.format in ("metarank", "ubi") or bool(logs.action_tables)
+        return self.logs_come_from_hosts or (usual if logs.hosts is None else logs.hosts)
+
+    @property
+    def logs_tell_rankers(self) -> bool:
+        """Whether the logs can say which ranker a guest was shown, as experiments need."""
+        return self.logs.format == "events" or self.reads_hosts
 
     def with_window(self, grown: WindowSettings) -> Self:
         """Where hosts log the traffic, `grown` fills what the config leaves open of the window."""
@@ -98,7 +95,7 @@ class Config(Recipe):
     @property
     def recipe(self) -> Recipe:
         """The part that shapes outputs. It names no location, so a store can be moved."""
-        located = {"logs": {"path", "query", "listings"}}
+        located = {"logs": set(Logs.model_fields) - set(LogLayout.model_fields)}
         values = self.model_dump(include=set(Recipe.model_fields), exclude=located)
         return Recipe.model_validate(values)
 

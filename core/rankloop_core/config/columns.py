@@ -64,7 +64,7 @@ class Columns(Section):
     search: ColumnName
     time: ColumnName
     listing: ColumnName
-    booked: ColumnName
+    booked: ColumnName | None = None
     clicked: ColumnName | None = None
     position: ColumnName | None = None
     guest: ColumnName | None = None
@@ -74,17 +74,17 @@ class Columns(Section):
     score: ColumnName | None = None
     """What the ranker that ordered the page gave the listing."""
 
-    @property
-    def required(self) -> list[str]:
-        return [self.search, self.time, self.listing, self.booked]
+    def of(self, role: str) -> str:
+        """The role's column. If none is named, that in which hosts' events or a list give it."""
+        return getattr(self, role) or EVENT_ROLES[role]
 
     @property
     def named(self) -> list[str]:
         return [name for name in self.model_dump().values() if name]
 
 
-CLICKED_AT = "event.clicked_at"
-BOOKED_AT = "event.booked_at"
+CLICKED_AT, BOOKED_AT = "event.clicked_at", "event.booked_at"
+"""When a result's first click and first booking came. A booking that was cancelled counts here."""
 
 UNSHOWN = "event.unshown"
 """In the first row of a search that explores: the candidates that it did not show.

@@ -16,7 +16,7 @@ from rankloop_core.config.columns import (
     column_key,
 )
 from rankloop_core.config.gate import GateSettings
-from rankloop_core.config.logs import LogLayout
+from rankloop_core.config.logs import Goal, LogLayout
 from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.section import Section
 from rankloop_core.config.signals import SignalSettings
@@ -59,6 +59,27 @@ class Recipe(Section):
     gate: GateSettings = GateSettings()
     signals: SignalSettings = SignalSettings()
     formula: dict[ColumnName, Term] = Field(default_factory=dict)
+
+    @property
+    def goal(self) -> Goal:
+        """What rankings are to bring about. Read it from a run, since `extract` may settle it."""
+        return self.logs.goal or ("booking" if self.logs.columns.booked else "click")
+
+    @property
+    def goal_column(self) -> str:
+        """The column that says whether an impression reached the goal."""
+        roles = self.logs.columns
+        return (roles.clicked if self.goal == "click" else None) or roles.booked or ""
+
+    @property
+    def goal_grade(self) -> int:
+        """The least grade of an impression that reached the goal."""
+        return 5 if self.goal == "booking" else 1
+
+    def with_goal(self, goal: Goal | None) -> Self:
+        """With this goal, unless the config states one."""
+        logs = self.logs.model_copy(update={"goal": self.logs.goal or goal})
+        return self.model_copy(update={"logs": logs})
 
     @property
     def model_features(self) -> Features:
@@ -105,7 +126,7 @@ class Recipe(Section):
     def _columns_fit_their_roles(self) -> Self:
         columns = self.logs.columns
         features = {column_key(name) for name in (*self.features.inputs.names, *self.formula)}
-        if self.logs.format == "events":
+        if self.logs.is_events:
             for name in sorted(key for key in features if key.startswith("event.")):
                 raise ValueError(
                     f'"{name}" is logged after a search is ranked, so it is no feature'
@@ -127,7 +148,7 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _model_has_what_it_needs(self) -> Self:
-        model, events = self.model, self.logs.format == "events"
+        model, events = self.model, self.logs.is_events
         if model.kind == "formula" and not self.formula:
             raise ValueError('model.kind = "formula" needs a [formula] table')
         if model.position and not self.logs.columns.position:

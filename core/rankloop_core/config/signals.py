@@ -147,6 +147,7 @@ class SignalSettings(Section):
         needed = self.logged_columns(logs, features)
         if self.pricing:
             _require(logs.columns.price, "[signals.pricing]", "logs.columns.price")
+            _require(logs.columns.booked and logs.goal != "click", "[signals.pricing]", "bookings")
             needed += [name for _, name in self.pricing if isinstance(name, str)]
         for name in logs.drop:
             if column_key(name) in map(column_key, needed):

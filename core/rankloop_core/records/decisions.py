@@ -196,8 +196,9 @@ def refused_changes(
 def checked_name(recipe: Recipe, name: str) -> str:
     """A feature, a role's column or another signal, spelt as the checks spell it."""
     roles = recipe.logs.columns
-    signals = {TRAFFIC: TRAFFIC, "bookings": roles.booked, SCORES: SCORES}
-    aliases = {"booking_rate": roles.booked, "price": roles.price, "event.score": SCORES}
+    signals = {TRAFFIC: TRAFFIC, f"{recipe.goal}s": recipe.goal_column, SCORES: SCORES}
+    aliases = {f"{recipe.goal}_rate": recipe.goal_column, "price": roles.price}
+    aliases["event.score"] = SCORES
     names = *ENGINE_INPUTS, *roles.named, *recipe.features.inputs.names
     columns = {column_key(name): name for name in names}
     columns.pop("event.score", None)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from rankloop_core.config import ListingTable
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import Notation
+from rankloop_core.config.tables import ListingTable
 from rankloop_core.errors import UsageError
 from rankloop_core.log_files import find_files
 from rankloop_core.sql import open_engine
@@ -13,7 +13,7 @@ from rankloop_ingest.guesses.column import Column
 from rankloop_ingest.guesses.notation import decimal_mark, time_format
 from rankloop_ingest.guesses.roles import Ask, Role, choose, named
 from rankloop_ingest.guesses.sample import Sample, first_rows
-from rankloop_ingest.logs.listing_join import listing_values
+from rankloop_ingest.logs.listing_join import _values_at
 from rankloop_ingest.sources.listing_files import read_listings, versions_by
 
 # Only a name that says so will do: by a date such as a listing's first review, today's values
@@ -56,8 +56,12 @@ def with_listings(
         if versions is None:
             raise UsageError(f"Every {since.name} in {path} is later than the logs' last search.")
         times = sample.rows["_rl_time"]
-        added, commas = listing_values(
-            engine, store, versions, listing.values.keys(listing.name), times
+        added, commas = _values_at(
+            engine,
+            [store.fetch(key, engine.scratch) for key in versions.keys],
+            listing.values.keys(listing.name),
+            times,
+            False,
         )
     added = {key: column for key, column in added.items() if key not in sample.rows.column_names}
     spelt = {column_key(column.name): column.name for column in columns}

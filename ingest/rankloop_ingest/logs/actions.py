@@ -1,22 +1,21 @@
-"""Guests' actions, gathered into one file a day, and how they become a day's labels."""
+"""Guests' actions, from events and from tables of their own, gathered into one file a day."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
-from rankloop_core.config.columns import CLICKED_AT, EVENT_ROLES
+from rankloop_core.config.columns import EVENT_ROLES, column_key
+from rankloop_core.config.logs import LogLayout
 from rankloop_core.naming import name_of
-from rankloop_core.sql import Engine, literal, open_engine, parquet_files
+from rankloop_core.sql import Engine, identifier, literal, open_engine, parquet_files
 from rankloop_core.store import Store, layout
-from rankloop_core.values.columns import Values
 from rankloop_ingest.logs.ids import with_keys
 from rankloop_ingest.sources.catalog import Catalog
 from rankloop_ingest.sources.events import NO_ACTIONS
+
+CLICKS = "('click', 'view')"
+"""The kinds of action that count as a click, for SQL."""
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,28 @@ class Outcomes:
     wait_days: int = 0
 
 
-def action_files(store: Store, catalog: Catalog, days: Iterable[date]) -> dict[date, str]:
-    """Hosts ship many small files. A day's are joined once, and again only if one is added."""
+def action_files(
+    store: Store, catalog: Catalog, days: Iterable[date], logs: LogLayout
+) -> dict[date, str]:
+    """Hosts ship many small files. A day's are joined once, and again only if one is added.
+
+    A click that names only its guest is given its search here, for all who read it.
+    """
     pieces: dict[date, set[str]] = defaultdict(set)
-    for file in catalog.files.values():
-        for piece in file.source.actions:
+    shown: dict[date, set[str]] = defaultdict(set)
+    by_guest = set()
+    for source in (file.source for file in catalog.files.values()):
+        for piece in source.pieces:
+            shown[piece.day].add(piece.key)
+        for piece in source.actions:
             pieces[piece.day].add(piece.key)
+            by_guest |= {piece.day} if source.clicks_by_guest else set()
+    searches = {day: sorted(shown[day - timedelta(1)] | shown[day]) for day in by_guest}
+    roles = {role: getattr(logs.columns, role) for role in ("search", "guest", "listing")}
     keys = {
-        day: layout.ACTIONS(day=day, digest=name_of(sorted(pieces[day])))
+        day: layout.ACTIONS(
+            day=day, digest=name_of(sorted(pieces[day]), day in by_guest and (searches[day], roles))
+        )
         for day in days
         if pieces[day]
     }
@@ -44,10 +57,30 @@ def action_files(store: Store, catalog: Catalog, days: Iterable[date]) -> dict[d
         if key not in stored:
             with open_engine() as engine:
                 files = parquet_files(store.fetch(piece, engine.scratch) for piece in pieces[day])
+                if paths := [store.fetch(piece, engine.scratch) for piece in searches.get(day, ())]:
+                    files = _with_searches(engine, files, parquet_files(paths), roles)
                 joined = engine.scratch / "joined.parquet"
                 engine.db.execute(f"COPY (FROM {files} ORDER BY ALL) TO {literal(joined)}")
                 store.create(key, joined)
     return keys
+
+
+def _with_searches(engine: Engine, actions: str, rows: str, roles: Mapping[str, str | None]) -> str:
+    """A click is of its guest's last search that showed the listing, in the 24 hours before it."""
+    logged = engine.columns(rows)
+    ids = []
+    for role, name in roles.items():
+        found = [key for key in (EVENT_ROLES[role], column_key(name or "")) if key in logged]
+        ids.append(f"coalesce({', '.join([*map(identifier, found), 'NULL::VARCHAR'])}) AS {role}")
+    shown = with_keys(engine, f"(SELECT {', '.join(ids)}, _rl_time AS time FROM {rows})", *roles)
+    return f"""(SELECT action.* REPLACE (
+            CASE WHEN action.search IS NULL AND kind IN {CLICKS}
+                AND action.time <= shown.time + INTERVAL 1 DAY THEN shown.search
+            ELSE action.search END AS search)
+        FROM {with_keys(engine, actions, "guest", "search", "listing")} AS action
+        ASOF LEFT JOIN (
+            SELECT guest, listing, time, max(search) AS search FROM {shown} GROUP BY ALL
+        ) AS shown USING (guest, listing, time))"""
 
 
 def load_actions(engine: Engine, store: Store, keys: Iterable[str]) -> int:
@@ -61,14 +94,14 @@ def load_actions(engine: Engine, store: Store, keys: Iterable[str]) -> int:
 
 
 def outcomes_by_day(
-    store: Store, catalog: Catalog, days: Sequence[date], wait_days: int
+    store: Store, catalog: Catalog, days: Sequence[date], logs: LogLayout, wait_days: int
 ) -> dict[date, Outcomes]:
     """`days` are consecutive, and the last is the last that may be read.
 
     A cancellation can come at any time, so a day depends on those of its own bookings and not on
     all later files. Then a new or late file changes only the days that it touches.
     """
-    keys = action_files(store, catalog, days)
+    keys = action_files(store, catalog, days, logs)
     with open_engine() as engine:
         load_actions(engine, store, keys.values())
         cancelled = dict(
@@ -85,45 +118,3 @@ def outcomes_by_day(
             wait_days=wait_days,
         )
     return outcomes
-
-
-def labels(engine: Engine, store: Store, outcomes: Outcomes, rows: Values) -> dict[str, pa.Array]:
-    """Create `credits`, and return the columns that say what guests did with each row.
-
-    An action counts for the search that it names. A booking also counts for each of the guest's
-    searches that showed the listing within the waiting period before it, or earlier that day.
-    """
-    load_actions(engine, store, outcomes.keys)
-    engine.db.register("cancelled", pa.table({"id": pa.array(outcomes.cancelled, pa.string())}))
-    ids = {role: rows.keys(EVENT_ROLES[role]) for role in ("search", "listing", "guest")}
-    when = {"_rl_time": rows.logged("_rl_time"), "place": np.arange(rows.length)}
-    engine.db.register("shown", pa.table(ids | when))
-    engine.db.execute(f"""
-        CREATE TABLE credits AS
-        WITH standing AS (FROM actions WHERE kind <> 'booking' OR id NOT IN (FROM cancelled))
-        SELECT kind, id, search, listing, seconds, time
-        FROM standing SEMI JOIN shown USING (search, listing)
-        UNION
-        SELECT kind, id, shown.search, listing, seconds, time
-        FROM standing JOIN shown USING (guest, listing)
-        WHERE kind = 'booking' AND time >= _rl_time AND (time::DATE = _rl_time::DATE
-            OR time <= _rl_time + INTERVAL {outcomes.wait_days} DAY)""")
-    table = engine.table(f"""
-        SELECT booked IS TRUE AS "event.booked", clicked IS TRUE AS "event.clicked",
-            longest AS "event.view_seconds", first_click AS "{CLICKED_AT}"
-        FROM shown LEFT JOIN (
-            SELECT search, listing, bool_or(kind = 'booking') AS booked,
-                bool_or(kind <> 'booking') AS clicked, max(seconds) AS longest,
-                min(time) FILTER (kind <> 'booking') AS first_click
-            FROM credits GROUP BY ALL) USING (search, listing)
-        ORDER BY place""")
-    return dict(zip(table.column_names, table.columns, strict=True))
-
-
-def write_credited(engine: Engine) -> Path:
-    """The actions that found their search, from which `extract` tells the orphans."""
-    file = engine.scratch / "credited.parquet"
-    engine.db.execute(
-        f"COPY (SELECT DISTINCT kind, id FROM credits ORDER BY ALL) TO {literal(file)}"
-    )
-    return file

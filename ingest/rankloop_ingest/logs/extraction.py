@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from rankloop_core.config import Config
+from rankloop_core.config.logs import Goal
 from rankloop_core.errors import RefusedError
-from rankloop_core.log_files import find_logs
 from rankloop_core.parallel import overlapped
 from rankloop_core.progress import tracked
 from rankloop_core.records import Value
@@ -17,7 +17,8 @@ from rankloop_ingest.logs.losses import bad_days
 from rankloop_ingest.logs.merge import Merge
 from rankloop_ingest.logs.orphans import count_actions
 from rankloop_ingest.logs.window import explain_bad_day, merge_and_judge, window_shards
-from rankloop_ingest.sources.catalog import Catalog, set_file_status, update_catalog
+from rankloop_ingest.sources.catalog import Catalog, find_feeds, read_folders, set_file_status
+from rankloop_ingest.sources.feeds import files_of
 from rankloop_ingest.sources.listing_files import unread_listings
 from rankloop_ingest.sources.unread import Unread, no_logs, require_whole_days
 
@@ -78,12 +79,22 @@ class Extraction:
 
 def read_logs(store: Store, config: Config, needed: Sequence[date]) -> Catalog:
     """Bring the catalog up to date. Refuses if a file that cannot be read has a `needed` day."""
-    logs = find_logs(config)
-    catalog = update_catalog(store, logs, config)
+    folders = find_feeds(config)
+    catalog = read_folders(store, config, folders)
     require_whole_days(catalog.unread, needed)
-    if not catalog.files and not config.logs_come_from_hosts:
-        raise no_logs(config.logs.path, logs, catalog.unread)
+    for feed, logs in folders:
+        if not feed.from_hosts and not files_of(feed, catalog.files):
+            unread = files_of(feed, {each.file: each for each in catalog.unread})
+            raise no_logs(feed.table.path, logs, list(unread.values()), feed.setting)
     return catalog
+
+
+def logged_goal(catalog: Catalog, config: Config) -> Goal | None:
+    """For events that have never had a booking, the goal is a click. Else the config says."""
+    sources = [file.source for file in catalog.files.values() if file.source.actions]
+    if not config.logs.is_events or config.logs.bookings or not sources:
+        return None
+    return None if any(source.has_bookings for source in sources) else "click"
 
 
 def merge_days(
@@ -98,7 +109,7 @@ def merge_days(
     merges = [next(merged) for _ in tracked(shards, "Extracting days")]
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
     parts = [merge.partition for merge in merges]
-    actions = count_actions(store, catalog, days, excluded, merges)
+    actions = count_actions(store, catalog, config, days, excluded, merges)
     undated = sum(file.source.undated for file in catalog.files.values() if not file.gone)
     tally = Tally(
         days=len({part.day for part in parts if part.rows}),
@@ -119,7 +130,7 @@ def merge_days(
 
 def refuse_bad_days(store: Store, found: Extraction, config: Config, day: date) -> None:
     """Refuse the run of `day` if too much of a day is unusable, and note the files to blame."""
-    if spoilt := list(bad_days(found.merges, events=config.logs.format == "events")):
+    if spoilt := list(bad_days(found.merges, events=config.logs.is_events)):
         blamed = {fault.file for _, shards in spoilt for merge in shards for fault in merge.faults}
         set_file_status(store, found.catalog, blamed, "refused", day)
         refusal = RefusedError(

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rankloop_core.config.columns import column_key
+from rankloop_core.config.columns import EVENT_ROLES, column_key
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.store import Store
 from rankloop_core.values.columns import COMMA, Values, coded
@@ -34,6 +34,7 @@ def gather(store: Store, shard: Shard, logs: LogLayout, scratch: Path) -> pa.Tab
         for offset in (-1, 0, 1)
     )
     names = {name for path in today.values() for name in pq.read_schema(path).names}
+    names |= {own for own, of_events in _roles(logs).items() if of_events in names}
     columns = sorted(names - {*_OWN_COLUMNS, *map(column_key, logs.drop)})
 
     shown = searches_in(today.values(), logs)
@@ -49,7 +50,7 @@ def gather(store: Store, shard: Shard, logs: LogLayout, scratch: Path) -> pa.Tab
             wanted = pc.if_else(times.is_valid(), among_ours.take(ids.indices), stray)
             wanted = wanted.fill_null(stray)
             if not parts or pc.any(wanted).as_py():
-                rows = _read(file, group, [*_OWN_COLUMNS, *columns])
+                rows = _read(file, group, [*_OWN_COLUMNS, *columns], logs)
                 rows = rows if pc.all(wanted).as_py() else _compacted(rows.filter(wanted))
                 parts.append(rows.append_column("_rl_age", pa.repeat(np.int32(age), len(rows))))
     rows = pa.concat_tables(parts, promote_options="default")
@@ -83,7 +84,7 @@ def _row_groups(
     logged = [name for name in pq.read_schema(path).names if name not in _OWN_COLUMNS]
     with pq.ParquetFile(path, read_dictionary=logged) as file:
         for group in range(file.num_row_groups):
-            rows = _read(file, group, ["_rl_time", COMMA, search])
+            rows = _read(file, group, ["_rl_time", COMMA, search], logs)
             ids = Values.of(rows, logs.null).keys(search)
             yield file, group, ids, rows["_rl_time"].combine_chunks()
 
@@ -94,8 +95,24 @@ def _compacted(rows: pa.Table) -> pa.Table:
     return pa.table(columns, rows.column_names)
 
 
-def _read(file: pq.ParquetFile, group: int, columns: list[str]) -> pa.Table:
-    """Those of the columns that the file has. Arrow takes "a" to mean "a.b" as well."""
-    rows = file.read_row_group(group, columns, use_threads=False)
-    found = set(rows.column_names)
-    return rows.select([name for name in columns if name in found])
+def _read(file: pq.ParquetFile, group: int, columns: list[str], logs: LogLayout) -> pa.Table:
+    """Those of the columns that the file has. Arrow takes "a" to mean "a.b" as well.
+
+    Beside a table of the site's own, hosts' events fill the columns of its roles.
+    """
+    has = set(file.schema_arrow.names)
+    is_events = EVENT_ROLES["search"] in has
+    stand_ins = {
+        own: other
+        for own, other in _roles(logs).items()
+        if other in has and (is_events or own not in has)
+    }
+    sources = {name: stand_ins.get(name, name) for name in columns}
+    rows = file.read_row_group(group, list(dict.fromkeys(sources.values())), use_threads=False)
+    return pa.table({name: rows[source] for name, source in sources.items() if source in has})
+
+
+def _roles(logs: LogLayout) -> dict[str, str]:
+    """For each role's column, the one in which events say the same."""
+    named = {role: getattr(logs.columns, role) for role in EVENT_ROLES}
+    return {column_key(name): EVENT_ROLES[role] for role, name in named.items() if name}

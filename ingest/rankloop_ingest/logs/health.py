@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from rankloop_core.config import Config
 from rankloop_core.config.signals import is_derived
 from rankloop_core.errors import RefusedError
-from rankloop_core.log_files import LogFolder, find_logs
+from rankloop_core.log_files import LogFolder
 from rankloop_core.log_names import has_table_ending
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Entry, Store, open_store
@@ -13,7 +13,8 @@ from rankloop_core.window import Window
 from rankloop_ingest.logs.losses import bad_days
 from rankloop_ingest.logs.merge import merge_shard
 from rankloop_ingest.logs.window import window_shards
-from rankloop_ingest.sources.catalog import Catalog, update_catalog
+from rankloop_ingest.sources.catalog import Catalog, find_feeds, read_folders
+from rankloop_ingest.sources.feeds import Feed
 from rankloop_ingest.sources.unread import left_out, no_logs
 from rankloop_ingest.tables.header import require_columns
 
@@ -24,15 +25,18 @@ _STALE = timedelta(days=2)
 
 def log_health(config: Config, today: date) -> tuple[str, list[str]]:
     """What was found, and warnings. Raises what would stop a run."""
-    logs, events = find_logs(config), config.logs.format == "events"
+    (feed, logs), *others = find_feeds(config)
+    events = config.logs.is_events
+    tables = [_table_health(config, *each) for each in others if not each[0].from_hosts]
     if not logs.entries:
-        if config.logs_come_from_hosts or (events and not logs.missing):
-            return "There are no events yet.", ["Hosts ship them once they answer /search."]
-        raise no_logs(config.logs.path, logs, list(left_out(logs, {})))
+        if config.logs_come_from_hosts or (config.logs.format == "events" and not logs.missing):
+            found = " ".join(["There are no events yet.", *tables])
+            return found, ["Hosts ship them once they answer /search."]
+        raise no_logs(feed.table.path, logs, list(left_out(logs, {})), feed.setting)
     with scratch_folder() as scratch:
         store = open_store(str(scratch))
-        newest, catalog, passed_over = _newest_readable(store, logs, config)
-        found = f"The newest file of {len(logs.entries):,} is {newest.key}"
+        newest, catalog, passed_over = _newest_readable(store, feed, logs, config)
+        found = " ".join([*tables, f"The newest file of {len(logs.entries):,} is {newest.key}"])
         pieces = catalog.files[newest.key].source.pieces
         if not pieces:
             return f"{found}.", ["It has no search, so the columns could not be tried."]
@@ -47,9 +51,12 @@ def log_health(config: Config, today: date) -> tuple[str, list[str]]:
     if not any(merge.partition.rows for merge in merges):
         raise RefusedError(f"No row can be used: {faults[0]}. Fix the file or the config.")
     named = [*config.logs.columns.named, *config.features.inputs.names]
+    named = [name for name in named if not name.startswith("event.")]
     named += config.signals.logged_columns(config.logs, config.features)
     columns = sorted({name for merge in merges for name in merge.partition.columns})
-    require_columns(newest.key, [name for name in named if not is_derived(name)], columns)
+    # Metarank and UBI may describe listings and searches in other files.
+    if config.logs.format not in ("metarank", "ubi") or len(logs.entries) == 1:
+        require_columns(newest.key, [name for name in named if not is_derived(name)], columns)
     warnings = [f"Set aside: {fault}" for fault in faults[:3]]
     warnings += [f"Not read: {reason}" for reason in passed_over]
     if today - last > _STALE:
@@ -58,15 +65,25 @@ def log_health(config: Config, today: date) -> tuple[str, list[str]]:
     return f"{found}: {rows:,} rows up to {last}, with every column that is named.", warnings
 
 
+def _table_health(config: Config, feed: Feed, logs: LogFolder) -> str:
+    """Of a table of clicks or bookings. Only a run can tell whether its rows join."""
+    if not logs.entries:
+        raise no_logs(feed.table.path, logs, list(left_out(logs, {})), feed.setting)
+    with scratch_folder() as scratch:
+        newest, catalog, _ = _newest_readable(open_store(str(scratch)), feed, logs, config)
+    rows = sum(piece.rows for piece in catalog.files[feed.prefix + newest.key].source.actions)
+    return f"The newest file of {feed.name} is {newest.key}, with {rows:,} usable rows."
+
+
 def _newest_readable(
-    store: Store, logs: LogFolder, config: Config
+    store: Store, feed: Feed, logs: LogFolder, config: Config
 ) -> tuple[Entry, Catalog, list[str]]:
     """With why each newer file was passed over. Only a stray or unfinished one may be."""
     reasons: list[str] = []
     newest_last = sorted(logs.entries, key=lambda e: (has_table_ending(e.key), e.modified, e.key))
     for entry in reversed(newest_last[-_FILES_TRIED:]):
-        catalog = update_catalog(store, LogFolder(logs.files, (entry,)), config)
-        file = catalog.files.get(entry.key)
+        catalog = read_folders(store, config, [(feed, LogFolder(logs.files, (entry,)))])
+        file = catalog.files.get(feed.prefix + entry.key)
         if file and not file.source.waiting:
             return entry, catalog, reasons
         (unread,) = catalog.unread

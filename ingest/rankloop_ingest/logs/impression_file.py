@@ -1,6 +1,6 @@
 """Reads one file of impressions or events whole, for scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -8,20 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from rankloop_core.config import Config
-from rankloop_core.sql import Engine
+from rankloop_core.config.columns import EVENT_ROLES
+from rankloop_core.sql import Engine, literal
 from rankloop_core.store import Store
-from rankloop_ingest.logs.impressions import logged_columns
-from rankloop_ingest.logs.listing_join import with_listings
-from rankloop_ingest.sources.events import load_events
-from rankloop_ingest.sources.listing_files import update_listings, versions_by
+from rankloop_ingest.logs.impressions import first_hand, logged_columns
+from rankloop_ingest.logs.listing_join import DESCRIBED, described_by, with_versions
+from rankloop_ingest.sources.catalog import read_catalog
+from rankloop_ingest.sources.events import descriptions
+from rankloop_ingest.sources.formats import load_any_events
+from rankloop_ingest.sources.formats.result_lists import load_results
+from rankloop_ingest.sources.listing_files import Versions, update_listings, versions_by
 from rankloop_ingest.tables.header import require_columns
-from rankloop_ingest.tables.strict import (
-    WholeFile,
-    load_whole,
-    require_file,
-    whole_source,
-    with_rows,
-)
+from rankloop_ingest.tables.strict import WholeFile, require_file, whole_source, with_rows
+from rankloop_ingest.tables.unpack import unpack
 
 
 def load_impressions(
@@ -34,25 +33,43 @@ def load_impressions(
 ) -> WholeFile:
     """The file's rows, with the listings' values if the file lacks some of the features."""
     logs = config.logs
-    if logs.format == "events":
-        require_file(path)
-        load_events(engine, path, path.name)
-        file = with_rows(whole_source(engine, path.name, null))
-        order = np.lexsort(
-            (file.values.numbers(logs.columns.position), file.values.logged("_rl_row"))
-        )
-        return replace(file, values=file.values.take(order))
-
     ids = [logs.columns.search, logs.columns.listing]
-    file = load_whole(engine, path, ids if logs.listings else [*ids, *features], null, logs)
-    if all(map(file.values.has, features)):
+    require_file(path)
+    plain = unpack(path, path.name, engine.scratch, logs.encoding)
+    described = {}
+    if logs.is_events:
+        load_any_events(engine, plain, logs)
+        described = descriptions(engine, logs.drop)
+    else:
+        load_results(engine, plain, logs, ids if logs.listings else [*ids, *features])
+    file = with_rows(whole_source(engine, path.name, null))
+    if file.values.has(position := EVENT_ROLES["position"]):
+        order = np.lexsort((file.values.numbers(position), file.values.logged("_rl_row")))
+        file = replace(file, values=first_hand(file.values.take(order), logs.columns.search))
+    if logs.format == "events" or (all(map(file.values.has, features)) and not described):
         return file
+
     require_columns(path.name, [logs.columns.time], logged_columns(file.values))
     file.ids(logs.columns.listing)
     times = file.values.times(logs.columns.time, logs.time_format)
     file.require(times.is_valid(), logs.columns.time, "a time, to find the listing's values")
-    values = file.values.with_columns({"_rl_time": times})
-    if versions := versions_by(update_listings(store, config), date.max):
-        values = with_listings(engine, store, versions, values, logs)
+    fetched = list(_versions(engine, store, config, described))
+    values = with_versions(engine, fetched, file.values.with_columns({"_rl_time": times}), logs)
     require_columns(f"{path.name}, with the table of listings,", features, logged_columns(values))
     return replace(file, values=values)
+
+
+def _versions(
+    engine: Engine, store: Store, config: Config, described: Mapping[str, str]
+) -> Iterator[tuple[Versions, list[Path]]]:
+    """All that the store has, and the descriptions in the file itself."""
+    if table := versions_by(update_listings(store, config), date.max):
+        yield table, [store.fetch(key, engine.scratch) for key in table.keys]
+    stored = {each.role: each.keys for each in described_by(read_catalog(store, config), date.max)}
+    for role in DESCRIBED:
+        paths = [store.fetch(key, engine.scratch) for key in stored.get(role, ())]
+        if role in described:
+            paths.append(engine.scratch / f"{role}.parquet")
+            engine.db.execute(f"COPY ({described[role]}) TO {literal(paths[-1])}")
+        if paths:
+            yield Versions((), "", role, partial=True), paths

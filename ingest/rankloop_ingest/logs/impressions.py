@@ -1,6 +1,6 @@
 """What a shard's rows say in their roles, and which copy of each impression its partition keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ from rankloop_core.arrays import Floats
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.values.columns import Values, coded, decoded
 from rankloop_ingest.logs.column_types import typed
+from rankloop_ingest.sources.formats.ubi import SEEN
 
 Places = NDArray[np.intp]
 
@@ -42,9 +43,8 @@ class Impressions:
         values, roles = typed(text, recipe), recipe.logs.columns
         search, listing = values.keys(roles.search), values.keys(roles.listing)
         time = values.logged("_rl_time").to_numpy(zero_copy_only=False)
-        numbers = map(
-            values.numbers, (roles.booked, roles.clicked, roles.randomised, roles.position)
-        )
+        names = roles.booked, roles.clicked, roles.of("randomised"), roles.of("position")
+        numbers = map(values.numbers, names)
         return cls(text, values, search, listing, time, search_starts(search, time), *numbers)
 
     @property
@@ -53,8 +53,12 @@ class Impressions:
 
     @property
     def pair(self) -> NDArray[np.int64]:
-        """A number for each impression: a search and a listing."""
-        return codes(self.search) * (len(self.listing.dictionary) + 1) + codes(self.listing)
+        return pair_codes(self.search, self.listing)
+
+
+def pair_codes(search: pa.DictionaryArray, listing: pa.DictionaryArray) -> NDArray[np.int64]:
+    """A number for each impression: a search and a listing."""
+    return codes(search) * (len(listing.dictionary) + 1) + codes(listing)
 
 
 def codes(keys: pa.DictionaryArray) -> NDArray[np.int64]:
@@ -74,6 +78,27 @@ def search_starts(
     starts = np.full(len(search.dictionary) + 1, never)
     np.minimum.at(starts, codes(search), np.where(np.isnat(time), never, time.view(np.int64)))
     return starts[codes(search)].view(time.dtype)
+
+
+def from_hosts(values: Values) -> NDArray[np.bool_]:
+    """Whether a host logged the row. Only hosts state how many candidates a search had."""
+    return np.asarray(values.logged("event.candidates").is_valid())
+
+
+def first_hand(values: Values, search: str) -> Values:
+    """Of a search that was logged in several ways, the rows of the way that knows most.
+
+    That is a host's log, and then the site's own. Impressions that UBI saw in a browser come last.
+    """
+    if not (values.has("event.candidates") or values.has(SEEN)):
+        return values
+    searches = codes(values.keys(search))
+    way = from_hosts(values).astype(np.int8) + np.asarray(values.logged(SEEN).is_null())
+    best = np.zeros(searches.max(initial=0) + 1, np.int8)
+    np.maximum.at(best, searches, way)
+    kept = (way == best[searches]) | np.asarray(values.logged("_rl_problem").is_valid())
+    values = values if kept.all() else values.take(np.flatnonzero(kept))
+    return replace(values, columns={n: c for n, c in values.columns.items() if n != SEEN})
 
 
 def without_copies(found: Impressions, usable: Places) -> tuple[Places, int]:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rankloop_core.config.columns import MAX_CATEGORIES
+from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.partitions import PARTITION_FORMAT, chunk_edges, run_lengths, write_partition
@@ -16,17 +17,18 @@ from rankloop_core.records.runs import Partition
 from rankloop_core.sql import Engine, open_engine
 from rankloop_core.store import Store, layout
 from rankloop_core.values.columns import COMMA, Values
-from rankloop_ingest.logs.actions import labels, write_credited
 from rankloop_ingest.logs.column_types import column_types
 from rankloop_ingest.logs.gather import gather
 from rankloop_ingest.logs.impressions import (
     BOOKED,
     Impressions,
     codes,
+    first_hand,
     logged_columns,
     without_copies,
 )
-from rankloop_ingest.logs.listing_join import with_listings
+from rankloop_ingest.logs.labels import labels, write_credited
+from rankloop_ingest.logs.listing_join import with_versions
 from rankloop_ingest.logs.quarantine import Fault, faulty, unusable_rows, write_quarantine
 from rankloop_ingest.logs.ranks import Ranked, ranked
 from rankloop_ingest.logs.shards import Shard
@@ -58,7 +60,7 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
         return merge
     key = _key(shard, recipe)
     with open_engine() as engine:
-        found = Impressions.read(_logged(engine, store, shard, recipe), recipe)
+        found = Impressions.read(joined_rows(engine, store, shard, recipe.logs), recipe)
 
         unusable = unusable_rows(found, recipe)
         usable = np.delete(np.arange(found.values.length), unusable["place"].to_numpy())
@@ -90,7 +92,10 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
         quarantine_key = credited_key = None
         if len(unusable):
             file = engine.scratch / "quarantine.parquet"
-            faults = write_quarantine(file, found, unusable, [each.file for each in shard.inputs])
+            names = [each.file for each in shard.inputs]
+            faults = write_quarantine(
+                file, found, unusable, names, bool(recipe.logs.columns.booked)
+            )
             quarantine_key = layout.QUARANTINE(day=shard.day, name=Path(key).stem)
             store.create(quarantine_key, file)
         if shard.outcomes:
@@ -114,14 +119,16 @@ def _key(shard: Shard, recipe: Recipe) -> str:
     return layout.MERGE(day=shard.day, digest=name_of(PARTITION_FORMAT, shard.digest, settings))
 
 
-def _logged(engine: Engine, store: Store, shard: Shard, recipe: Recipe) -> Values:
-    """The shard's rows as text, with their labels and their listings' values."""
-    values = Values.of(gather(store, shard, recipe.logs, engine.scratch), recipe.logs.null)
+def joined_rows(engine: Engine, store: Store, shard: Shard, logs: LogLayout) -> Values:
+    """The shard's rows as text, with their labels and the values that other records give them."""
+    values = Values.of(gather(store, shard, logs, engine.scratch), logs.null)
     if shard.outcomes:
-        values = values.with_columns(labels(engine, store, shard.outcomes, values))
-    if shard.listings:
-        values = with_listings(engine, store, shard.listings, values, recipe.logs)
-    return values
+        values = values.with_columns(labels(engine, store, shard.outcomes, values, logs.columns))
+    values = first_hand(values, logs.columns.search)
+    fetched = [
+        (each, [store.fetch(key, engine.scratch) for key in each.keys]) for each in shard.versions
+    ]
+    return with_versions(engine, fetched, values, logs)
 
 
 def _chunks(
@@ -132,7 +139,7 @@ def _chunks(
         {
             "_rl_search": found.search,
             "_rl_listing": found.listing,
-            "_rl_guest": values.keys(recipe.logs.columns.guest),
+            "_rl_guest": values.keys(recipe.logs.columns.of("guest")),
             "_rl_time": values.logged("_rl_time"),
             "_rl_grade": found.grade,
             "_rl_randomised": found.randomised == 1,

@@ -6,11 +6,13 @@ from datetime import date
 
 import pyarrow as pa
 
+from rankloop_core.config import Config
 from rankloop_core.naming import name_of
 from rankloop_core.sql import literal, open_engine, parquet_files
 from rankloop_core.store import Store, layout
 from rankloop_ingest.logs.actions import action_files, load_actions
 from rankloop_ingest.logs.merge import Merge
+from rankloop_ingest.logs.unjoined import require_joins
 from rankloop_ingest.sources.catalog import Catalog
 
 
@@ -24,15 +26,17 @@ class ActionCounts:
 def count_actions(
     store: Store,
     catalog: Catalog,
+    config: Config,
     days: Sequence[date],
     excluded: Sequence[date],
     merges: Sequence[Merge],
 ) -> ActionCounts:
     """Orphans do not count towards a refusal: guests also book what no search showed them.
 
-    An excluded day has none, since its searches are left out on purpose.
+    An excluded day has none, since its searches are left out on purpose. But a whole table of
+    orphans is refused.
     """
-    keys = list(action_files(store, catalog, days).values())
+    keys = list(action_files(store, catalog, days, config.logs).values())
     if not keys:
         return ActionCounts()
     credited_keys = [merge.credited_key for merge in merges if merge.credited_key]
@@ -45,13 +49,17 @@ def count_actions(
             CREATE TABLE cancelled AS SELECT id FROM actions
             WHERE kind = 'booking' AND id IN (SELECT cancels FROM actions);
 
-            CREATE TABLE orphans AS FROM actions ANTI JOIN {credited} USING (kind, id)
+            CREATE VIEW credited AS FROM {credited};
+
+            CREATE TABLE orphans AS FROM actions ANTI JOIN credited USING (kind, id)
             WHERE time::DATE NOT IN (FROM excluded)
                 AND (CASE kind WHEN 'booking' THEN id WHEN 'cancellation' THEN cancels END
                 IN (FROM cancelled)) IS NOT TRUE ORDER BY ALL""")
         orphaned, cancelled = engine.row(
             "SELECT count(*), (SELECT count(*) FROM cancelled) FROM orphans"
         )
+        for table in config.logs.action_tables:
+            require_joins(engine, store, config.recipe, table, [m.partition for m in merges])
         if orphaned:
             file = engine.scratch / "orphans.parquet"
             engine.db.execute(f"COPY orphans TO {literal(file)}")

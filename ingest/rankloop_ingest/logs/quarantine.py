@@ -61,7 +61,7 @@ def faulty(found: Impressions, places: Places, name: str | None, what: str) -> p
 
 
 def write_quarantine(
-    path: Path, found: Impressions, unusable: pa.Table, files: Sequence[str]
+    path: Path, found: Impressions, unusable: pa.Table, files: Sequence[str], has_bookings: bool
 ) -> tuple[Fault, ...]:
     """Write the rows as they were logged. `files` are the names for each `_rl_age`."""
     places = unusable["place"].to_numpy()
@@ -77,7 +77,8 @@ def write_quarantine(
     booked, clicked = found.booked[places], found.clicked[places]
     facts = unusable.append_column("file", file).append_column("row", row)
     facts = facts.append_column("line", rows.logged("_rl_problem").is_valid())
-    facts = facts.append_column("booked", [(booked != 0) & (~np.isnan(booked) | (clicked > 0))])
+    after_a_click = (clicked > 0) & has_bookings
+    facts = facts.append_column("booked", [(booked != 0) & (~np.isnan(booked) | after_a_click)])
     facts = facts.append_column("clicked", [np.nan_to_num(clicked) != 0])
     counted = f"""
         SELECT file, reason, line AS whole_lines, count(*) AS "rows", min("row") AS first_row,
@@ -98,7 +99,8 @@ def _rules(
         yield has_lost_digits(ids), name, what
     yield np.isnat(found.time), roles.time, "is not a time (see logs.time_format)"
     no_label = "is neither true nor false, nor a count"
-    yield ~np.isfinite(found.booked) | (found.booked < 0), roles.booked, no_label
+    if roles.booked:
+        yield ~np.isfinite(found.booked) | (found.booked < 0), roles.booked, no_label
     late = found.time - found.start > np.timedelta64(1, "D")
     yield late, roles.search, "is used again over a day later"
     yield _too_long(found), roles.search, f"has over {MAX_SEARCH_ROWS:,} results"

@@ -30,8 +30,8 @@ class Shard:
     inputs: tuple[Input, ...]
     """A later file wins. The days on both sides are here for searches that cross midnight."""
     outcomes: Outcomes | None
-    """For events. A table of impressions has its labels in its rows."""
-    listings: Versions | None = None
+    """None for a table that has all its labels in its rows."""
+    versions: tuple[Versions, ...] = ()
 
     @property
     def label(self) -> str:
@@ -40,8 +40,8 @@ class Shard:
     @property
     def digest(self) -> str:
         """Changes when any of the rows that go into the shard may have."""
-        listings = self.listings and self.listings.digest
-        return name_of(self.index, self.of, self.inputs, self.outcomes, listings)
+        versions = [each.digest for each in self.versions]
+        return name_of(self.index, self.of, self.inputs, self.outcomes, versions)
 
 
 def shards_of(
@@ -49,8 +49,7 @@ def shards_of(
 ) -> list[Shard]:
     """Enough for each day that none has over `shard_rows` rows. A day without rows has none."""
     by_day: dict[date, list[tuple[int, Input]]] = defaultdict(list)
-    winner_last = sorted(catalog.files.items(), key=lambda item: (item[1].precedence, item[0]))
-    for age, (name, file) in enumerate(winner_last):
+    for age, (name, file) in enumerate(catalog.by_precedence):
         for piece in file.source.pieces:
             by_day[piece.day].append((age, Input(name, piece)))
 

@@ -12,6 +12,7 @@ from rankloop_core.records.decisions import excluded_days
 from rankloop_core.store import Store
 from rankloop_ingest.logs.actions import outcomes_by_day
 from rankloop_ingest.logs.crossings import without_idle_neighbours
+from rankloop_ingest.logs.listing_join import described_by
 from rankloop_ingest.logs.merge import Merge, merge_shard
 from rankloop_ingest.logs.shards import Shard, shards_of
 from rankloop_ingest.sources.catalog import Catalog
@@ -28,14 +29,18 @@ def window_shards(
     store: Store, catalog: Catalog, config: Config, days: Sequence[date]
 ) -> list[Shard]:
     """The units of work for these days, which are consecutive, less the excluded ones."""
-    outcomes = {}
-    if config.logs.format == "events":
-        outcomes = outcomes_by_day(store, catalog, days, config.window.label_wait_days)
+    logs, outcomes = config.logs, {}
+    if logs.is_events or logs.action_tables or config.reads_hosts:
+        outcomes = outcomes_by_day(store, catalog, days, logs, config.window.label_wait_days)
     included = sorted(set(days) - excluded_days(store))
     shards = shards_of(catalog, included, config.logs.shard_rows, outcomes)
     shards = without_idle_neighbours(store, shards, config.logs)
     listings = update_listings(store, config)
-    return [replace(shard, listings=versions_by(listings, shard.day)) for shard in shards]
+    versions = {
+        day: tuple(filter(None, (versions_by(listings, day), *described_by(catalog, day))))
+        for day in {shard.day for shard in shards}
+    }
+    return [replace(shard, versions=versions[shard.day]) for shard in shards]
 
 
 def merge_and_judge(store: Store, shard: Shard, recipe: Recipe) -> Merge:

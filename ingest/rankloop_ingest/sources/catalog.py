@@ -2,17 +2,19 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, datetime
+from functools import partial
 
 from pydantic import Field
 
 from rankloop_core.config import Config
 from rankloop_core.errors import RankloopError, UsageError
-from rankloop_core.log_files import LogFolder
+from rankloop_core.log_files import LogFolder, find_files
 from rankloop_core.parallel import overlapped
 from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.store import Entry, Store, layout
+from rankloop_ingest.sources.feeds import Feed, feeds_of, files_of
 from rankloop_ingest.sources.file_changes import LogFile, Standing, after_changes
 from rankloop_ingest.sources.log_file import Source, read_source, receipt_of
 from rankloop_ingest.sources.unread import Unread, left_out, missing_folder, unreadable
@@ -48,6 +50,11 @@ class Catalog(Record):
             if file.late_through and piece.day <= file.late_through and piece.day in days
         )
 
+    @property
+    def by_precedence(self) -> list[tuple[str, LogFile]]:
+        """The files with their names. Where two disagree, the later in this list wins."""
+        return sorted(self.files.items(), key=lambda item: (item[1].precedence, item[0]))
+
     def gone_files(self, days: Collection[date]) -> list[str]:
         """Those that are no longer in the log folder, and have rows of these days."""
         return [n for n, f in self.files.items() if f.gone and not f.source.days.isdisjoint(days)]
@@ -64,34 +71,53 @@ def read_catalog(store: Store, config: Config) -> Catalog:
     return catalog
 
 
-def changed_files(catalog: Catalog, logs: LogFolder, config: Config) -> list[Entry]:
+def find_feeds(config: Config) -> list[tuple[Feed, LogFolder]]:
+    return [(feed, find_files(feed.table.path, config.store)) for feed in feeds_of(config)]
+
+
+def changed_files(catalog: Catalog, feed: Feed, logs: LogFolder) -> list[Entry]:
     """Those that are new, have changed, or were read with other settings."""
     receipts = {name: file.receipt for name, file in catalog.files.items()}
-    return [e for e in logs.entries if receipts.get(e.key) != receipt_of(e, config.logs)]
+    return [
+        entry
+        for entry in logs.entries
+        if receipts.get(feed.prefix + entry.key) != receipt_of(entry, feed.table)
+    ]
 
 
-def update_catalog(store: Store, logs: LogFolder, config: Config) -> Catalog:
+def update_catalog(store: Store, config: Config) -> Catalog:
     """Read the files that are new or changed, and note those that cannot be read."""
+    return read_folders(store, config, find_feeds(config))
+
+
+def read_folders(
+    store: Store, config: Config, folders: Sequence[tuple[Feed, LogFolder]]
+) -> Catalog:
+    """`update_catalog`, given these files. Any other in the catalog is then gone."""
     known = read_catalog(store, config)
-    if logs.missing and known.files and not config.logs_come_from_hosts:
-        raise missing_folder(config.logs.path, "logs.path")
-    changed = changed_files(known, logs, config)
-    outcomes = overlapped(lambda e: read_source(store, logs.files, e, config.logs), changed)
-    folder = _seen_from(store, logs.files)
-    fresh, errors = {}, {}
-    for entry, source in zip(changed, outcomes, strict=True):
-        if isinstance(source, Source):
-            receipt = receipt_of(entry, config.logs)
-            fresh[entry.key] = LogFile(
-                receipt=receipt, modified=entry.modified, source=source, folder=folder
-            )
-        else:
-            errors[entry.key] = source
-    present = {entry.key: None if entry.key in errors else folder for entry in logs.entries}
+    fresh: dict[str, LogFile] = {}
+    errors: dict[str, RankloopError] = {}
+    present: dict[str, str | None] = {}
+    for feed, logs in folders:
+        if logs.missing and not feed.from_hosts and files_of(feed, known.files):
+            raise missing_folder(feed.table.path, feed.setting)
+        folder, changed = _seen_from(store, logs.files), changed_files(known, feed, logs)
+        sources = overlapped(partial(read_source, store, logs.files, table=feed.table), changed)
+        for entry, source in zip(changed, sources, strict=True):
+            if isinstance(source, Source):
+                receipt = receipt_of(entry, feed.table)
+                fresh[feed.prefix + entry.key] = LogFile(
+                    receipt=receipt, modified=entry.modified, source=source, folder=folder
+                )
+            else:
+                errors[feed.prefix + entry.key] = source
+        names = (feed.prefix + entry.key for entry in logs.entries)
+        present |= {name: None if name in errors else folder for name in names}
 
     def merge(old: Catalog) -> Catalog:
         files = after_changes(old.files, fresh, present, old.used_through)
-        unread = sorted(_unread(logs, files, errors), key=lambda u: (u.waiting == (), u.file))
+        unread = [each for feed, logs in folders for each in _unread(feed, logs, files, errors)]
+        unread.sort(key=lambda each: (each.waiting == (), each.file))
         return old.model_copy(update={"files": files, "unread": tuple(unread)})
 
     catalog = update_record(store, layout.CATALOG(), merge, Catalog(name=config.name, files={}))
@@ -126,14 +152,18 @@ def _seen_from(store: Store, files: Store) -> str:
 
 
 def _unread(
-    logs: LogFolder, files: Mapping[str, LogFile], errors: Mapping[str, RankloopError]
+    feed: Feed, logs: LogFolder, files: Mapping[str, LogFile], errors: Mapping[str, RankloopError]
 ) -> Iterator[Unread]:
-    read = {name: file.source.days for name, file in files.items()}
-    yield from left_out(logs, read)
+    own, failed = files_of(feed, files), files_of(feed, errors)
+    read = {name: file.source.days for name, file in own.items()}
+    found = list(left_out(logs, read))
     for entry in logs.entries:
-        if entry.key in errors:
-            yield unreadable(entry, errors[entry.key], read)
-        elif waiting := files[entry.key].source.waiting:
-            yield Unread(file=entry.key, reason=str(cut_off(entry.key)), waiting=waiting)
+        if entry.key in failed:
+            found.append(unreadable(entry, failed[entry.key], read))
+        elif waiting := own[entry.key].source.waiting:
+            found.append(Unread(file=entry.key, reason=str(cut_off(entry.key)), waiting=waiting))
         elif not read[entry.key]:
-            yield Unread(file=entry.key, reason=f"{entry.key} has no row with a time.")
+            found.append(Unread(file=entry.key, reason=f"{entry.key} has no row with a time."))
+    for each in found:
+        reason = f"{feed.prefix} {each.reason}".lstrip()
+        yield each.model_copy(update={"file": feed.prefix + each.file, "reason": reason})

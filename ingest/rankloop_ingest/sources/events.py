@@ -1,4 +1,4 @@
-"""Reads a file of events (events.proto) into impressions and guests' actions.
+"""Turns events (events.proto) into impressions and guests' actions.
 
     source    as from any table: a row for each result shown, and one for each unusable line
     actions   clicks, views, bookings and cancellations, which become labels when a day is merged
@@ -9,7 +9,6 @@ keep their own names.
 
 import json
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from rankloop_core.config.columns import UNSHOWN
@@ -20,10 +19,10 @@ from rankloop_ingest.tables.cells import without_dropped
 from rankloop_ingest.tables.files import CUT_OFF, Plain, not_a_table, reading
 from rankloop_ingest.tables.json_columns import ObjectColumns, commonest_keys
 from rankloop_ingest.tables.json_records import load_lines
-from rankloop_ingest.tables.unpack import unpack
 
 # A caller that puts ids into names must not stop the loop, so the rarest names are let go.
 _MAX_NAMES = 1_000
+_MAX_IGNORED = 20
 
 _KINDS = [field.name for field in Event.DESCRIPTOR.oneofs_by_name["kind"].fields]
 
@@ -69,23 +68,33 @@ NO_ACTIONS = f"""(SELECT {_ACTION_COLUMNS} FROM (SELECT '' AS kind, NULL::TIMEST
 """A relation with the columns of `actions`, and no rows."""
 
 
-def load_events(engine: Engine, path: Path, name: str) -> list[str]:
-    """Create `source` and `actions`, and return the columns of `source`."""
-    return load_plain_events(engine, unpack(path, name, engine.scratch))
+RECORD = """NULL::JSON AS event, NULL::VARCHAR AS broken, NULL::VARCHAR AS fault,
+    NULL::VARCHAR AS ignored, NULL::VARCHAR AS role, NULL::VARCHAR AS subject, NULL::JSON AS said"""
+"""What a format makes of a line, besides its `_rl_row`. It gives those columns that it needs.
+
+    event     the line in our format; without it, `broken` has the start of the line
+    fault     why it cannot be used, if the format knows
+    ignored   the name of an action that counts as nothing
+    said      the values that it gives to the listing, guest or search (`role`) called `subject`
+"""
 
 
-def load_plain_events(engine: Engine, file: Plain, drop: Collection[str] = ()) -> list[str]:
-    """`load_events`, for a file that is unpacked already."""
+def load_json_lines(engine: Engine, file: Plain) -> None:
+    """Create `lines`."""
     if file.format != "json" and b'{"' not in file.tail() and file.tail().strip():
         raise not_a_table(f"{file.name} is not JSON, so it holds no events.")
     with reading(file):
         # A server that crashes leaves half a line, and nothing after it is lost. So only
         # compression tells a file that is cut off.
         load_lines(engine, file)
-    _parse(engine)
-    if file.cut:
-        engine.db.execute(f"""INSERT INTO events BY NAME
-            SELECT count(*) + 1 AS _rl_row, {literal(CUT_OFF)} AS problem FROM events""")
+
+
+def load_events(engine: Engine, records: str, cut: bool, drop: Collection[str] = ()) -> list[str]:
+    """Create `source` and `actions` from a query of RECORDs, and return the columns of `source`."""
+    _parse(engine, records)
+    if cut:
+        engine.db.execute(f"""INSERT INTO events BY NAME SELECT
+            coalesce(max(_rl_row), 0) + 1 AS _rl_row, {literal(CUT_OFF)} AS problem FROM events""")
     request = _commonest(engine, "events", "search.request")
     facts = ", ".join(f"search.{name}" for name in _OF_A_SEARCH)
     engine.db.execute(f"""CREATE TABLE results AS
@@ -108,7 +117,26 @@ def load_plain_events(engine: Engine, file: Plain, drop: Collection[str] = ()) -
     return list(columns)
 
 
-def _parse(engine: Engine) -> None:
+def descriptions(engine: Engine, drop: Collection[str]) -> dict[str, str]:
+    """For each role that the events describe, a query for its versions, each with its `_rl_day`."""
+    queries = {}
+    for (role,) in engine.rows("SELECT DISTINCT role FROM descriptions ORDER BY 1"):
+        own = f"(FROM descriptions WHERE role = {literal(role)})"
+        said = _commonest(engine, own, "said")
+        names = without_dropped(filter(_is_free, said.places), drop)
+        values = ", ".join(f"{said.text(key, 'texts')} AS {identifier(key)}" for key in names)
+        # A search has one set of values, even if a browser's clock puts its results before it.
+        since = "'1970-01-01'::TIMESTAMP" if role == "search" else "time"
+        if names:
+            queries[role] = f"""SELECT _rl_row, subject AS _rl_listing, {since} AS _rl_since,
+                    false AS _rl_comma, time::DATE AS _rl_day, {values}
+                FROM (SELECT *, {said.texts} AS texts FROM {own} QUALIFY said IS DISTINCT FROM
+                    lag(said) OVER (PARTITION BY subject ORDER BY time, _rl_row))
+                ORDER BY _rl_row"""
+    return queries
+
+
+def _parse(engine: Engine, records: str) -> None:
     time = time_sql("time", None)
     kinds = ", ".join(
         f"CASE WHEN {identifier(kind)} IS NOT NULL THEN '{kind}' END" for kind in _KINDS
@@ -117,20 +145,30 @@ def _parse(engine: Engine) -> None:
     lost = f"""WHEN 'booking' THEN '{LOST_BOOKING}' WHEN 'click' THEN '{LOST_CLICK}'
         WHEN 'view' THEN '{LOST_CLICK}'"""
     engine.db.execute(f"""
+        CREATE TABLE records AS
+        FROM (SELECT 0::BIGINT AS _rl_row, {RECORD} LIMIT 0) UNION ALL BY NAME FROM ({records});
+        DROP TABLE IF EXISTS lines;
+        CREATE TABLE ignored AS SELECT left(ignored, 60), count(*) FROM records
+        WHERE ignored IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MAX_IGNORED};
+
         CREATE TABLE events AS SELECT *, CASE kind {lost} ELSE '' END || CASE
+            WHEN fault IS NOT NULL THEN fault
             WHEN NOT whole THEN 'the line is not a JSON object, or is cut off'
             WHEN coalesce(format, '1') NOT IN ('0', '1') THEN 'the event has a newer format'
             WHEN coalesce(id, '') = '' THEN 'the event has no id'
             WHEN "at" IS NULL THEN 'the event has no readable time'
-            WHEN kind IS NULL THEN 'the event is none of {", ".join(_KINDS)}'
+            WHEN kind IS NULL AND role IS NULL THEN 'the event is none of {", ".join(_KINDS)}'
             WHEN kind IN ('click', 'view', 'booking')
                 AND coalesce(click.listing, "view".listing, booking.listing, '') = ''
                 THEN 'the event names no listing'
             END AS problem
         FROM (SELECT *, {time} AS "at", coalesce({kinds}, nullif({shown}, '')) AS kind FROM (
-            SELECT rowid + 1 AS _rl_row, json IS NOT NULL AS whole, broken,
-                unnest(json_transform(json, {_STRUCTURE})) FROM lines));
-        DROP TABLE lines;
+            SELECT * EXCLUDE (event, ignored), event IS NOT NULL AS whole,
+                unnest(json_transform(event, {_STRUCTURE})) FROM records WHERE ignored IS NULL));
+        DROP TABLE records;
+
+        CREATE VIEW descriptions AS SELECT _rl_row, role, subject, "at" AS time, said
+        FROM events WHERE problem IS NULL AND subject IS NOT NULL AND said <> '{{}}';
 
         CREATE VIEW actions AS
         SELECT {_ACTION_COLUMNS}
@@ -164,4 +202,8 @@ def _value_columns(request: ObjectColumns, own: ObjectColumns) -> dict[str, str]
         if key in columns:
             value = f"CASE WHEN {own.has(key)} THEN {value} ELSE {columns[key]} END"
         columns[key] = value
-    return {key: v for key, v in columns.items() if key and not key.startswith(("event.", "_rl_"))}
+    return {key: v for key, v in columns.items() if _is_free(key)}
+
+
+def _is_free(key: str) -> bool:
+    return bool(key) and not key.startswith(("event.", "_rl_"))

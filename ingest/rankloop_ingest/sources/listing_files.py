@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import groupby
 
-from rankloop_core.config import Config, ListingTable
+from rankloop_core.config import Config
 from rankloop_core.config.columns import column_key
+from rankloop_core.config.tables import ListingTable
 from rankloop_core.errors import RankloopError, RefusedError
 from rankloop_core.log_files import find_files
 from rankloop_core.log_names import day_in_name
@@ -59,6 +60,10 @@ class Versions:
     """Oldest file first."""
     digest: str
     """Later versions do not change it, so a new file makes no earlier day's work void."""
+    role: str = "listing"
+    """What they are versions of."""
+    partial: bool = False
+    """Whether a version keeps the earlier one's value where it has none."""
 
 
 def update_listings(store: Store, config: Config) -> list[ListingFile]:

@@ -15,6 +15,7 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.sql import Engine, open_engine
 from rankloop_core.store import Store
 from rankloop_core.values.columns import Values
+from rankloop_ingest.sources.formats.result_lists import may_be_lists
 from rankloop_ingest.sources.pieces import OPEN_FILES, Piece, batches_of, store_batches
 from rankloop_ingest.tables.cells import cell_places, without_dropped
 from rankloop_ingest.tables.decimal_mark import ROWS_SEARCHED, mark_at_start
@@ -35,10 +36,10 @@ def streamed_pieces(
 ) -> tuple[Piece, ...] | None:
     """The file's pieces, or None if it is not a regular CSV file."""
     ends_whole = not file.cut and file.tail().endswith(b"\n")
-    if logs.format == "events" or file.format != "delimited" or not ends_whole:
+    if logs.is_events or logs.results or file.format != "delimited" or not ends_whole:
         return None
     try:
-        header = find_header(file, logs.columns.required)
+        header = find_header(file, logs.required)
         if header and not header.quoted_title:
             with open_engine() as engine:
                 rows = _rows(engine, file, header, logs)
@@ -50,11 +51,14 @@ def streamed_pieces(
 
 def _rows(engine: Engine, file: Plain, header: Header, logs: LogLayout) -> Iterator[pa.RecordBatch]:
     places = cell_places(file.name, header.names)
+    listing = places.get(column_key(logs.columns.listing))
     done, days, last = 0, set(), []
     for cells in batches_of(engine, f"FROM {cells_of(file.path, file.name, header)}"):
         if not done and mark_at_start(cells[:ROWS_SEARCHED], header.separator, logs) != _POINTS:
             raise _IrregularError
         if any(map(_has_line_end, cells.columns)):  # stray quotation marks may have swallowed rows
+            raise _IrregularError
+        if not done and (listing is None or may_be_lists(cells[listing])):
             raise _IrregularError
         texts = Values({"time": cells[places[column_key(logs.columns.time)]]}, len(cells))
         times = texts.times("time", logs.time_format)

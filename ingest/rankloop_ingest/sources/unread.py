@@ -104,11 +104,11 @@ def require_whole_days(unread: Iterable[Unread], days: Collection[date]) -> None
     )
 
 
-def no_logs(path: str, logs: LogFolder, unread: Sequence[Unread]) -> RefusedError:
+def no_logs(path: str, logs: LogFolder, unread: Sequence[Unread], setting: str) -> RefusedError:
     """For a path from which no file was ever read."""
     causes = ["It does not exist."] if logs.missing else [each.reason for each in unread[:3]]
     return RefusedError(
-        " ".join([f"No log file matches {path}.", *causes, "Check logs.path."]),
+        " ".join([f"No log file matches {path}.", *causes, f"Check {setting}."]),
         code="no_logs",
     )
 

@@ -90,7 +90,7 @@ def not_a_table(message: str) -> RefusedError:
 
 
 @contextmanager
-def notation_set_by(prefix: Literal["--", "logs.listings."]) -> Iterator[None]:
+def notation_set_by(prefix: str) -> Iterator[None]:
     """For a file whose notation does not come from [logs], so that refusals name its source."""
     try:
         yield

@@ -5,7 +5,6 @@ from datetime import datetime
 
 from rankloop_core.config import Config
 from rankloop_core.errors import UsageError
-from rankloop_core.log_files import find_logs
 from rankloop_core.records import Value, update_record
 from rankloop_core.store import Store, layout
 from rankloop_ingest.sources.catalog import Catalog, DroppedFile, update_catalog
@@ -25,7 +24,7 @@ def drop_file(
     store: Store, config: Config, name: str, *, undo: bool, reason: str, by: str, at: datetime
 ) -> Dropped:
     """Idempotent. The rows stay in the store, so that the decision can be undone."""
-    catalog = update_catalog(store, find_logs(config), config)
+    catalog = update_catalog(store, config)
 
     def change(old: Catalog) -> Catalog:
         files, dropped = dict(old.files), dict(old.dropped)

@@ -5,7 +5,6 @@ from pydantic import ValidationError
 from rankloop_core.config import Config
 from rankloop_core.config.operations import ExperimentSettings
 from rankloop_core.errors import RefusedError, UsageError
-from rankloop_core.log_files import find_logs
 from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.readings import ExperimentReport
 from rankloop_core.records.verdict import verdicts_latest_first
@@ -50,7 +49,7 @@ def report(store: Store, config: Config) -> ExperimentReport:
     experiment = next((m.experiment for m in reversed(pointer.history) if m.experiment), None)
     if experiment is None:
         raise RefusedError('There has been no experiment. "rankloop experiment start" starts one.')
-    catalog = update_catalog(store, find_logs(config), config)
+    catalog = update_catalog(store, config)
     return rollout.report_on(store, config, catalog, experiment, pointer.experiment is not None)
 
 
@@ -72,10 +71,10 @@ def decide(store: Store, config: Config, by: str) -> rollout.Decided:
     """The rollout's decision alone, on all the logs that have come."""
     pointer = read_pointer(store)
     if pointer.experiment or pointer.holdback:
-        update_catalog(store, find_logs(config), config)
+        update_catalog(store, config)
     return rollout.decide(store, config, by)
 
 
 def _require_events(config: Config) -> None:
-    if config.logs.format != "events":
+    if not config.logs_tell_rankers:
         raise UsageError('Experiments are read from events, so they need logs.format = "events".')

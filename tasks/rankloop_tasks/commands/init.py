@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from rankloop_core.config import ListingTable
 from rankloop_core.config.logs import USUAL_NOTATION, Notation
+from rankloop_core.config.tables import ListingTable
 from rankloop_core.disk import writing_to
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.log_files import find_files

@@ -7,7 +7,13 @@ from rankloop_core.config import Config
 from rankloop_core.records.decisions import excluded_days
 from rankloop_core.records.runs import Run, renew_run, start_run
 from rankloop_core.store import Store
-from rankloop_ingest.logs.extraction import Tally, merge_days, read_logs, refuse_bad_days
+from rankloop_ingest.logs.extraction import (
+    Tally,
+    logged_goal,
+    merge_days,
+    read_logs,
+    refuse_bad_days,
+)
 from rankloop_ingest.logs.window import with_grown_window
 from rankloop_ingest.sources.catalog import Catalog, set_file_status
 from rankloop_model.signals.periods import days_read
@@ -48,5 +54,6 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
 
     refuse_bad_days(store, found, config, day)
 
-    run = run_record(store, config.recipe, day, found.partitions, excluded, found.sources)
+    recipe = config.recipe.with_goal(logged_goal(catalog, config))
+    run = run_record(store, recipe, day, found.partitions, excluded, found.sources)
     return Prepared(run, Extracted(day=day, run=run.id, **dict(found.tally)), catalog)

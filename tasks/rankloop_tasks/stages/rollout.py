@@ -65,7 +65,11 @@ def take_readings(store: Store, config: Config) -> Readings:
     for days in HOLDBACK_SPANS:
         if holdback and (not spans or spans[0].days > days):
             split = Split(holdback.id, "holdback", excluded, days)
-            spans.append(summarise_holdback(holdback, Guests(**read_guests(store, catalog, split))))
+            spans.append(
+                summarise_holdback(
+                    holdback, Guests(**read_guests(store, catalog, split, config.logs))
+                )
+            )
     report = running and report_on(store, config, catalog, running, running=True)
     readings = Readings(inputs=inputs, experiment=report, holdback=tuple(spans))
     return update_record(store, layout.READINGS(), lambda _: readings, Readings())
@@ -76,7 +80,9 @@ def report_on(
 ) -> ExperimentReport:
     split = Split(experiment.id, experiment.kind, excluded_days(store))
     margin = config.policy.margin if experiment.automatic else config.experiment.margin
-    return summarise(experiment, Guests(**read_guests(store, catalog, split)), running, margin)
+    return summarise(
+        experiment, Guests(**read_guests(store, catalog, split, config.logs)), running, margin
+    )
 
 
 def refresh_reports(store: Store, move: Move) -> None:

@@ -92,4 +92,4 @@ def remember(
 
 def _layout(recipe: Recipe) -> str:
     roles = recipe.logs.columns
-    return name_of(roles.booked, roles.market, roles.price, recipe.logs.null)
+    return name_of(recipe.goal_column, roles.market, roles.price, recipe.logs.null)

@@ -33,7 +33,7 @@ MODEL = "event.model"
 
 
 def profile_key(partition: Partition, recipe: Recipe) -> str:
-    settings = checked_features(recipe), recipe.logs.columns, recipe.logs.null
+    settings = checked_features(recipe), recipe.logs.columns, recipe.logs.null, recipe.goal
     name = name_of(PROFILE_FORMAT, partition.digest, settings)
     return layout.PROFILE(day=partition.day, digest=name)
 
@@ -85,7 +85,7 @@ def _profile(values: Values, partition: Partition, recipe: Recipe) -> Profile:
         search=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
         hour=pc.hour(values.logged("_rl_time")).to_numpy(),
         listing=Categories(listing.dictionary.to_numpy(False), listing.indices.to_numpy()),
-        booked=values.logged("_rl_grade").to_numpy() == 5,
+        booked=values.logged("_rl_grade").to_numpy() >= recipe.goal_grade,
         market=categories(values.keys(market)) if market else None,
         price=values.finite(price).astype(np.float32) if price else None,
     )

@@ -68,7 +68,7 @@ def _first_bookings(run: Run, profiles: Sequence[Profile]) -> dict[date, tuple[f
     """A run reads no later events. A table of an old day has had its late bookings filled in."""
     own = [profile for profile in profiles if profile.day == run.day]
     is_fresh = datetime.now(UTC).date() - run.day <= timedelta(1)
-    if not own or not (is_fresh or run.recipe.logs.format == "events"):
+    if not own or not (is_fresh or run.recipe.goal_column.startswith("event.")):
         return {}
     bookings = sum(float(profile.bookings[0, 0]) for profile in own)
     return {run.day: (bookings, sum(float(profile.searches[0]) for profile in own))}

@@ -59,7 +59,7 @@ def _labelled(series: ProfileSeries, booked: Floats) -> Flags:
 
 
 def _all_or_none(series: ProfileSeries, booked: Floats, labelled: Flags) -> Iterator[Failure]:
-    name, rows, searches = series.recipe.logs.columns.booked, series.rows, series.searches
+    name, rows, searches = series.recipe.goal_column, series.rows, series.searches
     days = series.unaccepted(name) & (rows[:, 0] > 0)
     every, none = days & (booked == rows[:, 0]), days & labelled
     if (rows - searches)[every, 0].sum() >= 30:
@@ -76,7 +76,7 @@ def _rate(
     series: ProfileSeries, booked: Floats, searches: Floats, labelled: Flags
 ) -> Iterator[Failure]:
     """Bookings a search, on the site and then in each market. Too many is a fault on any day."""
-    name, rate = series.recipe.logs.columns.booked, ratio(booked, searches)
+    name, rate = series.recipe.goal_column, ratio(booked, searches)
     share, cases = np.minimum(_RARE * rate, 1), effective_cases(searches) / _RARE
     segments = rate.shape[1]
     in_market = np.arange(segments) > 0
@@ -160,7 +160,7 @@ def _totals(series: ProfileSeries, days: Flags) -> tuple[Floats, Floats]:
 
 
 def _label(series: ProfileSeries) -> str:
-    return series.recipe.logs.columns.booked
+    return series.recipe.goal_column
 
 
 def _in_the_control(series: ProfileSeries) -> Iterator[Failure]:
@@ -175,7 +175,7 @@ def _in_the_control(series: ProfileSeries) -> Iterator[Failure]:
 
 def _pairs(series: ProfileSeries, booked: Floats, twice: Floats) -> Iterator[Failure]:
     """A join that doubles bookings shows here long before it does in their rate."""
-    name, share = series.recipe.logs.columns.booked, ratio(twice, booked)
+    name, share = series.recipe.goal_column, ratio(twice, booked)
     resets = series.resets(name)[:, :1]
     watched = ShareSeries(share, effective_cases(booked), odds=4, slack=0.1, resets=resets)
     bad, baseline = series.judge(name, watched)

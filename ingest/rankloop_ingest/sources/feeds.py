@@ -1,0 +1,52 @@
+"""The places that a site's logs come from. One catalog holds the files of them all."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from rankloop_core.config import Config
+from rankloop_core.config.tables import ActionTable, Logs
+
+T = TypeVar("T")
+
+_PREFIX = re.compile(r"(clicks|bookings|hosts):|")
+
+
+@dataclass(frozen=True)
+class Feed:
+    name: Literal["logs", "clicks", "bookings", "hosts"]
+    table: Logs | ActionTable
+    """Where its files lie, and how they are read."""
+    from_hosts: bool = False
+    """Then its folder need not exist: a new site has no events, and old ones may be deleted."""
+
+    @property
+    def setting(self) -> str:
+        return "logs.path" if self.name == "logs" else f"logs.{self.name}.path"
+
+    @property
+    def prefix(self) -> str:
+        """Of its files' names in the catalog and in messages, as in "clicks:03-04.csv"."""
+        return "" if self.name == "logs" else f"{self.name}:"
+
+
+def feeds_of(config: Config) -> list[Feed]:
+    logs = config.logs
+    feeds = [Feed("logs", logs, config.logs_come_from_hosts)]
+    for table in logs.action_tables:
+        with_nulls = table.model_copy(update={"null": logs.null + table.null})
+        feeds.append(Feed("clicks" if table.kind == "click" else "bookings", with_nulls))
+    if config.reads_hosts and not config.logs_come_from_hosts:
+        events = {"format": "events", "path": config.hosts_folder, "drop": logs.drop}
+        feeds.append(Feed("hosts", Logs.model_validate(events), from_hosts=True))
+    return feeds
+
+
+def files_of(feed: Feed, by_name: Mapping[str, T]) -> dict[str, T]:
+    """The feed's own, by their names in its folder."""
+    return {
+        name.removeprefix(feed.prefix): file
+        for name, file in by_name.items()
+        if next(_PREFIX.finditer(name))[0] == feed.prefix
+    }
