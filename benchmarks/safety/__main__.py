@@ -12,7 +12,7 @@ import typer
 from benchmarks.safety.alarms import false_alarms
 from benchmarks.safety.faults import faults_caught
 from benchmarks.safety.new_rankers import under_new_rankers
-from benchmarks.safety.promotions import BETTER, RANDOMISED, WORSE, Outcome, run_seed
+from benchmarks.safety.promotions import BETTER, RANDOMISED, SITES, WORSE, Outcome, run_seed
 
 
 def main(
@@ -37,14 +37,24 @@ def main(
 
 def summary(outcomes: list[Outcome]) -> dict[str, Any]:
     """The headline rates are those of the worst variant that each is asked of."""
-    fitted, blind = _variants(outcomes, RANDOMISED), _variants(outcomes, 0)
+    sites = {
+        site: {
+            "randomised": _variants(outcomes, site, RANDOMISED),
+            "not_randomised": _variants(outcomes, site, 0),
+        }
+        for site in SITES
+    }
+    every = [v for site in sites.values() for traffic in site.values() for v in traffic.values()]
+    fitted, blind = sites.pop("position_based").values()
     return {
-        "worse_promoted": max(v["worse_promoted"] for v in (*fitted.values(), *blind.values())),
+        "worse_promoted": max(v["worse_promoted"] for v in every),
+        "better_rejected": max(v["better_rejected"] for v in every),
         "better_promoted": min(v["better_promoted"] for v in fitted.values()),
         "plain_worse_promoted": max(v["plain_worse_promoted"] for v in fitted.values()),
         "plain_better_promoted": min(v["plain_better_promoted"] for v in fitted.values()),
         "randomised": fitted,
         "not_randomised": blind,
+        **sites,
         "chain_loss": max(outcome.chain_loss for outcome in outcomes),
         "chain_stopped": mean(o.chain_loss < -WORSE for o in outcomes),
         "chain_stopped_without_reference": mean(
@@ -54,16 +64,17 @@ def summary(outcomes: list[Outcome]) -> dict[str, Any]:
     }
 
 
-def _variants(outcomes: list[Outcome], randomised: float) -> dict[str, dict[str, Any]]:
+def _variants(outcomes: list[Outcome], site: str, randomised: float) -> dict[str, dict[str, Any]]:
     variants = {}
     for start in ("afresh", "warm"):
         every = (trial for outcome in outcomes for trial in outcome.trials)
-        trials = [t for t in every if (t.start, t.randomised) == (start, randomised)]
+        trials = [t for t in every if (t.site, t.start, t.randomised) == (site, start, randomised)]
         worse, better = ([t for t in trials if t.truth == truth] for truth in (WORSE, BETTER))
         etas = [t.eta for t in better if t.eta is not None]
         variants[start] = {
-            "worse_promoted": mean(t.promoted for t in worse),
-            "better_promoted": mean(t.promoted for t in better),
+            "worse_promoted": mean(t.verdict == "promote" for t in worse),
+            "better_promoted": mean(t.verdict == "promote" for t in better),
+            "better_rejected": mean(t.verdict == "reject" for t in better),
             "better_stopped_by_a_guard": mean(t.guarded for t in better),
             "plain_worse_promoted": mean(t.plain_went_up for t in worse),
             "plain_better_promoted": mean(t.plain_went_up for t in better),

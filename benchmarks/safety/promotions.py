@@ -1,26 +1,37 @@
 """One seed of the gate's benchmark: candidates of known worth, and a chain of ever worse ones."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from benchmarks.safety.candidates import brought_to, flaws, insight, mixed, trained
+from benchmarks.safety.candidates import Trained, brought_to, flaws, insight, mixed, trained
 from benchmarks.safety.population import Ranker, draw_logs
 from rankloop_core.arrays import Floats
+from rankloop_core.records.verdict import BaselineName
+from rankloop_sandbox.shop.browsing import Browsing
 
 WORSE, BETTER = -0.02, 0.01
 RANDOMISED = 0.05
 CHAIN, STEP = 60, 0.002
+SITES = {
+    "position_based": None,
+    "cascade": Browsing(patience=0.9, stops_at_click=0.4),
+    "trust_bias": Browsing(eta=0.7, trust=0.3),
+    "private_engine": None,
+}
+"""How each site's guests browse."""
 
 
 @dataclass(frozen=True)
 class Trial:
+    site: str
     start: str
     truth: float
     randomised: float
-    promoted: bool
+    verdict: str
     guarded: bool
     """Whether a guard failed."""
     plain_went_up: bool
@@ -39,37 +50,10 @@ class Outcome:
 def run_seed(holdouts: int, booked: int, seed: int) -> Outcome:
     models, random = trained(seed), np.random.default_rng([seed, 1])
     live = models.live
-    better, worse = insight(live.population), flaws(live.population, random)
-    candidates = []
-    for start, model in {"afresh": models.afresh, "warm": models.warm}.items():
-        _say(seed, f"as trained {start}, bookings are {model.bookings / live.bookings - 1:+.2%}")
-        # Half the worse ones have each flaw.
-        wanted = [(WORSE, flaw) for flaw in worse.values()] + [(BETTER, worse["listing errors"])]
-        for truth, flaw in wanted:
-            tuned = brought_to(live.bookings * (1 + truth), model, better, flaw)
-            candidates.append((start, truth, tuned))
-
-    trials = []
-    for randomised in [RANDOMISED, 0] * holdouts:
-        logs = draw_logs(live, booked, randomised, random)
-        for start, truth, candidate in candidates:
-            decision = logs.judge(candidate)
-            evidence = decision.evidence
-            assert evidence
-            trial = Trial(
-                start,
-                truth,
-                randomised,
-                promoted=decision.verdict == "promote",
-                guarded=any(guard.outcome == "failed" for guard in decision.guards),
-                plain_went_up=evidence.plain.change > 0,
-                eta=evidence.eta,
-                width=evidence.weighted.change - evidence.weighted.low,
-            )
-            trials.append(trial)
-            if trial.promoted != (truth > 0) and (randomised or truth < 0):
-                _say(seed, f"{start} at {truth:+.0%}: {decision}")
-
+    worse = flaws(live.population, random)
+    trials = [
+        trial for site in SITES for trial in run_site(site, models, worse, holdouts, booked, random)
+    ]
     amounts = chain_amounts(live, worse["listing errors"])
     losses = [
         chain_loss(live, worse["listing errors"], amounts, booked, random, with_reference)
@@ -77,6 +61,53 @@ def run_seed(holdouts: int, booked: int, seed: int) -> Outcome:
     ]
     _say(seed, "the chain loses {:.2%}, and without the reference {:.2%}".format(*losses))
     return Outcome(trials, *losses)
+
+
+def run_site(
+    site: str,
+    models: Trained,
+    worse: dict[str, Floats],
+    holdouts: int,
+    booked: int,
+    random: np.random.Generator,
+) -> Iterator[Trial]:
+    """With shuffled searches and without. The logs always give the live model's scores."""
+    population = replace(models.live.population, browsing=SITES[site])
+    live, better = Ranker(population, models.live.scores), insight(population)
+    baseline: BaselineName = "the live model"
+    if site == "private_engine":  # it knows a little of each guest's own taste
+        better, baseline = population.searches.appeals.ravel(), "the logged order"
+        live = mixed(live, random.normal(better, 2), 0.3)
+    # Half the worse ones have each flaw.
+    wanted = [(WORSE, flaw) for flaw in worse.values()] + [(BETTER, worse["listing errors"])]
+    candidates = [
+        (
+            start,
+            truth,
+            brought_to(live.bookings * (1 + truth), Ranker(population, model.scores), better, flaw),
+        )
+        for start, model in {"afresh": models.afresh, "warm": models.warm}.items()
+        for truth, flaw in wanted
+    ]
+    for randomised in [RANDOMISED, 0] * holdouts:
+        logs = draw_logs(live, booked, randomised, random, models.live.scores)
+        for start, truth, candidate in candidates:
+            decision = logs.judge(candidate, baseline=baseline)
+            evidence = decision.evidence
+            assert evidence
+            yield Trial(
+                site,
+                start,
+                truth,
+                randomised,
+                decision.verdict,
+                guarded=any(guard.outcome == "failed" for guard in decision.guards),
+                plain_went_up=evidence.plain.change > 0,
+                eta=evidence.eta,
+                width=evidence.weighted.change - evidence.weighted.low,
+            )
+            if decision.verdict == ("reject" if truth > 0 else "promote"):
+                print(f"{site}, {start} at {truth:+.0%}: {decision}", file=sys.stderr)
 
 
 def chain_amounts(first: Ranker, flaw: Floats) -> Floats:

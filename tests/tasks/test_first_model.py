@@ -178,7 +178,7 @@ def test_the_window_of_a_young_site_grows_and_is_frozen_in_the_run(site, caplog)
             len(run.window.waiting),
         )
 
-    assert [sizes(day) for day in (3, 4, 10)] == [(0, 3, 0), (3, 1, 0), (7, 2, 1)]
+    assert [sizes(day) for day in (3, 4, 10)] == [(0, 1, 2), (3, 1, 0), (7, 2, 1)]
     assert "The config has changed" not in caplog.text
     site.configure(window={"label_wait_days": 7})
     assert sizes(10) == (1, 2, 7)

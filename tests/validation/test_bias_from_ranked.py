@@ -22,7 +22,7 @@ def weights_of(ranked_by, logged):
     )
     clicks = click(appeals, np.random.default_rng(1)).ravel()
     search, place = np.divmod(np.arange(len(clicks)), RESULTS)
-    labels = Labels(search, search.astype(np.uint64), clicks, place + 1)
+    labels = Labels(search, search.astype(np.uint64), clicks, place + 1, search < 0)
     return estimate_propensities(
         True, None, None, RankedSearches.of(labels, logged.ravel(), search >= 0)
     )
@@ -43,12 +43,20 @@ def test_the_estimate_is_near_the_true_curve_however_the_score_is_scaled(scores)
     ("ranked_by", "logged"),
     [
         (SCORES, SCORES + 0.3 * NOISE[1]),
+        (SCORES + 9 * (APPEALS.max(axis=1, keepdims=True) == APPEALS), SCORES),
         (SCORES, SCORES.argsort().argsort() / 10),
         (SCORES, SCORES * np.nan),
         (SCORES, SCORES * 0),
         (SCORES[:100], SCORES),
     ],
-    ids=["the ranker knew more", "a rank as score", "no score", "one score", "few searches"],
+    ids=[
+        "the ranker knew more",
+        "it pinned the best",
+        "a rank as score",
+        "no score",
+        "one score",
+        "few searches",
+    ],
 )
 def test_a_poor_estimate_gives_way_to_the_whole_plausible_range(ranked_by, logged):
     assert weights_of(ranked_by, logged).etas == (0.2, 0.7, 1.2)

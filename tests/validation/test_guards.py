@@ -18,7 +18,7 @@ from rankloop_validation.gate.slices import SliceKeys, measure_slices
 from tests.support.site import march
 
 SEARCHES = 4_000
-TRUE_CURVE = Propensities.around("config", 0.8)
+TRUE_CURVE = Propensities.power_laws("config", 0.8)
 NOISE = np.random.default_rng(0).normal(size=(2, SEARCHES * RESULTS))
 
 
@@ -33,7 +33,7 @@ LOGS, APPEAL = logged()
 LIVE, SEARCH = LOGS["score"], np.arange(SEARCHES * RESULTS) // RESULTS
 BETTER = LIVE + APPEAL
 GRADES = np.where(LOGS["booked"], 5, LOGS["clicked"])
-LABELS = Labels(SEARCH, SEARCH.astype(np.uint64), GRADES, LOGS["position"])
+LABELS = Labels(SEARCH, SEARCH.astype(np.uint64), GRADES, LOGS["position"], GRADES == 5)
 NEW_LISTING, NEW_GUEST = LOGS["reviews"] == 0, SEARCH % 10 == 0
 
 
@@ -70,7 +70,9 @@ def test_a_sound_candidate_passes_every_guard_and_becomes_the_reference():
 
 
 def test_plain_ndcg_never_replaces_the_reference():
-    decision = judged(holdout_of(LIVE, reference=NOISE[1]), Propensities.around("no positions", 0))
+    decision = judged(
+        holdout_of(LIVE, reference=NOISE[1]), Propensities.power_laws("no positions", 0)
+    )
     assert (decision.against_reference.low > 0, decision.beats_reference) == (True, False)
 
 
@@ -91,13 +93,22 @@ def test_a_candidate_that_is_better_on_the_whole_is_rejected_for_the_slice_it_hu
     assert name in decision.reasons[0]
 
 
+def test_a_gain_of_clicks_does_not_hide_a_loss_of_bookings():
+    decision = judged(holdout_of(LIVE + 2 * (GRADES == 1) - 0.3 * (GRADES == 5)))
+    assert decision.evidence.weighted.low > 0
+    assert (decision.verdict, [s.name for s in decision.slices if s.failed]) == (
+        "reject",
+        ["bookings"],
+    )
+
+
 def test_a_slice_is_weighted_by_inverse_propensity_too():
     # Half the guests gain 0.3 at rank 1, and half lose 0.1 at rank 4: 1.4 against 1.5 at eta 1.
     unit, nobody = np.arange(60, dtype=np.uint64), np.zeros(60, bool)
     ranks, ours, theirs = (np.tile(pair, 30) for pair in ([1, 4], [0.6, 0.2], [0.3, 0.3]))
-    positives = Positives(unit, ranks, ~nobody, ours, theirs)
+    positives = Positives(unit, ranks, ~nobody, ~nobody, ours, theirs)
     keys = SliceKeys(np.full(60, "X"), nobody, nobody)
-    [market] = measure_slices(positives, keys, Propensities.around("config", 1), GateSettings())
+    [market] = measure_slices(positives, keys, Propensities.power_laws("config", 1), GateSettings())
     assert market.change == pytest.approx(1.4 / 1.5 - 1)
 
 
@@ -116,7 +127,7 @@ def test_many_slices_at_their_margin_raise_an_alarm_no_more_often_than_one(monke
     slice_keys, alarms, uncorrected = SliceKeys((unit % 40).astype(str), nobody, nobody), 0, 0
     for _ in range(60):
         shares = random.uniform(0.2, 1, (2, count)) * [[0.98], [1]]
-        positives = Positives(unit, np.ones(count, int), ~nobody, *shares)
+        positives = Positives(unit, np.ones(count, int), ~nobody, ~nobody, *shares)
         slices = measure_slices(positives, slice_keys, TRUE_CURVE, GateSettings())
         alarms += any(one.failed for one in slices)
         uncorrected += any(one.high < -one.margin for one in slices)
@@ -166,7 +177,9 @@ def test_top_prices_may_move_twice_as_far_for_a_candidate_shown_better(factor, b
     search = np.arange(400) // 4
     prices = np.tile([100, 100, 100, 100 * factor**3], 100) if factor > 0 else np.full(400, factor)
     ours, theirs = (Ranking.of(search, np.arange(400) * way, prices) for way in (1, -1))
-    pages = Pages.of(Labels(search, search.astype(np.uint64), search * 0, search * 0), ours, theirs)
+    pages = Pages.of(
+        Labels(search, search.astype(np.uint64), search * 0, search * 0, search < 0), ours, theirs
+    )
     assert (
         price_guard(pages, 0.15, "the live model", "better" if better else None).outcome == outcome
     )
@@ -223,12 +236,16 @@ def test_a_loss_against_the_reference_that_is_neither_shown_nor_ruled_out_is_a_h
 
 
 def test_a_small_site_is_told_a_margin_and_a_holdout_at_which_equal_candidates_mostly_pass():
-    random, curve = np.random.default_rng(0), Propensities.around("config", 0)
+    random, curve = np.random.default_rng(0), Propensities.power_laws("config", 0)
 
     def equal_candidate(days, **settings):
         search = np.repeat(np.arange(50 * days), 4)
         labels = Labels(
-            search, search.astype(np.uint64), np.tile([5, 0, 0, 0], 50 * days), search * 0
+            search,
+            search.astype(np.uint64),
+            np.tile([5, 0, 0, 0], 50 * days),
+            search * 0,
+            search >= 0,
         )
         ours, theirs = (
             Ranking.of(search, s, search * 0.0) for s in random.random((2, len(search)))

@@ -38,10 +38,10 @@ class WindowSettings(Section):
 
         >>> sizes = map(WindowSettings.for_history, (3, 4, 7, 10, 24, 44, 99))
         >>> [(each.holdout_days, each.label_wait_days) for each in sizes]
-        [(3, 0), (1, 0), (1, 1), (2, 1), (4, 3), (7, 7), (7, 7)]
+        [(1, 2), (1, 0), (1, 1), (2, 1), (4, 3), (7, 7), (7, 7)]
         """
         if days <= _LEAST_TRAIN_DAYS:
-            return cls(holdout_days=_LEAST_TRAIN_DAYS, label_wait_days=0)  # none is trained on
+            return cls(holdout_days=1, label_wait_days=_LEAST_TRAIN_DAYS - 1)  # none is trained on
         full = cls()
         span = full.train_days + full.holdout_days + full.label_wait_days
         return cls(

@@ -37,8 +37,10 @@ class Evidence(Value):
     units: int
     """What the bootstrap resampled: guests, and searches that have no guest."""
     eta: float | None
-    """The position bias: rank r has the propensity `r^-eta`. None if it is not known."""
+    """How steep the position bias is, as the power law `r^-eta`. None if it is not known."""
     eta_source: EtaSource
+    curve: tuple[float, float, float] | None = None
+    """The eta, decay and trust that gave the weights. See `gate.position_bias`."""
     eta_range: tuple[float, float] | None = None
     position_bias_error: tuple[float, float] = Field(
         (0, 0), validation_alias="curve_doubt", serialization_alias="curve_doubt"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankloop_core.arrays import Flags, Floats
-from rankloop_core.config.columns import column_key
+from rankloop_core.config.columns import ENGINE_RANK, column_key
 from rankloop_core.partitions import open_partition
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.rankers import source_columns
@@ -16,8 +16,6 @@ from rankloop_core.records.verdict import BaselineName
 from rankloop_core.store import Store
 from rankloop_core.values.columns import Values
 from rankloop_validation.gate.evidence import Labels
-
-_ENGINE_RANK = "engine_rank"
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Baseline:
         def whole(rows: Flags) -> Flags:
             return np.asarray(np.bincount(labels.search, ~rows) == 0)[labels.search]
 
-        engine = values.finite(_ENGINE_RANK)
+        engine = values.finite(ENGINE_RANK)
         by_engine = whole(np.isfinite(engine))
         by_formula = whole(_from_a_snapshot(values)) & (self.file is not None)
         as_shown = whole((labels.rank > 0) & ~np.asarray(values.logged("_rl_randomised")))
@@ -65,9 +63,9 @@ def first_baseline(store: Store, run: Run, formula: bytes | None) -> Baseline:
     for partition in run.partitions_on(run.window.holdout):
         with open_partition(store, partition, run.recipe) as file:
             values = file.values
-            own = ~np.asarray(values.logged("_rl_randomised")) | values.has(_ENGINE_RANK)
+            own = ~np.asarray(values.logged("_rl_randomised")) | values.has(ENGINE_RANK)
             ordered |= bool(np.any(own & np.asarray(values.logged("_rl_rank").is_valid())))
-            by_formula &= bool(_from_a_snapshot(values).all()) and not values.has(_ENGINE_RANK)
+            by_formula &= bool(_from_a_snapshot(values).all()) and not values.has(ENGINE_RANK)
     if formula and (by_formula or not ordered):
         return Baseline("the formula", formula)
     return Baseline("the logged order", formula) if ordered else RANDOM_ORDER

@@ -6,11 +6,13 @@ See Efron and Tibshirani, "An Introduction to the Bootstrap" (1993).
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rankloop_core.arrays import Floats, Ints
 from rankloop_core.records.verdict import Comparison
-from rankloop_validation.gate.bias_from_shuffled import MAX_ETA, PositionBias
+from rankloop_validation.gate.bias_from_shuffled import PositionBias
 from rankloop_validation.gate.evidence import Hashes, Positives
+from rankloop_validation.gate.position_bias import weights
 
 RESAMPLES = 2_000
 # Beyond this many units, their hashes split them into groups, and the groups are resampled.
@@ -21,8 +23,8 @@ _MAX_GROUPS = 4_096
 class Bootstrap:
     """One set of resamples, under which any position bias can be tried.
 
-    A search's weighted NDCG is `sum(rank^eta * share)` over its positives, so a resample's total
-    is known from its total share at each logged rank.
+    A search's weighted NDCG is `sum(weight * share)` over its positives, so a resample's total
+    is known from its total share at each logged rank, of clicks and of bookings.
     """
 
     def __init__(self, positives: Positives, bias: PositionBias | None) -> None:
@@ -33,7 +35,8 @@ class Bootstrap:
         held, self._bias_groups = np.split(groups, [len(positives.unit)])
         self._bias = bias
 
-        self._ranks, columns = np.unique(np.maximum(positives.rank, 1), return_inverse=True)
+        kinds, columns = np.unique(2 * positives.rank + positives.booked, return_inverse=True)
+        self._ranks, self._booked = np.divmod(kinds, 2)
         self._searches = int(positives.opens_search.sum())
         cells, size = held * len(self._ranks) + columns, count * len(self._ranks)
         self._candidate, self._baseline = (
@@ -41,11 +44,11 @@ class Bootstrap:
             for shares in (positives.candidate, positives.baseline)
         )
 
-    def compare(self, eta: float | Floats) -> Comparison:
-        """The change and its bounds, with one `eta` for all resamples or with `redrawn_eta`."""
-        weights = self._ranks ** np.reshape(eta, (-1, 1))
-        candidate = (self._candidate * weights).sum(axis=1)
-        baseline = (self._baseline * weights).sum(axis=1)
+    def compare(self, curve: ArrayLike) -> Comparison:
+        """The change and its bounds, with one curve for all resamples or with `redrawn_curves`."""
+        weight = weights(curve, self._ranks, self._booked)
+        candidate = (self._candidate * weight).sum(axis=1)
+        baseline = (self._baseline * weight).sum(axis=1)
         changes = candidate / baseline - 1
         low, high = np.quantile(changes[1:], [0.05, 0.95])
         return Comparison(
@@ -56,14 +59,13 @@ class Bootstrap:
             high=high,
         )
 
-    def redrawn_eta(self) -> Floats:
+    def redrawn_curves(self) -> Floats:
         """Each resample's own estimate: one Newton step from that of all the data."""
         assert self._bias
-        slope, information = (
-            self._draws @ np.bincount(self._bias_groups, part, self._draws.shape[1])
-            for part in (self._bias.slope, self._bias.information)
-        )
-        return np.asarray(np.clip(self._bias.eta + slope / information, 0, MAX_ETA))
+        groups, count = self._bias_groups, self._draws.shape[1]
+        gradient = [self._draws @ np.bincount(groups, part, count) for part in self._bias.gradient]
+        steps = (self._bias.covariance @ gradient).T
+        return np.asarray(self._bias.curve + steps - steps[0])
 
 
 @lru_cache(maxsize=1)

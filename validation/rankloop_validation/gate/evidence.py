@@ -29,6 +29,7 @@ class Labels:
     grade: NDArray[np.uint8]
     rank: Ints
     """As logged, from 1. 0 where the logs have no positions."""
+    booked: Flags
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Positives:
 
     unit: Hashes
     rank: Ints
+    booked: Flags
     opens_search: Flags
     """True for one positive of each search."""
     candidate: Floats
@@ -54,6 +56,7 @@ class Positives:
         return cls(
             labels.unit[rows],
             labels.rank[rows],
+            labels.booked[rows],
             np.diff(search, prepend=-1) > 0,
             shares * candidate[rows],
             shares * baseline[rows],
@@ -66,6 +69,7 @@ class ShuffledPositives:
 
     unit: Hashes
     rank: Ints
+    booked: Flags
     results: Ints
     """How many the search showed."""
 
@@ -73,7 +77,10 @@ class ShuffledPositives:
     def of(cls, labels: Labels) -> "ShuffledPositives":
         rows = np.flatnonzero((labels.grade > 0) & (labels.rank > 0))
         return cls(
-            labels.unit[rows], labels.rank[rows], np.bincount(labels.search)[labels.search[rows]]
+            labels.unit[rows],
+            labels.rank[rows],
+            labels.booked[rows],
+            np.bincount(labels.search)[labels.search[rows]],
         )
 
 

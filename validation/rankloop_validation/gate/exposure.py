@@ -16,7 +16,7 @@ from rankloop_core.store import Store, layout
 from rankloop_core.values.columns import Values, decoded
 from rankloop_validation.gate.evidence import Hashes, Labels, ShuffledPositives
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ def labels_of(values: Values, partition: Partition) -> Labels:
         np.repeat(hashes(pc.coalesce(guest, search)), sizes),
         values.logged("_rl_grade").to_numpy(),
         values.logged("_rl_rank").fill_null(0).to_numpy().astype(np.int64),
+        values.logged("_rl_grade").to_numpy() == 5,
     )
 
 

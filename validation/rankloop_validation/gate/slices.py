@@ -18,6 +18,7 @@ from rankloop_validation.gate.evidence import (
     count_units,
     standard_error,
 )
+from rankloop_validation.gate.position_bias import weights
 from rankloop_validation.gate.propensities import Propensities
 
 _LEVEL = 0.05
@@ -44,7 +45,7 @@ def measure_slices(
     """
     found = [
         _measure(name, positives, rows, propensities, max(margin, settings.margin))
-        for name, rows, margin in _slices(slice_keys, settings)
+        for name, rows, margin in _slices(slice_keys, positives.booked, settings)
         if count_units(positives.unit[rows]) >= MIN_UNITS
     ]
     if not found:
@@ -79,7 +80,11 @@ def slice_guard(slices: list[Slice]) -> Guard:
     return Guard(name="slices", outcome="failed", finding=finding)
 
 
-def _slices(slice_keys: SliceKeys, settings: GateSettings) -> Iterator[tuple[str, Ints, float]]:
+def _slices(
+    slice_keys: SliceKeys, booked: Flags, settings: GateSettings
+) -> Iterator[tuple[str, Ints, float]]:
+    if not booked.all():  # clicks are many, and could hide a loss of bookings
+        yield "bookings", np.flatnonzero(booked), settings.slice_margin
     yield "new listings", np.flatnonzero(slice_keys.new_listing), settings.new_listing_margin
     yield "new guests", np.flatnonzero(slice_keys.new_guest), settings.slice_margin
     order = np.argsort(slice_keys.market, kind="stable")
@@ -92,15 +97,16 @@ def _slices(slice_keys: SliceKeys, settings: GateSettings) -> Iterator[tuple[str
 def _measure(
     name: str, positives: Positives, rows: Ints, propensities: Propensities, margin: float
 ) -> Slice:
-    """A loss counts only if it is there under every eta that may be true.
+    """A loss counts only if it is there under every position bias that may be true.
 
     Holm's correction asks for tails that resamples do not reach, so this is a t-test of what the
     candidate has beyond the least that is allowed.
     """
-    unit, rank = positives.unit[rows], np.maximum(positives.rank[rows], 1)
-    changes, errors, t = np.empty((3, len(propensities.etas)))
-    for at, eta in enumerate(propensities.etas):
-        ours, theirs = (rank**eta * s[rows] for s in (positives.candidate, positives.baseline))
+    unit = positives.unit[rows]
+    changes, errors, t = np.empty((3, len(propensities.curves)))
+    each = weights(propensities.curves, positives.rank[rows], positives.booked[rows])
+    for at, weight in enumerate(each):
+        ours, theirs = (weight * s[rows] for s in (positives.candidate, positives.baseline))
         spare = ours - (1 - margin) * theirs
         error = standard_error(spare - spare.mean(), unit)
         changes[at], errors[at] = ours.sum() / theirs.sum() - 1, error / theirs.sum()
@@ -109,7 +115,7 @@ def _measure(
     return Slice(
         name=name,
         units=units,
-        change=changes[1],
+        change=changes[0],
         low=min(changes - Z_95 * errors),
         high=max(changes + Z_95 * errors),
         margin=margin,
