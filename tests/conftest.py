@@ -80,7 +80,7 @@ def _own_environment(tmp_path_factory):
     """No test, nor a process that it starts, reaches the user's config, cache or AWS account."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("AWS_", "AIRFLOW")) or name in (
+            if name.startswith(("AWS_", "AIRFLOW", "MLFLOW_", "PG", "PYICEBERG_")) or name in (
                 "RANKLOOP_CONFIG",
                 "RANKLOOP_TOKEN",
             ):

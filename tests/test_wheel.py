@@ -19,7 +19,7 @@ from tests.support.servers import ROOT
 pytestmark = pytest.mark.slow
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-PACKAGES = sorted(path.parent for path in ROOT.glob("*/rankloop_*/__init__.py"))
+PACKAGES = sorted(path.parent for path in ROOT.glob("*/rankloop*/__init__.py"))
 
 
 @pytest.fixture(scope="module")
@@ -107,17 +107,19 @@ def libraries_imported_by(file):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for name in [node.module] if hasattr(node, "module") else [a.name for a in node.names]:
                 top = name.partition(".")[0]
-                if top not in sys.stdlib_module_names and not top.startswith("rankloop_"):
+                if top not in sys.stdlib_module_names and not top.startswith("rankloop"):
                     yield top
 
 
 def test_each_extra_brings_all_that_its_code_imports_and_not_the_others_bulk():
-    brought = {extra: distributions_of(extra) for extra in ("airflow", "stages")}
+    own_extra = {"mirror": "mlflow"} | {name: name for name in ("delta", "iceberg", "postgresql")}
+    brought = {name: distributions_of(name) for name in ("airflow", "stages", *own_extra.values())}
     providers = packages_distributions()
     lacking = []
     for file in (file for package in PACKAGES for file in package.rglob("*.py")):
         of_airflow = file.is_relative_to(ROOT / "dags") or file.stem == "descendants"
         have = brought["airflow" if of_airflow else "stages"]
+        have = have | brought.get(own_extra.get(file.stem), set())
         lacking += [
             (file.name, library)
             for library in libraries_imported_by(file)

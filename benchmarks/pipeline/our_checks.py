@@ -2,19 +2,20 @@
 
 import sys
 from datetime import date
-from pathlib import Path
+
+import rankloop
 
 # The stage would import these on the clock.
 import rankloop_validation.checks.inputs.series
 import rankloop_validation.checks.suite.pages
 import rankloop_validation.checks.suite.validation  # noqa: F401
 from benchmarks.pipeline.stopwatch import printing_its_time
-from rankloop_tasks.cli.options import opened
 from rankloop_tasks.frozen_run import frozen_run
 from rankloop_tasks.stages.check import check
 
 if __name__ == "__main__":
-    store, config = opened(Path("rankloop.toml"))
+    project = rankloop.open("rankloop.toml")
+    store, config = project.store, project.config
     run = frozen_run(store, config, date.fromisoformat(sys.argv[1]))
     with printing_its_time():
         checked = check(store, run)

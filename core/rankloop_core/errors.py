@@ -1,6 +1,11 @@
 """Failures that a user can act on. People read the message; programs read the code and fields."""
 
+import os
+import re
 from typing import Any
+
+_SECRET_NAME = re.compile(r"PASSWORD|SECRET|TOKEN$|CREDENTIAL$|ACCESS_KEY", re.IGNORECASE)
+_PASSWORD_IN_ADDRESS = re.compile(r"(?<=://)([^/\s:]*):\S*@")
 
 
 class RankloopError(Exception):
@@ -50,3 +55,16 @@ class DiskFullError(StoreError):
     """A write found no room. The field `place` says where."""
 
     code = "disk_full"
+
+
+def cause_of(error: BaseException) -> str:
+    """What another system's client has raised, as a clause, and without any secret in it.
+
+    >>> cause_of(OSError("No answer from https://ada:open-sesame@tracking/api.\\nMore."))
+    'No answer from https://ada:***@tracking/api'
+    """
+    text = _PASSWORD_IN_ADDRESS.sub(r"\1:***@", str(error)).strip() or type(error).__name__
+    secrets = {value for name, value in os.environ.items() if value and _SECRET_NAME.search(name)}
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
+    return " ".join(text.splitlines()[0].split())[:500].rstrip(".:")

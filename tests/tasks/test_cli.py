@@ -11,7 +11,6 @@ import pytest
 from rankloop_core.frames import unframed
 from rankloop_sandbox.site import with_prices_in_cents
 from rankloop_tasks import cli
-from rankloop_tasks.cli import options
 
 DAY = ("--day", "2026-03-05")
 
@@ -110,7 +109,7 @@ def test_scoring_with_no_live_model_is_refused(call):
     ],
 )
 def test_any_other_end_has_a_code_too(call, monkeypatch, fault, status, code):
-    monkeypatch.setattr(options, "load_config", Mock(side_effect=fault))
+    monkeypatch.setattr("rankloop.project.load_config", Mock(side_effect=fault))
     ended, printed = call("status", "--json", "--frame=ab12")
     assert (ended, unframed(printed.out, "ab12")["code"]) == (status, code)
     assert ("Traceback" in printed.err) == (code == "unexpected")

@@ -10,6 +10,7 @@ from rankloop_core.config.airflow import AirflowSettings
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.operations import (
     ExperimentSettings,
+    MlflowSettings,
     RetentionSettings,
     RolloutPolicy,
     RolloutSettings,
@@ -33,6 +34,7 @@ class Config(Recipe):
     experiment: ExperimentSettings = ExperimentSettings()
     retention: RetentionSettings = RetentionSettings()
     airflow: AirflowSettings = AirflowSettings()
+    mlflow: MlflowSettings = MlflowSettings()
 
     @model_validator(mode="before")
     @classmethod

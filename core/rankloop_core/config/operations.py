@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from rankloop_core.config.columns import ColumnName
-from rankloop_core.config.section import Section
+from rankloop_core.config.section import Section, holds_password
 
 
 class ServeSettings(Section):
@@ -82,3 +82,18 @@ class RetentionSettings(Section):
     days: PositiveInt = 30
     rollback_targets: PositiveInt = 5
     pinned: tuple[str, ...] = ()
+
+
+class MlflowSettings(Section):
+    tracking_uri: str | None = None
+    """None leaves it to MLFLOW_TRACKING_URI, and "" turns tracking off."""
+    experiment: str | None = Field(None, pattern=r"\S")
+    model: str | None = Field(None, pattern=r"^[\w. -]+$")
+    timeout_seconds: float = Field(30, gt=0, le=3600)
+
+    @field_validator("tracking_uri")
+    @classmethod
+    def _no_password(cls, uri: str | None) -> str | None:
+        if uri and holds_password(uri):
+            raise ValueError("must not hold a password. Put it in MLFLOW_TRACKING_PASSWORD")
+        return uri

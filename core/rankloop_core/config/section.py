@@ -1,12 +1,21 @@
 """The base of every table in the config file, and the type of every path in it."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
+
+_PASSWORD = re.compile(r"^(?!s3:)[\w:+]+://[^/]*:.*@|(^|[?&\s])(ssl)?password\s*=", re.IGNORECASE)
+
+
+def holds_password(address: str) -> bool:
+    """Such an address would reach logs and messages, so no setting takes it."""
+    return bool(_PASSWORD.search(address))
+
 
 T = TypeVar("T")
 

@@ -7,13 +7,12 @@ from pydantic import Field, model_validator
 from pydantic_core import core_schema
 
 from rankloop_core.config.logs import Notation
-from rankloop_core.config.section import Location
+from rankloop_core.config.section import Location, holds_password
 
 _ICEBERG = re.compile(r"iceberg://(?P<catalog>[\w-]+)/(?P<table>[^/?]+\.[^/?]+)")
 _POSTGRESQL = re.compile(
     r"(?P<database>postgres(ql)?://[^/?]*/[^/?]+)(/(?P<table>[^/?]+))?/?(\?(?P<options>.*))?"
 )
-_PASSWORD = re.compile(r"^(?!s3:)[\w:+]+://[^/]*:.*@|(^|[?&\s])(ssl)?password\s*=", re.IGNORECASE)
 
 
 class SourceLocation(Location):
@@ -35,7 +34,7 @@ class SourceLocation(Location):
 
     @classmethod
     def _located(cls, text: str, info: core_schema.ValidationInfo) -> Self:
-        if _PASSWORD.search(text):
+        if holds_password(text):
             raise ValueError(
                 "must not hold a password. Put it in PGPASSWORD, in ~/.pgpass, or in the "
                 "connection that airflow.database_connection names"

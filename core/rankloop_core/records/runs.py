@@ -1,6 +1,6 @@
 """The run record: what `extract` freezes for the five stages after it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from datetime import date
 from typing import Annotated, Any, Literal
 
@@ -101,11 +101,17 @@ def current_run(store: Store, day: date) -> Run | None:
     return read_record(store, layout.RUN(day=day, run=run_id), Run) if run_id else None
 
 
+def runs_latest_first(store: Store) -> Iterator[Run]:
+    """Each day's current run."""
+    fields = (layout.CURRENT_RUN.parse(entry.key) for entry in store.entries(layout.RUN.folder()))
+    days = sorted((date.fromisoformat(each["day"]) for each in fields if each), reverse=True)
+    return filter(None, (current_run(store, day) for day in days))
+
+
 def latest_run(store: Store) -> Run:
     """The last that has any logs, since a run can be started for any day."""
-    fields = (layout.CURRENT_RUN.parse(entry.key) for entry in store.entries(layout.RUN.folder()))
-    for day in sorted((date.fromisoformat(each["day"]) for each in fields if each), reverse=True):
-        if (run := current_run(store, day)) and run.partitions_on(run.window.days):
+    for run in runs_latest_first(store):
+        if run.partitions_on(run.window.days):
             return run
     raise RefusedError('The store has no run with logs. Run "rankloop run" first.')
 

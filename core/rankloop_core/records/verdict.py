@@ -152,7 +152,12 @@ def verdict_key(day: date, run_id: str, against: str | None) -> str:
 def latest_verdict(store: Store, day: date) -> Verdict | None:
     """The last verdict of the day's current run, if it came as far as the gate."""
     run_id = current_run_id(store, day)
-    entries = store.entries(layout.VERDICT.folder(day=day, run=run_id)) if run_id else []
+    return verdict_of(store, day, run_id) if run_id else None
+
+
+def verdict_of(store: Store, day: date, run_id: str) -> Verdict | None:
+    """The last verdict of this run."""
+    entries = store.entries(layout.VERDICT.folder(day=day, run=run_id))
     stored = [read_record(store, e.key, Verdict) for e in entries if layout.VERDICT.parse(e.key)]
     return max(filter(None, stored), key=lambda verdict: verdict.judged_at, default=None)
 

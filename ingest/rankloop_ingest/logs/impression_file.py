@@ -19,6 +19,7 @@ from rankloop_ingest.sources.formats import load_any_events
 from rankloop_ingest.sources.formats.result_lists import load_results
 from rankloop_ingest.sources.listing_files import Versions, update_listings, versions_by
 from rankloop_ingest.tables.header import require_columns
+from rankloop_ingest.tables.reader import load_plain
 from rankloop_ingest.tables.strict import WholeFile, require_file, whole_source, with_rows
 from rankloop_ingest.tables.unpack import unpack
 
@@ -30,20 +31,27 @@ def load_impressions(
     path: Path,
     features: Sequence[str],
     null: Sequence[str],
+    flat: bool = False,
 ) -> WholeFile:
-    """The file's rows, with the listings' values if the file lacks some of the features."""
+    """The file's rows, with the listings' values if the file lacks some of the features.
+
+    A `flat` file has a row for each result, as a partition does, whatever the logs' format is.
+    """
     logs = config.logs
     ids = [logs.columns.search, logs.columns.listing]
     require_file(path)
     plain = unpack(path, path.name, engine.scratch, logs.encoding)
     described = {}
-    if logs.is_events:
+    if flat:
+        joined = logs.listings or (logs.is_events and logs.format != "events")
+        load_plain(engine, plain, ids if joined else [*ids, *features], logs)
+    elif logs.is_events:
         load_any_events(engine, plain, logs)
         described = descriptions(engine, logs.drop)
     else:
         load_results(engine, plain, logs, ids if logs.listings else [*ids, *features])
     file = with_rows(whole_source(engine, path.name, null))
-    if file.values.has(position := EVENT_ROLES["position"]):
+    if not flat and file.values.has(position := EVENT_ROLES["position"]):
         order = np.lexsort((file.values.numbers(position), file.values.logged("_rl_row")))
         file = replace(file, values=first_hand(file.values.take(order), logs.columns.search))
     if logs.format == "events" or (all(map(file.values.has, features)) and not described):

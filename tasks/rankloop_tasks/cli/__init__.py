@@ -43,10 +43,9 @@ for panel, group in [
         app.registered_commands.append(command)
 app.add_typer(experiments.app, name="experiment", rich_help_panel="Ranking")
 
-_LOGGING_PACKAGES = [
-    f"rankloop_{name}"
-    for name in ("core", "demo", "deploy", "ingest", "model", "tasks", "validation")
-]
+_LOGGING_PACKAGES = ("rankloop", "rankloop_core", "rankloop_demo", "rankloop_deploy",
+                     "rankloop_ingest", "rankloop_model", "rankloop_tasks",
+                     "rankloop_validation")  # fmt: skip
 
 
 def main() -> None:

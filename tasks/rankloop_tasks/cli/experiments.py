@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from rankloop.project import Project
 from rankloop_tasks.cli import options
-from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Reason, opened
-from rankloop_tasks.commands.status import status
+from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Reason
 
 app = typer.Typer(
     help="Compare a challenger with the live model on real guests.", no_args_is_help=True
@@ -31,20 +31,15 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Have hosts serve a challenger to a share of guests. Pushes wait until it ends."""
-    store, settings = opened(config)
-    from rankloop_tasks.commands.experiment import start
-
-    start(store, settings, challenger, share, kind, reason, by)
-    options.report(status(store), as_json)
+    experiment = Project.open(config).experiment
+    started = experiment.start(challenger, share=share, kind=kind, reason=reason, by=by)
+    options.report(started, as_json)
 
 
 @app.command()
 def report(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show the running or the last experiment. It may be read as often as you like."""
-    store, settings = opened(config)
-    from rankloop_tasks.commands.experiment import report
-
-    options.report(report(store, settings), as_json)
+    options.report(Project.open(config).experiment.report(), as_json)
 
 
 @app.command()
@@ -56,17 +51,11 @@ def stop(
     as_json: AsJson = False,
 ) -> None:
     """End the experiment. The challenger is withdrawn, unless it is promoted."""
-    store, settings = opened(config)
-    from rankloop_tasks.commands.experiment import stop
-
-    stop(store, settings, promote, reason, by)
-    options.report(status(store), as_json)
+    stopped = Project.open(config).experiment.stop(promote=promote, reason=reason, by=by)
+    options.report(stopped, as_json)
 
 
 @app.command()
 def decide(config: ConfigFile = DEFAULT_CONFIG, by: By = "", as_json: AsJson = False) -> None:
     """Make the rollout's decision now: widen, promote, withdraw, roll back or wait."""
-    store, settings = opened(config)
-    from rankloop_tasks.commands.experiment import decide
-
-    options.report(decide(store, settings, by), as_json)
+    options.report(Project.open(config).experiment.decide(by=by), as_json)

@@ -11,7 +11,7 @@ import typer
 from rankloop_core.errors import DiskFullError, RankloopError, UsageError
 from rankloop_tasks.cli.options import print_json
 
-_STAGE_LIBRARIES = {"deltalake", "duckdb", "google", "google_crc32c", "great_expectations",
+_STAGE_LIBRARIES = {"cramjam", "duckdb", "google", "google_crc32c", "great_expectations",
                     "jinja2", "keras", "lightgbm", "markupsafe", "matplotlib", "numpy", "pandas",
                     "pyarrow", "scipy", "statsmodels", "tensorboard", "tensorflow", "tomlkit",
                     "zstandard"}  # fmt: skip

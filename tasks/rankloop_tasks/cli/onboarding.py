@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from rankloop.project import Project
 from rankloop_core.config.logs import Notation
 from rankloop_core.config.schema import config_schema
 from rankloop_core.errors import UsageError
@@ -18,7 +19,6 @@ from rankloop_tasks.cli.options import (
     By,
     ConfigFile,
     Reason,
-    opened,
     report,
 )
 
@@ -107,11 +107,14 @@ def drop_file(
     as_json: AsJson = False,
 ) -> None:
     """Stop using the stored rows of a log file that is gone."""
-    store, settings = opened(config)
+    project = Project.open(config)
     from rankloop_tasks.commands.drop_file import drop_file
 
     now = datetime.now(UTC)
-    report(drop_file(store, settings, name, undo=undo, reason=reason, by=by, at=now), as_json)
+    report(
+        drop_file(project.store, project.config, name, undo=undo, reason=reason, by=by, at=now),
+        as_json,
+    )
 
 
 @app.command()

@@ -5,16 +5,14 @@ from typing import Annotated
 
 import typer
 
+from rankloop.project import Project
 from rankloop_core.errors import UsageError
 from rankloop_core.records.decisions import (
     Acceptance,
     Acceptances,
-    Exclusion,
-    Exclusions,
     checked_name,
     refused_changes,
 )
-from rankloop_deploy import registry
 from rankloop_tasks.cli.options import (
     DEFAULT_CONFIG,
     AnyDay,
@@ -23,11 +21,8 @@ from rankloop_tasks.cli.options import (
     ConfigFile,
     Day,
     Reason,
-    opened,
     report,
 )
-from rankloop_tasks.commands import status as statuses
-from rankloop_tasks.frozen_run import frozen_run
 
 app = typer.Typer()
 
@@ -41,8 +36,7 @@ Request = Annotated[
 @app.command()
 def status(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show the live model, the hosts and the log of promotions and rollbacks."""
-    store, settings = opened(config)
-    report(statuses.status(store, settings.signals.pricing), as_json)
+    report(Project.open(config).status(), as_json)
 
 
 @app.command()
@@ -57,9 +51,7 @@ def rollback(
     as_json: AsJson = False,
 ) -> None:
     """Go back to the model before, and pause promotion until resume."""
-    store, _ = opened(config)
-    registry.rollback(store, reason, by, to, request)
-    report(statuses.status(store), as_json)
+    report(Project.open(config).rollback(reason, to=to, by=by, request=request), as_json)
 
 
 @app.command()
@@ -71,9 +63,7 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Allow promotion again after a rollback."""
-    store, _ = opened(config)
-    registry.resume(store, reason, by, request)
-    report(statuses.status(store), as_json)
+    report(Project.open(config).resume(reason, by=by, request=request), as_json)
 
 
 @app.command()
@@ -88,10 +78,7 @@ def override(
     as_json: AsJson = False,
 ) -> None:
     """Make a day's candidate live, though the gate held or rejected it."""
-    store, settings = opened(config)
-    from rankloop_tasks.stages.push import override
-
-    report(override(store, frozen_run(store, settings, day), reason, by, as_reference), as_json)
+    report(Project.open(config).override(day, reason, as_reference=as_reference, by=by), as_json)
 
 
 @app.command()
@@ -105,11 +92,7 @@ def exclude(
     as_json: AsJson = False,
 ) -> None:
     """Leave a bad day out of every stage from now on."""
-    exclusion = Exclusion(
-        day=day, excluded=not undo, reason=reason, by=by, at=datetime.now(UTC), request=request
-    )
-    Exclusions.append(opened(config)[0], exclusion)
-    report(exclusion, as_json)
+    report(Project.open(config).exclude(day, reason, undo=undo, by=by, request=request), as_json)
 
 
 @app.command()
@@ -127,7 +110,8 @@ def accept(
     as_json: AsJson = False,
 ) -> None:
     """Accept a real change in the data: the checks learn a new baseline from that day."""
-    store, settings = opened(config)
+    project = Project.open(config)
+    store, settings = project.store, project.config
     market = (market or "").strip() or None
     changes = refused_changes(store, feature, market, since)  # of a snapshot, if it is about one
     if market and not changes and not settings.logs.columns.market:
@@ -150,7 +134,4 @@ def accept(
 @app.command()
 def prune(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Delete old datasets and models, as the retention settings allow."""
-    store, settings = opened(config)
-    from rankloop_tasks.commands.prune import prune
-
-    report(prune(store, settings.retention, datetime.now(UTC)), as_json)
+    report(Project.open(config).prune(), as_json)

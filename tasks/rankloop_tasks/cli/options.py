@@ -1,23 +1,21 @@
 """The options that commands share, and how a command reports."""
 
-import getpass
 import json
-import os
-import re
-import socket
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from pydantic import BaseModel
 
-from rankloop_core.config import Config, load_config
+from rankloop.arguments import actor_of, day_of, reason_of
 from rankloop_core.disk import writing_to
+from rankloop_core.errors import UsageError
 from rankloop_core.frames import framed
-from rankloop_core.store import Store, open_store
+
+T = TypeVar("T")
 
 DEFAULT_CONFIG = Path("rankloop.toml")
 
@@ -26,26 +24,19 @@ FRAME: ContextVar[str | None] = ContextVar("frame", default=None)
 
 
 def parse_day(text: str) -> date:
-    """Only YYYY-MM-DD, of the several forms that ISO 8601 has."""
-    if not re.fullmatch(r"(199|2[01]\d)\d-\d\d-\d\d", text):
-        raise typer.BadParameter(f"{text} is not a day such as 2026-03-04.")
-    try:
-        return date.fromisoformat(text)
-    except ValueError as error:
-        raise typer.BadParameter(f"{text} is not a day: {error}.") from None
+    return _parameter(day_of, text)
 
 
 def _reason(text: str) -> str:
-    if not 0 < len(text.strip()) <= 1000:
-        raise typer.BadParameter("Say why, in up to 1,000 characters. It is kept on record.")
-    return text.strip()
+    return _parameter(reason_of, text)
 
 
-def _actor(name: str | None) -> str:
+def _parameter(read: Callable[[str], T], text: str) -> T:
+    """So that Typer names the option."""
     try:
-        return name or f"{getpass.getuser()}@{socket.gethostname()}"
-    except (KeyError, OSError):  # no passwd entry, as in a container that is given a bare uid
-        return f"{os.getuid()}@{socket.gethostname()}"
+        return read(text)
+    except UsageError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 ConfigFile = Annotated[
@@ -58,14 +49,8 @@ AnyDay = Annotated[date, typer.Option(parser=parse_day, metavar="YYYY-MM-DD", he
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Reason = Annotated[str, typer.Option(callback=_reason, help="Why, for the record.")]
 By = Annotated[
-    str, typer.Option(callback=_actor, help="Who, for the record.", show_default="user@host")
+    str, typer.Option(callback=actor_of, help="Who, for the record.", show_default="user@host")
 ]
-
-
-def opened(config_file: Path) -> tuple[Store, Config]:
-    """The config in this file, and the store that it names."""
-    config = load_config(config_file)
-    return open_store(config.store), config
 
 
 def report(result: BaseModel, as_json: bool, **more: object) -> None:

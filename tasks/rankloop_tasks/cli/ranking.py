@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from rankloop.project import Project
 from rankloop_core.config import load_config
 from rankloop_core.config.logs import Notation
 from rankloop_core.config.model import KINDS
@@ -17,7 +18,6 @@ from rankloop_tasks.cli.options import (
     AsJson,
     ConfigFile,
     Day,
-    opened,
     parse_day,
     report,
 )
@@ -80,10 +80,7 @@ def serve(
 @app.command()
 def publish(file: Table, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Publish a table of listings as the snapshot that hosts search."""
-    store, settings = opened(config)
-    from rankloop_tasks.commands.publish import publish
-
-    report(publish(store, settings, file), as_json)
+    report(Project.open(config).publish(file), as_json)
 
 
 @app.command()
@@ -94,10 +91,10 @@ def score(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Print search,listing,score as CSV for each row of a file, in its order."""
-    store, settings = opened(config)
+    project = Project.open(config)
     from rankloop_tasks.commands.score import score
 
-    score(store, settings, file, model, runtime, sys.stdout.buffer)
+    score(project.store, project.config, file, model, runtime, sys.stdout.buffer)
 
 
 @app.command()
@@ -132,10 +129,12 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Train several kinds of model on one split, and compare them. Promotes nothing."""
-    store, settings = opened(config)
+    project = Project.open(config)
     from rankloop_tasks.commands.compare import compare
 
-    report(compare(store, settings, day, [*(kinds or ()), *context.args], out), as_json)
+    report(
+        compare(project.store, project.config, day, [*(kinds or ()), *context.args], out), as_json
+    )
 
 
 @app.command()
@@ -156,7 +155,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Write a page of what a model does with each feature, and what it seems to ignore."""
-    store, _ = opened(config)
+    project = Project.open(config)
     from rankloop_tasks.commands.explain import explain_model
 
-    report(explain_model(store, model, day, city, out), as_json)
+    report(explain_model(project.store, model, day, city, out), as_json)

@@ -1,17 +1,14 @@
-"""The commands of the daily loop. Each imports its stage when called, so --help stays quick."""
+"""The commands of the daily loop."""
 
 from typing import Annotated, Literal
 
 import typer
 from pydantic import BaseModel
 
-from rankloop_core.errors import RefusedError
-from rankloop_core.records.pointer import read_pointer
-from rankloop_core.records.runs import Run
+from rankloop.project import Project
+from rankloop.stages import report_fields
 from rankloop_core.records.verdict import Verdict
-from rankloop_core.store import Store
-from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Day, opened, report
-from rankloop_tasks.frozen_run import frozen_run
+from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Day, report
 
 app = typer.Typer()
 
@@ -23,68 +20,41 @@ def run(
     day: Day, config: ConfigFile = DEFAULT_CONFIG, by: By = "", as_json: AsJson = False
 ) -> None:
     """Run all six stages for a day, without Airflow."""
-    store, settings = opened(config)
-    from rankloop_tasks.run import run_day
-
-    try:
-        ran = run_day(store, settings, day, by)
-    except RefusedError as error:
-        live = read_pointer(store).live_version
-        stopped = {"candidate": None, "verdict": "hold", "reasons": [str(error)], "live": live}
-        error.summary = stopped | error.summary
-        raise
-    _with_page(ran, as_json, store, frozen_run(store, settings, day), ran.judged)
+    project = Project.open(config)
+    ran = project.run(day, by=by)
+    _with_page(ran, as_json, project, ran.judged)
 
 
 @app.command()
 def extract(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """1. Read new logs into one partition a day, and freeze the run's inputs."""
-    store, settings = opened(config)
-    from rankloop_tasks.stages.extract import extract
-
-    report(extract(store, settings, day), as_json)
+    report(Project.open(config).stages.extract(day), as_json)
 
 
 @app.command()
 def build(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """2. Build the Protobuf dataset of each day that has none."""
-    store, settings = opened(config)
-    from rankloop_tasks.stages.build import build
-
-    report(build(store, frozen_run(store, settings, day)), as_json)
+    report(Project.open(config).stages.build(day), as_json)
 
 
 @app.command()
 def check(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """3. Check the window's data. A failure exits with 3."""
-    store, settings = opened(config)
-    from rankloop_tasks.stages.check import check
-
-    frozen = frozen_run(store, settings, day)
-    if (checked := check(store, frozen)).passed:
-        report(checked, as_json)
-    else:
-        _with_page(checked, as_json, store, frozen, None)
+    report(Project.open(config).stages.check(day), as_json)
 
 
 @app.command()
 def train(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """4. Train a candidate on the training days."""
-    store, settings = opened(config)
-    from rankloop_tasks.stages.train import train
-
-    report(train(store, frozen_run(store, settings, day)), as_json)
+    report(Project.open(config).stages.train(day), as_json)
 
 
 @app.command()
 def gate(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """5. Judge the candidate against the live model: promote, reject or hold."""
-    store, settings = opened(config)
-    from rankloop_tasks.stages.gate import gate
-
-    frozen = frozen_run(store, settings, day)
-    verdict = gate(store, frozen)
-    _with_page(verdict, as_json, store, frozen, verdict)
+    project = Project.open(config)
+    verdict = project.stages.gate(day)
+    _with_page(verdict, as_json, project, verdict)
 
 
 @app.command()
@@ -98,15 +68,9 @@ def push(
     as_json: AsJson = False,
 ) -> None:
     """6. Make the candidate live, or try it on a few guests, as far as its verdict allows."""
-    store, settings = opened(config)
-    from rankloop_tasks.stages.push import push
-
-    frozen = frozen_run(store, settings, day)
-    pushed = push(store, settings, frozen, by, approved)
-    if pushed.new_verdict:
-        _with_page(pushed, as_json, store, frozen, pushed.new_verdict)
-    else:
-        report(pushed, as_json)
+    project = Project.open(config)
+    pushed = project.stages.push(day, approved=approved, by=by)
+    _with_page(pushed, as_json, project, pushed.new_verdict)
 
 
 @app.command(rich_help_panel="For schedulers")
@@ -118,10 +82,10 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Split the files, days or datasets that are pending into batches."""
-    store, settings = opened(config)
+    project = Project.open(config)
     from rankloop_tasks.commands.plans import plan
 
-    report(plan(store, settings, day, step, workers), as_json)
+    report(plan(project.store, project.config, day, step, workers), as_json)
 
 
 @app.command(rich_help_panel="For schedulers")
@@ -133,26 +97,15 @@ def work(
     as_json: AsJson = False,
 ) -> None:
     """Do one batch of a plan."""
-    store, settings = opened(config)
+    project = Project.open(config)
     from rankloop_tasks.commands.plans import work
 
-    report(work(store, settings, day, step, batch), as_json)
+    report(work(project.store, project.config, day, step, batch), as_json)
 
 
-def _with_page(
-    result: BaseModel, as_json: bool, store: Store, run: Run, verdict: Verdict | None
-) -> None:
-    """Report the result with the address of the run's page. No verdict means failed checks."""
-    from rankloop_tasks.run_report import write_report
-
-    key = write_report(store, run, verdict)
-    where = {"report": store.address(key), "report_key": key}
-    line = f"The report is at {where['report']}"
-    if verdict is None:
-        typer.echo(line, err=True)
-        refusal = RefusedError(str(result), code="checks_failed", day=str(run.day))
-        refusal.summary = result.model_dump(mode="json") | where
-        raise refusal
+def _with_page(result: BaseModel, as_json: bool, project: Project, verdict: Verdict | None) -> None:
+    """Report the result with the address of the verdict's page, if there is a verdict."""
+    where = report_fields(project.store, verdict.report_key) if verdict else {}
     report(result, as_json, **where)
-    if not as_json:
-        print(line)
+    if where and not as_json:
+        print(f"The report is at {where['report']}")

@@ -1,4 +1,4 @@
-"""`rankloop score`: score a file of impressions with a stored model."""
+"""Scores a file of impressions, or a data frame, with a stored model."""
 
 import logging
 import shutil
@@ -6,17 +6,18 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from rankloop_core.config import Config
 from rankloop_core.config.columns import ENGINE_INPUTS, RATES
 from rankloop_core.disk import writing_to
-from rankloop_core.errors import RefusedError
+from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.rankers import Ranker, feature_names, source_columns
 from rankloop_core.records.models import read_model
@@ -40,16 +41,68 @@ def score(
     store: Store, config: Config, path: Path, version: str | None, runtime: Runtime, out: BinaryIO
 ) -> None:
     """Write `search,listing,score` for every row of the file, in its order."""
+    roles = config.logs.columns
+    with open_engine() as engine:
+        rows, scores = _scored(engine, store, config, path, version, runtime)
+        _write(engine, rows.logged(roles.search), rows.logged(roles.listing), scores, out)
+
+
+def score_frame(
+    store: Store, config: Config, frame: object, version: str | None, runtime: Runtime
+) -> NDArray[np.float32]:
+    """By way of a Parquet file, so that its values are read just as those of the logs are."""
+    rows = _as_arrow(frame)
+    if not len(rows):
+        return np.empty(0, np.float32)
+    with open_engine() as engine:
+        path = engine.scratch / "the frame"
+        logged = [at for at, name in enumerate(rows.column_names) if not name.startswith("_rl_")]
+        # No row may be all empty, since a file's empty rows are passed over.
+        pq.write_table(rows.select(logged).append_column("frame.row", [np.arange(len(rows))]), path)
+        return _scored(engine, store, config, path, version, runtime, flat=True)[1]
+
+
+def _as_arrow(frame: Any) -> pa.Table:
+    try:
+        if not type(frame).__module__.startswith("pandas"):
+            return pa.table(frame)
+        frame = frame.reset_index(drop=not any(frame.index.names) or _repeats_a_column(frame))
+        return pa.table([_column(cells) for _, cells in frame.items()], [*map(str, frame.columns)])
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise UsageError(f"The frame is no table that Arrow can take: {error}.") from None
+
+
+def _repeats_a_column(frame: Any) -> bool:
+    return any(name in frame.columns for name in frame.index.names)
+
+
+def _column(cells: Any) -> pa.Array:
+    """Text, if pandas has numbers and words mixed in it, as `read_csv` leaves dirty data."""
+    try:
+        return pa.array(cells)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        return pa.array(cells.astype("string"))
+
+
+def _scored(
+    engine: Engine,
+    store: Store,
+    config: Config,
+    path: Path,
+    version: str | None,
+    runtime: Runtime,
+    flat: bool = False,
+) -> tuple[Values, NDArray[np.float32]]:
     version = version or read_pointer(store).live_version
     if version is None:
         raise RefusedError('No model is live yet. Run "rankloop run", or name one with --model.')
     roles = config.logs.columns
     model = read_model(store, version)[1]
     lookups = Lookups(store, latest_run(store)) if Model.FromString(model).signals else None
-    with open_engine() as engine, _ranker(runtime, model, lookups) as ranker:
+    with _ranker(runtime, model, lookups) as ranker:
         null = list(ranker.model.missing_spellings)
         needed = [name for name in source_columns(ranker.model) if name not in ENGINE_INPUTS]
-        file = load_impressions(engine, store, config, path, needed, null)
+        file = load_impressions(engine, store, config, path, needed, null, flat)
         numeric = feature_names(ranker.model)[0]
         file.require_numbers(numeric, below=np.inf)  # a model clips what is merely huge
 
@@ -60,10 +113,7 @@ def score(
         if lookups:
             values = _for_lookups(values, config, lookups.run)
         scores[order] = ranker.scores(values.take(order))
-
-        _write(
-            engine, file.values.logged(roles.search), file.values.logged(roles.listing), scores, out
-        )
+    return file.values, scores
 
 
 def _for_lookups(values: Values, config: Config, run: Run) -> Values:

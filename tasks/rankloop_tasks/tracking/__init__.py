@@ -1,0 +1,1 @@
+"""Copies runs, and which model is live, to MLflow. The store stays the truth."""
