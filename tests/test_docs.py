@@ -207,7 +207,7 @@ def test_the_reference_lists_every_command_and_no_other():
 
 def error_codes():
     """Those that the source spells out, those for S3's faults, and the Java scorer's."""
-    source = "".join(path.read_text() for path in ROOT.glob("*/rankloop_*/**/*.py"))
+    source = "".join(path.read_text() for path in ROOT.glob("*/rankloop*/**/*.py"))
     codes = set(re.findall(r'\bcode ?= ?"(\w+)"', source))
     for constant in re.findall(r"\bcode=([A-Z_]+)\b", source):
         codes.add(re.search(rf'(?m)^{constant} = "(\w+)"', source)[1])
