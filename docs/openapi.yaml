@@ -446,6 +446,9 @@ components:
           properties:
             search: {$ref: "#/components/schemas/Id"}
             listing: {$ref: "#/components/schemas/Id"}
+            action:
+              type: string
+              description: Such as `add_to_cart`, which `metric.grades` may grade above a click.
         view:
           type: object
           additionalProperties: false

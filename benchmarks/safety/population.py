@@ -17,10 +17,10 @@ from rankloop_sandbox.marketplace import RESULTS, Searches
 from rankloop_sandbox.shop.browsing import Browsing
 from rankloop_sandbox.truth import booking_chances, order_of
 from rankloop_validation.gate.bias_from_ranked import MAX_ROWS, RankedSearches
+from rankloop_validation.gate.case import AgainstReference, Holdout, Pages, Ranking
 from rankloop_validation.gate.evidence import Labels, Positives, ShuffledPositives
-from rankloop_validation.gate.guards import Pages, Ranking
 from rankloop_validation.gate.holds import HoldoutDays
-from rankloop_validation.gate.judge import AgainstReference, Holdout, judge
+from rankloop_validation.gate.judge import judge
 from rankloop_validation.gate.propensities import Propensities, estimate_propensities
 from rankloop_validation.gate.slices import SliceKeys
 

@@ -5,7 +5,7 @@ numbers, times or lists in one spelling, and the others stay text. It also has t
 
     _rl_search, _rl_listing, _rl_guest   keys
     _rl_time                             UTC
-    _rl_grade                            5 booked, 1 clicked, 0 else
+    _rl_grade                            5 booked, 1 clicked, 2 to 4 further events, 0 else
     _rl_rank                             from 1 within the search; null without positions
     _rl_randomised                       a flag
     _rl_comma                            whether the text columns have decimal commas
@@ -23,6 +23,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from rankloop_core.arrays import Floats
+from rankloop_core.config.metric import Metric
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.signals import derived_features
 from rankloop_core.errors import RefusedError, StoreError
@@ -39,6 +41,7 @@ OWN_COLUMNS = ("_rl_search", "_rl_listing", "_rl_guest", "_rl_time", "_rl_grade"
                "_rl_randomised")  # fmt: skip
 
 _CHUNK_ROWS = 250_000
+_MAX_REVENUE_WEIGHT = 100
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,19 @@ def own_columns(values: Values, **added: object) -> pa.Table:
         if isinstance(column, np.ndarray) and column.dtype.kind == "f":
             added[name] = pa.array(column, mask=~np.isfinite(column))
     return pa.table({name: values.logged(name) for name in OWN_COLUMNS} | added)
+
+
+def revenue_weights(values: Values, metric: Metric) -> Floats | None:
+    """Each of a partition's rows' revenue over the median. Training and the gate both weight by it.
+
+    A missing revenue counts as the median, and a mistyped price cannot outweigh a whole day.
+    """
+    if not metric.revenue:
+        return None
+    revenue = values.finite(metric.revenue)
+    known = revenue[revenue > 0]
+    weights = revenue / np.median(known) if len(known) else np.ones(values.length)
+    return np.asarray(np.nan_to_num(weights, nan=1).clip(0, _MAX_REVENUE_WEIGHT))
 
 
 def search_sizes(values: Values) -> NDArray[np.int32]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rankloop_core.config.recipe import WindowSettings
+from rankloop_core.errors import UsageError
 from rankloop_core.records.models import read_model
 from rankloop_core.window import Window
 from rankloop_tasks.frozen_run import frozen_run
@@ -147,6 +148,41 @@ def test_coverage_is_low_for_a_new_choice_of_results_and_whole_for_its_retrain(s
     monkeypatch.setattr("rankloop_tasks.stages.gate.baseline_of", lambda *_: live)
     assert judged(site, BEST | {"noise": 0.01}).coverage.share > 0.99
     assert judged(site, {"engine_rank": -1}).coverage.share < 0.8
+
+
+GUARDS = """
+    from rankloop_validation.gate.guards import Guard
+
+    def quiet(case):
+        rows = case.rows
+        assert (rows.groupby("search_number").size() == 5).all()
+        engine = rows.engine_rank.astype(float).groupby(rows.search_number).rank()
+        assert (rows.baseline_rank == engine).all()
+        noise = rows.noise[rows.candidate_rank == 1].mean()
+        outcome = "failed" if noise > LIMIT else "passed"
+        return Guard(name="noise", outcome=outcome, finding=f"The top has noise {noise:.0f}.")
+
+    def broken(case):
+        return 1 / 0
+
+    def unclear(case):
+        return False
+"""
+
+
+def test_a_teams_own_guard_rejects_even_without_clicks_and_names_the_run(site, install):
+    hosts_logs(site, searches=20)
+    site.configure(gate={"guards": ["our_ranking.guards:quiet"]})
+    verdicts = []
+    for limit in (0.5, 2):
+        install(guards=GUARDS.replace("LIMIT", str(limit)))
+        verdicts.append(gate(site.store, with_candidate(site, 5, {"noise": 1})))
+    assert [each.verdict for each in verdicts] == ["reject", "hold"]
+    assert verdicts[0].reasons[0] == "The top has noise 1."
+    for name, fault in ("broken", "raised ZeroDivisionError"), ("unclear", "returned bool"):
+        site.configure(gate={"guards": [f"our_ranking.guards:{name}"]})
+        with pytest.raises(UsageError, match=fault):
+            judged(site, BEST)
 
 
 def test_a_hold_for_too_few_clicks_has_its_coverage(site):

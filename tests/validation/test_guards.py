@@ -9,10 +9,11 @@ from rankloop_core.config.gate import GateSettings
 from rankloop_core.records.verdict import Comparison
 from rankloop_sandbox.marketplace import RESULTS, Marketplace
 from rankloop_sandbox.truth import ranked_by
+from rankloop_validation.gate.case import AgainstReference, Holdout, Pages, Ranking, Timing
 from rankloop_validation.gate.evidence import Labels, Positives
-from rankloop_validation.gate.guards import Pages, Ranking, Timing, price_guard, reference_guard
+from rankloop_validation.gate.guards import price_guard, reference_guard
 from rankloop_validation.gate.holds import HoldoutDays
-from rankloop_validation.gate.judge import AgainstReference, Holdout, judge
+from rankloop_validation.gate.judge import judge
 from rankloop_validation.gate.propensities import Propensities
 from rankloop_validation.gate.slices import SliceKeys, measure_slices
 from tests.support.site import march

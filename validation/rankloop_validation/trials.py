@@ -81,12 +81,15 @@ def measure_trial(
     )
     with open_ranker(file) as ranker:
         seen, unseen = ranker.rows(samples.training), ranker.rows(samples.holdout)
-        grades = samples.training.logged("_rl_grade").to_numpy()
+        metric = run.recipe.metric
+        grades = np.take(metric.ladder, samples.training.logged("_rl_grade").to_numpy())
         trial = Trial(
             model.training.kind,
             holdout.positives,
             ranks(unseen.search, ranker.scorer(unseen)),
-            training_ndcg=float(np.mean(ndcg(seen.search, grades, ranker.scorer(seen)))),
+            training_ndcg=float(
+                np.mean(ndcg(seen.search, grades, ranker.scorer(seen), metric.cutoff))
+            ),
             training_seconds=seconds,
             scoring_microseconds=_microseconds_a_search(ranker.scorer, unseen),
         )

@@ -86,6 +86,9 @@ class Columns(Section):
 CLICKED_AT, BOOKED_AT = "event.clicked_at", "event.booked_at"
 """When a result's first click and first booking came. A booking that was cancelled counts here."""
 
+ACTIONS = "event.actions"
+"""The list of the actions that a result's clicks named, such as "add_to_cart"."""
+
 UNSHOWN = "event.unshown"
 """In the first row of a search that explores: the candidates that it did not show.
 

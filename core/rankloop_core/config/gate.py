@@ -3,6 +3,7 @@
 from pydantic import Field, PositiveFloat
 
 from rankloop_core.config.columns import ColumnName
+from rankloop_core.config.extension import Extension
 from rankloop_core.config.section import Section
 
 
@@ -17,6 +18,7 @@ class GateSettings(Section):
     price_shift: PositiveFloat = 0.15
     scoring_ratio: float = Field(2, ge=1)
     scoring_ms: PositiveFloat = 50
+    guards: tuple[Extension, ...] = ()
 
     def margin_against(self, baseline: str | None) -> float:
         """A retrain is fresher, which is worth a small doubt. A first model has to be better."""

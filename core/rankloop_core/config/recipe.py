@@ -17,6 +17,7 @@ from rankloop_core.config.columns import (
 )
 from rankloop_core.config.gate import GateSettings
 from rankloop_core.config.logs import Goal, LogLayout
+from rankloop_core.config.metric import BOOKED, CLICKED, Metric
 from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.section import Section
 from rankloop_core.config.signals import SignalSettings
@@ -54,6 +55,7 @@ class Recipe(Section):
     logs: LogLayout
     features: Features
     window: WindowSettings = WindowSettings()
+    metric: Metric = Metric()
     checks: CheckSettings = CheckSettings()
     model: ModelSettings = ModelSettings()
     gate: GateSettings = GateSettings()
@@ -74,7 +76,7 @@ class Recipe(Section):
     @property
     def goal_grade(self) -> int:
         """The least grade of an impression that reached the goal."""
-        return 5 if self.goal == "booking" else 1
+        return BOOKED if self.goal == "booking" else CLICKED
 
     def with_goal(self, goal: Goal | None) -> Self:
         """With this goal, unless the config states one."""
@@ -137,8 +139,15 @@ class Recipe(Section):
                     f'"{name}" is logs.columns.{role}, which is unknown when a search is ranked. '
                     "Take it out of [features]"
                 )
+        further = set(map(column_key, self.metric.further_events))
+        for name in sorted(further & features):
+            raise ValueError(
+                f'"{name}" is in metric.grades, so it is unknown when a search is ranked. Take it '
+                "out of [features]"
+            )
+        needed = filter(None, (*columns.named, self.metric.revenue))
         for name in self.logs.drop:
-            if column_key(name) in features | set(map(column_key, columns.named)):
+            if column_key(name) in features | further | set(map(column_key, needed)):
                 raise ValueError(f'"{name}" is in logs.drop, but a feature or a role needs it')
         for name, (low, high) in self.checks.ranges.items():
             if name not in self.features.inputs.numeric or low > high:

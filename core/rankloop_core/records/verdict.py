@@ -52,10 +52,9 @@ class Evidence(Value):
 
 
 class Guard(Value):
-    name: Literal[
-        "finite scores", "constant scores", "slices", "price", "scoring time", "reference"
-    ]
+    name: str
     outcome: GuardOutcome
+    """A guard that has failed rejects the candidate, and an undecided one holds it."""
     finding: str
 
 

@@ -86,7 +86,9 @@ def _with_searches(engine: Engine, actions: str, rows: str, roles: Mapping[str, 
 def load_actions(engine: Engine, store: Store, keys: Iterable[str]) -> int:
     """Create `actions`, with each event once. Returns how many were repeats."""
     paths = [store.fetch(key, engine.scratch) for key in keys]
-    logged = parquet_files(paths) if paths else NO_ACTIONS
+    # Older files lack some columns.
+    files = f" UNION ALL BY NAME FROM {parquet_files(paths)}" if paths else ""
+    logged = f"(FROM {NO_ACTIONS}{files})"
     engine.db.execute(f"""CREATE TABLE actions AS
         FROM {with_keys(engine, logged, "id", "guest", "search", "listing", "cancels")} AS event
         QUALIFY row_number() OVER (PARTITION BY kind, id ORDER BY time, event) = 1""")

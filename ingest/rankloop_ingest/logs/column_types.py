@@ -23,6 +23,7 @@ def column_types(recipe: Recipe) -> dict[str, ColumnType]:
                 *rate_columns(recipe.features, recipe.logs)],
         "number": [roles.booked, roles.clicked, roles.randomised, roles.position, roles.price,
                    roles.score, *features.numeric, *recipe.formula, recipe.gate.new_if_zero,
+                   recipe.metric.revenue, *recipe.metric.further_events,
                    model.label_weight, model.long_views.column if model.long_views else None,
                    *((pricing.nights, OWN_PRICE) if pricing else ())],
         "time": [roles.time, signals.history.click_time, pricing.check_in if pricing else None],

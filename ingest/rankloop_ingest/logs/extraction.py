@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 
 from rankloop_core.config import Config
+from rankloop_core.config.columns import column_for
 from rankloop_core.config.logs import Goal
+from rankloop_core.config.metric import Metric
 from rankloop_core.errors import RefusedError
 from rankloop_core.parallel import overlapped
 from rankloop_core.progress import tracked
@@ -109,6 +111,7 @@ def merge_days(
     merges = [next(merged) for _ in tracked(shards, "Extracting days")]
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
     parts = [merge.partition for merge in merges]
+    _require_metric(recipe.metric, merges)
     actions = count_actions(store, catalog, config, days, excluded, merges)
     undated = sum(file.source.undated for file in catalog.files.values() if not file.gone)
     tally = Tally(
@@ -126,6 +129,23 @@ def merge_days(
     )
     sources = {name: catalog.files[name].source.sha256 for name in sorted(files)}
     return Extraction(catalog, merges, sources, tally)
+
+
+def _require_metric(metric: Metric, merges: Sequence[Merge]) -> None:
+    """A misspelt name would change what is learnt, and nothing would show it."""
+    columns = {name for merge in merges for name in merge.partition.columns}
+    if not columns:
+        return
+    if metric.revenue and not column_for(metric.revenue, columns):
+        raise RefusedError(
+            f'metric.revenue names "{metric.revenue}", which the logs lack. Fix the config, then '
+            'clear "extract".'
+        )
+    for name in metric.further_events:
+        if not any(name in merge.further for merge in merges):
+            log.warning(
+                'metric.grades names "%s", but no column or click of the window has it.', name
+            )
 
 
 def refuse_bad_days(store: Store, found: Extraction, config: Config, day: date) -> None:

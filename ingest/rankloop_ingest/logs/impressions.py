@@ -7,16 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rankloop_core.arrays import Floats
+from rankloop_core.arrays import Flags, Floats
+from rankloop_core.config.columns import ACTIONS
+from rankloop_core.config.metric import BOOKED, CLICKED
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.values.columns import Values, coded, decoded
 from rankloop_ingest.logs.column_types import typed
 from rankloop_ingest.sources.formats.ubi import SEEN
 
 Places = NDArray[np.intp]
-
-BOOKED, CLICKED = 5, 1
-"""The grades."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Impressions:
     clicked: Floats
     randomised: Floats
     position: Floats
+    further: dict[str, Flags]
+    """The further events of `metric.grades`, from the lowest."""
 
     @classmethod
     def read(cls, text: Values, recipe: Recipe) -> "Impressions":
@@ -44,12 +45,33 @@ class Impressions:
         search, listing = values.keys(roles.search), values.keys(roles.listing)
         time = values.logged("_rl_time").to_numpy(zero_copy_only=False)
         names = roles.booked, roles.clicked, roles.of("randomised"), roles.of("position")
-        numbers = map(values.numbers, names)
-        return cls(text, values, search, listing, time, search_starts(search, time), *numbers)
+        booked, clicked, randomised, position = map(values.numbers, names)
+        further = {
+            name: (values.finite(name) > 0) | (values.finite(f"{ACTIONS}[{name}]") > 0)
+            for name in recipe.metric.further_events
+        }
+        start = search_starts(search, time)
+        return cls(
+            text,
+            values,
+            search,
+            listing,
+            time,
+            start,
+            booked,
+            clicked,
+            randomised,
+            position,
+            further,
+        )
 
     @property
     def grade(self) -> NDArray[np.uint8]:
-        return np.where(self.booked > 0, BOOKED, CLICKED * (self.clicked > 0)).astype(np.uint8)
+        steps = [
+            *enumerate([self.clicked > 0, *self.further.values()], CLICKED),
+            (BOOKED, self.booked > 0),
+        ]
+        return np.asarray(np.max([np.uint8(step) * reached for step, reached in steps], axis=0))
 
     @property
     def pair(self) -> NDArray[np.int64]:

@@ -6,7 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankloop_core.config.columns import BOOKED_AT, CLICKED_AT, EVENT_ROLES, Columns, column_key
+from rankloop_core.config.columns import (
+    ACTIONS,
+    BOOKED_AT,
+    CLICKED_AT,
+    EVENT_ROLES,
+    Columns,
+    column_key,
+)
 from rankloop_core.sql import Engine, literal
 from rankloop_core.store import Store
 from rankloop_core.values.columns import Values, decoded
@@ -22,6 +29,8 @@ def labels(
     """Create `credits`, and return the columns that say what guests did with each row."""
     credited = _credit(engine, store, outcomes, rows, roles)
     columns = {"event.view_seconds": credited["seconds"]}
+    if credited[ACTIONS].null_count < rows.length:
+        columns[ACTIONS] = credited[ACTIONS]
     for role, time in _TIMES.items():
         if name := getattr(roles, role):
             own = rows.has(name) and name != EVENT_ROLES[role]
@@ -45,18 +54,20 @@ def _credit(
     when = {"_rl_time": rows.logged("_rl_time"), "place": np.arange(rows.length)}
     engine.db.register("shown", pa.table(ids | when))
     engine.db.execute(f"""CREATE TABLE credits AS
-        SELECT kind, id, search, listing, seconds, time
+        SELECT kind, id, search, listing, seconds, action, time
         FROM actions SEMI JOIN shown USING (search, listing)
         UNION
-        SELECT kind, id, shown.search, listing, seconds, time
+        SELECT kind, id, shown.search, listing, seconds, action, time
         FROM actions JOIN shown USING (guest, listing)
         WHERE kind = 'booking' AND time >= _rl_time AND (time::DATE = _rl_time::DATE
             OR time <= _rl_time + INTERVAL {outcomes.wait_days} DAY)""")
     return engine.table(f"""
         SELECT stands IS TRUE AS booked, first_click IS NOT NULL AS clicked, seconds,
-            first_click AS "{CLICKED_AT}", first_booking AS "{BOOKED_AT}"
+            first_click AS "{CLICKED_AT}", first_booking AS "{BOOKED_AT}",
+            to_json(named)::VARCHAR AS "{ACTIONS}"
         FROM shown LEFT JOIN (
             SELECT search, listing, max(seconds) AS seconds,
+                list_sort(list(DISTINCT action) FILTER (action IS NOT NULL)) AS named,
                 bool_or(kind = 'booking' AND id NOT IN (FROM cancelled)) AS stands,
                 min(time) FILTER (kind IN {CLICKS}) AS first_click,
                 min(time) FILTER (kind = 'booking') AS first_booking

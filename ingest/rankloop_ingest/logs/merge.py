@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from rankloop_core.config.columns import MAX_CATEGORIES
 from rankloop_core.config.logs import LogLayout
+from rankloop_core.config.metric import BOOKED
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.partitions import PARTITION_FORMAT, chunk_edges, run_lengths, write_partition
@@ -20,7 +21,6 @@ from rankloop_core.values.columns import COMMA, Values
 from rankloop_ingest.logs.column_types import column_types
 from rankloop_ingest.logs.gather import gather
 from rankloop_ingest.logs.impressions import (
-    BOOKED,
     Impressions,
     codes,
     first_hand,
@@ -46,6 +46,8 @@ class Merge(Record):
     credited_key: str | None
     bookings: int = 0
     clicks: int = 0
+    further: tuple[str, ...] = ()
+    """Those of the further events in `metric.grades` that some row has."""
     crowded: tuple[str, ...] = ()
     """The columns with more values than a categorical feature may have."""
 
@@ -108,6 +110,7 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
         credited_key=credited_key,
         bookings=int(np.sum(found.grade[kept.places] == BOOKED)),
         clicks=int(np.sum(found.clicked[kept.places] > 0)),
+        further=tuple(name for name, rows in found.further.items() if rows.any()),
         crowded=_crowded(found.values),
     )
     return write_record(store, key, merge)
@@ -116,7 +119,10 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
 def _key(shard: Shard, recipe: Recipe) -> str:
     logs, numeric = recipe.logs, recipe.features.inputs.numeric
     settings = logs.columns, logs.null, logs.drop, logs.time_format, numeric, column_types(recipe)
-    return layout.MERGE(day=shard.day, digest=name_of(PARTITION_FORMAT, shard.digest, settings))
+    return layout.MERGE(
+        day=shard.day,
+        digest=name_of(PARTITION_FORMAT, shard.digest, settings, recipe.metric.further_events),
+    )
 
 
 def joined_rows(engine: Engine, store: Store, shard: Shard, logs: LogLayout) -> Values:

@@ -61,7 +61,8 @@ _STRUCTURE = literal(json.dumps({f.name: _structure(f) for f in Event.DESCRIPTOR
 _ACTION_COLUMNS = """kind, id, "at" AS time, nullif(trim(guest, ' '), '') AS guest,
     nullif(trim(coalesce(click.search, "view".search, booking.search), ' '), '') AS search,
     trim(coalesce(click.listing, "view".listing, booking.listing), ' ') AS listing,
-    "view".seconds, booking.price, cancellation.booking AS cancels"""
+    "view".seconds, nullif(lower(trim(click.action)), '') AS action, booking.price,
+    cancellation.booking AS cancels"""
 
 NO_ACTIONS = f"""(SELECT {_ACTION_COLUMNS} FROM (SELECT '' AS kind, NULL::TIMESTAMP AS "at",
     unnest(json_transform('{{}}', {_STRUCTURE}))) LIMIT 0)"""

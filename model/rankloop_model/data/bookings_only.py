@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankloop_core.config.metric import BOOKED
 from rankloop_core.rows import Columns
 from rankloop_model.data.blocks import Block, Day, useful_searches
-from rankloop_model.data.searches import BOOKED
 
 
 def without_clicks_if(enough: int | None, days: Sequence[Day]) -> Sequence[Day]:

@@ -13,7 +13,7 @@ from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError
 from rankloop_core.naming import name_of, sha256_of
-from rankloop_core.partitions import PartitionFile, search_sizes
+from rankloop_core.partitions import PartitionFile, revenue_weights, search_sizes
 from rankloop_core.proto.dataset_pb2 import StaticTable
 from rankloop_core.records.datasets import DATASET_FORMAT, Dataset
 from rankloop_core.records.runs import Partition
@@ -75,8 +75,12 @@ def _static_table(values: Values, static: Features) -> tuple[StaticTable, NDArra
 def _blocks(file: PartitionFile, recipe: Recipe, static_rows: NDArray[np.int32]) -> Iterator[Block]:
     """The partition's searches, with the features that are not static."""
     changing, done = recipe.model_features.inputs.only(static=False), 0
+    revenue = revenue_weights(file.values, recipe.metric)
     for chunk in file.chunks():
         arrays = _labels(chunk, recipe.model)
+        if revenue is not None:
+            own = arrays["weights"] if recipe.model.label_weight else 1
+            arrays["weights"] = own * revenue[done : done + chunk.length]
         arrays["static_rows"] = static_rows[done:]
         rows = Rows(search_sizes(chunk), chunk.features(changing.numeric, changing.categorical))
         for block in rows.blocks(BLOCK_SEARCHES):

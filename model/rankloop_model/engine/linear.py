@@ -16,7 +16,8 @@ from scipy import sparse
 
 from rankloop_core.arrays import Floats
 from rankloop_core.config.columns import ENGINE_RANK
-from rankloop_model.data.searches import BOOKED, Indexes, Searches
+from rankloop_core.config.metric import BOOKED
+from rankloop_model.data.searches import Indexes, Searches
 from rankloop_model.data.training_set import TrainingSet
 from rankloop_model.engine.regression import Prior, choice_loss, fit, logistic_loss
 from rankloop_model.features.engine import RANK_KNOTS

@@ -11,7 +11,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from rankloop_model.data.searches import BOOKED, Float32s, Searches
+from rankloop_core.config.metric import BOOKED, USUAL_METRIC, Metric
+from rankloop_model.data.searches import Float32s, Searches
 from rankloop_model.networks.layers import Tensor
 
 PADDING = -1
@@ -79,7 +80,7 @@ def loss_named(name: str, max_positives: int) -> RankingLoss:
     return RankingLoss({"squared": squared, "softmax": softmax}.get(name, pairwise))
 
 
-def targets_of(searches: Searches, loss: str) -> Float32s:
+def targets_of(searches: Searches, loss: str, metric: Metric = USUAL_METRIC) -> Float32s:
     """For the squared loss, whether a row was booked. Else `(2^grade - 1) / ideal DCG`.
 
     A row's weight multiplies this afterwards: in the ideal DCG too, it would cancel itself.
@@ -87,7 +88,8 @@ def targets_of(searches: Searches, loss: str) -> Float32s:
     if loss == "squared":
         return np.asarray((searches.grades == BOOKED) * searches.weights, np.float32)
     positive = np.flatnonzero(searches.grades)
-    search, gains = searches.search[positive], np.exp2(searches.grades[positive], dtype=float) - 1
+    search = searches.search[positive]
+    gains = np.exp2(np.take(metric.ladder, searches.grades[positive])) - 1
     ranks = np.arange(len(search)) - np.searchsorted(search, search)
     ideal = np.bincount(search, gains[np.lexsort((-gains, search))] / np.log2(2 + ranks))
     targets = np.zeros(len(searches.grades), np.float32)

@@ -38,7 +38,14 @@ class Candidate:
         recipe = self.run.recipe
         model = recipe.model.model_dump(exclude={"require_gpu", "relative"})
         formula = recipe.formula if recipe.model.kind == "formula" else None
-        settings = model, formula, recipe.features, recipe.logs.null, recipe.logs.format
+        settings = (
+            model,
+            formula,
+            recipe.metric,
+            recipe.features,
+            recipe.logs.null,
+            recipe.logs.format,
+        )
         inherited = self.run.parent, hashlib.sha256(self.signals).hexdigest()
         code = [self.run.code[each] for each in settings_in(recipe.model, Extension)]
         digests = [each.digest for each in self.datasets]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rankloop_core.config.metric import USUAL_METRIC, Metric
 from rankloop_core.config.model import ModelSettings
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.training_set import TrainingSet
@@ -17,6 +18,7 @@ class TrainingInputs:
     devices: Devices
     parent: pb.Model | None = None
     """The model whose weights a warm start begins from."""
+    metric: Metric = USUAL_METRIC
 
     @property
     def dense_inputs(self) -> list[Input]:

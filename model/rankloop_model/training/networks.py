@@ -7,8 +7,9 @@ from collections.abc import Callable
 import keras
 import numpy as np
 
+from rankloop_core.config.metric import Metric
 from rankloop_core.errors import RefusedError
-from rankloop_core.ndcg import ndcg
+from rankloop_core.ndcg import ndcg_shares
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.batches import BatchShape
 from rankloop_model.data.searches import Searches
@@ -69,7 +70,7 @@ def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
     trainer = _trainer(given, ensemble, batch, steps)
 
     def load(searches: Searches) -> Loaded:
-        targets = targets_of(searches, str(settings.loss))
+        targets = targets_of(searches, str(settings.loss), given.metric)
         return searches.labels_only(), trainer.load(searches, targets)
 
     loader = ShardLoader(data.shards, load, given.devices.cache_bytes)
@@ -87,7 +88,11 @@ def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
         loss = sum(map(float, losses)) / data.searches
         if not math.isfinite(loss):
             raise RefusedError(DIVERGED.format(f"the loss is {loss} in epoch {epoch + 1}"))
-        by_fold = [each for shard in loader.validation() for each in _validated(trainer, *shard)]
+        by_fold = [
+            each
+            for shard in loader.validation()
+            for each in _validated(trainer, *shard, given.metric)
+        ]
         quality = float(np.mean(np.concatenate(by_fold)))
         log.info("Epoch %d: loss %.4f, validation NDCG %.4f", epoch + 1, loss, quality)
         trainer.update_members()
@@ -122,13 +127,19 @@ def _trainer(given: TrainingInputs, ensemble: Ensemble, batch: int, steps: int) 
     return Trainer(ensemble, adam, loss, step, data.static, given.devices.strategy)
 
 
-def _validated(trainer: Trainer, searches: Searches, loaded: Tensors) -> list[np.ndarray]:
+def _validated(
+    trainer: Trainer, searches: Searches, loaded: Tensors, metric: Metric
+) -> list[np.ndarray]:
     """The NDCG of each fold's searches, as ranked by the member that did not train on them."""
     folds, search, found = np.repeat(searches.folds, searches.sizes), searches.search, []
     for member in np.unique(searches.folds[searches.folds >= 0]).tolist():
         rows = np.flatnonzero(folds == member)
         scores = trainer.score(member, loaded, rows)
-        found.append(ndcg(search[rows] - search[rows[0]], searches.grades[rows], scores))
+        own, grades = search[rows] - search[rows[0]], np.take(metric.ladder, searches.grades[rows])
+        shares = ndcg_shares(own, grades, scores, metric.cutoff)
+        found.append(
+            np.bincount(own, shares * searches.weights[rows] if metric.revenue else shares)
+        )
     return found
 
 

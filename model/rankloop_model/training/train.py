@@ -49,7 +49,7 @@ def train_model(
         log.info("Training on %s with %s searches.", devices.description, searches)
         statistics = feature_statistics(days, recipe)
         data = training_set(days, recipe, statistics, settings.members or 1, LocalDisk(scratch))
-        given = TrainingInputs(data, settings, devices, parent)
+        given = TrainingInputs(data, settings, devices, parent, recipe.metric)
         engine = recipe.engine_inputs
         trained = train_on_engine(given, engine, kind.train) if engine else kind.train(given)
         model = export(trained, data)

@@ -7,8 +7,9 @@ from typing import Any
 import lightgbm
 import numpy as np
 
+from rankloop_core.config.metric import BOOKED
 from rankloop_core.proto import model_pb2 as pb
-from rankloop_model.data.searches import BOOKED, Float32s, Indexes, Searches
+from rankloop_model.data.searches import Float32s, Indexes, Searches
 from rankloop_model.data.training_set import TrainingSet
 from rankloop_model.export.model_file import ModelFile
 from rankloop_model.training.inputs import TrainingInputs
@@ -89,7 +90,8 @@ def _parameters(given: TrainingInputs, loss: str, searches: int) -> dict[str, An
     return {
         "objective": "regression" if loss == "squared" else "lambdarank",
         "metric": "ndcg",
-        "eval_at": [int(given.data.shards.sizes.max())],
+        "eval_at": [given.metric.cutoff or int(given.data.shards.sizes.max())],
+        "label_gain": [2**grade - 1 for grade in given.metric.ladder],
         "num_leaves": chosen.leaves or int(np.clip(np.sqrt(searches) / 6, 8, 31)),
         "learning_rate": chosen.rate or float(np.clip(np.sqrt(searches) / 1500, 0.05, 0.1)),
         "min_data_in_leaf": chosen.rows_a_leaf or int(np.clip(searches / 10, 5, 100)),

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rankloop_core.arrays import Floats, Ints
 from rankloop_core.records.verdict import Comparison
 from rankloop_validation.gate.bias_from_shuffled import PositionBias
-from rankloop_validation.gate.evidence import Hashes, Positives
+from rankloop_validation.gate.evidence import LEAST_NDCG, Hashes, Positives
 from rankloop_validation.gate.position_bias import weights
 
 RESAMPLES = 2_000
@@ -49,7 +49,7 @@ class Bootstrap:
         weight = weights(curve, self._ranks, self._booked)
         candidate = (self._candidate * weight).sum(axis=1)
         baseline = (self._baseline * weight).sum(axis=1)
-        changes = candidate / baseline - 1
+        changes = (candidate - baseline) / np.maximum(baseline, LEAST_NDCG)
         low, high = np.quantile(changes[1:], [0.05, 0.95])
         return Comparison(
             candidate=candidate[0] / self._searches,

@@ -12,6 +12,7 @@ from rankloop_core.store import Store, layout
 from rankloop_validation.gate import holds
 from rankloop_validation.gate.baseline import RANDOM_ORDER, Baseline, missing_feature
 from rankloop_validation.gate.evidence import MIN_UNITS
+from rankloop_validation.gate.guards import guards_of
 from rankloop_validation.gate.holdout import score_holdout
 from rankloop_validation.gate.judge import held_if_finite, judge
 
@@ -51,6 +52,6 @@ def judge_candidate(
         return held(holds.baseline_lacks_a_feature(baseline.name, feature, unseen[-1].day))
 
     scored = score_holdout(store, run, unseen, candidate, baseline, pinned, open_ranker)
-    decision = judge(*scored, run.recipe.gate, baseline.name)
+    decision = judge(*scored, run.recipe.gate, baseline.name, guards_of(run))
     days = tuple(dict.fromkeys(partition.day for partition in unseen))
     return decision.model_copy(update={"reference": reference, "judged_on": days})

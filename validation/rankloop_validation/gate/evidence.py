@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_core.arrays import Flags, Floats, Ints
+from rankloop_core.config.metric import USUAL_METRIC, Metric
 from rankloop_core.ndcg import discounts
 
 Hashes = NDArray[np.uint64]
 
 MIN_UNITS = 30
 """With fewer independent guests or searches, bootstrap bounds are too narrow to trust."""
+LEAST_NDCG = 1e-9
+"""What a change is divided by, if a cut-off leaves the baseline nothing."""
 Z_95 = 1.645
 """Standard errors from an estimate to its one-sided 95% bound."""
 
@@ -45,14 +48,26 @@ class Positives:
     baseline: Floats
 
     @classmethod
-    def of(cls, labels: Labels, candidate: Floats, baseline: Floats) -> "Positives":
+    def of(
+        cls,
+        labels: Labels,
+        candidate: Floats,
+        baseline: Floats,
+        metric: Metric = USUAL_METRIC,
+        worth: Floats | None = None,
+    ) -> "Positives":
         """From each row's NDCG discount under both rankers, which costs a sort a model.
 
         A row adds `(2^grade - 1) * discount / IDCG`, where IDCG is its search's best DCG.
+        Its `worth` multiplies that afterwards, or it would cancel itself.
         """
         rows = np.flatnonzero(labels.grade > 0)
-        search, gains = labels.search[rows], np.exp2(labels.grade[rows], dtype=np.float64) - 1
-        shares = gains / np.bincount(search, gains * discounts(search, gains))[search]
+        search, gains = labels.search[rows], np.exp2(np.take(metric.ladder, labels.grade[rows])) - 1
+        shares = (
+            gains / np.bincount(search, gains * discounts(search, gains, metric.cutoff))[search]
+        )
+        if worth is not None:
+            shares *= worth[rows]
         return cls(
             labels.unit[rows],
             labels.rank[rows],

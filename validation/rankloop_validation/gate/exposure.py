@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankloop_core.arrays import unpacked
+from rankloop_core.config.metric import BOOKED
 from rankloop_core.naming import name_of
 from rankloop_core.partitions import open_partition, search_sizes
 from rankloop_core.records.runs import Partition, Run
@@ -63,7 +64,7 @@ def labels_of(values: Values, partition: Partition) -> Labels:
         np.repeat(hashes(pc.coalesce(guest, search)), sizes),
         values.logged("_rl_grade").to_numpy(),
         values.logged("_rl_rank").fill_null(0).to_numpy().astype(np.int64),
-        values.logged("_rl_grade").to_numpy() == 5,
+        values.logged("_rl_grade").to_numpy() == BOOKED,
     )
 
 

@@ -1,86 +1,23 @@
-"""The guards against what NDCG does not see: broken scores, prices, time, and slow decline."""
+"""The guards against what NDCG does not see: broken scores, prices, time, and slow decline.
 
-from dataclasses import dataclass
+To add one, write a function of a `Case` and list it in `OWN`.
+"""
+
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rankloop_core.arrays import Flags, Floats, Ints
-from rankloop_core.config.gate import GateSettings
-from rankloop_core.ndcg import discounts
+from rankloop_core.config.extension import Extension
+from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Comparison, Guard, GuardOutcome
 from rankloop_core.wording import percent
 from rankloop_validation.gate import holds
-from rankloop_validation.gate.evidence import MIN_UNITS, Z_95, Hashes, Labels, standard_error
-from rankloop_validation.gate.non_inferiority import with_bounds
+from rankloop_validation.gate.case import TOP, Case, GuardFunction, Pages
+from rankloop_validation.gate.evidence import MIN_UNITS, Z_95, standard_error
+from rankloop_validation.gate.non_inferiority import REFERENCE_MARGINS, with_bounds
+from rankloop_validation.gate.slices import slice_guard
 
-REFERENCE_MARGINS = 2
-"""The reference is further from a candidate than the live model is, so its bounds are wider."""
-
-_TOP = 3
 _MORE_TIED = 0.25
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """What one model makes of some searches."""
-
-    discount: Floats
-    """Each row's NDCG discount. The rest is of each search."""
-    finite: Flags
-    tied: Flags
-    top_price: Floats
-    """The mean log price of the top results, or NaN if none has a price."""
-
-    @classmethod
-    def of(cls, search: Ints, scores: ArrayLike, prices: Floats) -> "Ranking":
-        scores, placed = np.asarray(scores), discounts(search, scores)
-        top = (placed >= 1 / np.log2(1 + _TOP)) & (prices > 0) & np.isfinite(prices)
-        priced = np.bincount(search, top)
-        log_prices = np.bincount(search, np.log(np.where(top, prices, 1)))
-        return cls(
-            placed,
-            np.bincount(search, ~np.isfinite(scores)) == 0,
-            np.bincount(search, scores != scores[np.searchsorted(search, search)]) == 0,
-            log_prices / np.where(priced > 0, priced, np.nan),
-        )
-
-
-@dataclass(frozen=True)
-class Pages:
-    """Both rankings of each holdout search, whether or not anything was clicked."""
-
-    unit: Hashes
-    finite: Flags
-    several: Flags
-    """Whether there is more than one result to rank."""
-    candidate_tied: Flags
-    baseline_tied: Flags
-    price_shift: Floats
-    """The log of the ratio of the top results' prices, or NaN."""
-
-    @classmethod
-    def of(cls, labels: Labels, candidate: Ranking, baseline: Ranking) -> "Pages":
-        sizes = np.bincount(labels.search)
-        return cls(
-            labels.unit[np.cumsum(sizes) - 1],
-            candidate.finite,
-            sizes > 1,
-            candidate.tied,
-            baseline.tied,
-            candidate.top_price - baseline.top_price,
-        )
-
-
-@dataclass(frozen=True)
-class Timing:
-    """Milliseconds for 1,000 results."""
-
-    candidate: float
-    live: float
-
-    def too_slow(self, settings: GateSettings) -> bool:
-        return self.candidate > max(settings.scoring_ms, settings.scoring_ratio * self.live)
 
 
 def finite_guard(pages: Pages) -> Guard:
@@ -91,8 +28,9 @@ def finite_guard(pages: Pages) -> Guard:
     return Guard(name="finite scores", outcome="passed", finding="Every score is finite.")
 
 
-def tie_guard(pages: Pages) -> Guard:
+def constant_scores(case: Case) -> Guard:
     """Like results may tie. Searches in which all do must not be far more than the baseline's."""
+    pages = case.holdout.pages
     if not pages.several.any():
         return Guard(name="constant scores", outcome="failed", finding="No search has two results.")
     ours, theirs = (t[pages.several].mean() for t in (pages.candidate_tied, pages.baseline_tied))
@@ -104,6 +42,37 @@ def tie_guard(pages: Pages) -> Guard:
             f"does in {theirs:.0%}."
         ),
     )
+
+
+def slices(case: Case) -> Guard | None:
+    """Random order has no slices worth keeping."""
+    return None if case.baseline == "random order" else slice_guard(case.slices)
+
+
+def price(case: Case) -> Guard | None:
+    """A ranker that has learnt something moves prices too, so a better one may go twice as far.
+
+    Without a gain to show for them, daily moves may add up to no more than that either.
+    """
+    pages, pinned, limit = (
+        case.holdout.pages,
+        case.holdout.against_reference,
+        case.settings.price_shift,
+    )
+    if case.baseline == "random order":
+        return None
+    if case.baseline == "the logged order":
+        return price_guard(pages, None, case.baseline)
+    gain = case.evidence and case.evidence.weighted.low > 0
+    daily = price_guard(
+        pages, limit, case.baseline, "because it is shown to rank better" if gain else None
+    )
+    earned = case.reference and case.reference.weighted.low > 0
+    if daily.outcome == "passed" and pinned and not earned:
+        summed = "which is how far all moves since that model may add up"
+        in_all = price_guard(pinned.pages, limit, "the reference model", doubled=summed)
+        return in_all if in_all.outcome == "failed" else daily
+    return daily
 
 
 def price_guard(
@@ -122,7 +91,7 @@ def price_guard(
     error = standard_error(shifts - shifts.mean(), pages.unit[known]) / len(shifts)
     shift, low, high = np.expm1(shifts.mean() + np.array([0, -Z_95, Z_95]) * error)
     moved = (
-        f"Its top {_TOP} results are {abs(shift):.1%} {'cheaper' if shift < 0 else 'dearer'} than "
+        f"Its top {TOP} results are {abs(shift):.1%} {'cheaper' if shift < 0 else 'dearer'} than "
         f"those of {baseline}."
     )
     if limit is None:
@@ -140,8 +109,11 @@ def price_guard(
     return Guard(name="price", outcome="failed" if failed else "passed", finding=finding)
 
 
-def time_guard(timing: Timing, settings: GateSettings) -> Guard:
+def scoring_time(case: Case) -> Guard | None:
     """Fails only beyond both limits, so that a fast model may be replaced by a larger one."""
+    timing, settings = case.holdout.timing, case.settings
+    if timing is None:
+        return None
     return Guard(
         name="scoring time",
         outcome="failed" if timing.too_slow(settings) else "passed",
@@ -150,6 +122,12 @@ def time_guard(timing: Timing, settings: GateSettings) -> Guard:
             f"{timing.live:.1f} ms. The limit is gate.scoring_ms ({settings.scoring_ms:g}), or "
             f"gate.scoring_ratio ({settings.scoring_ratio:g}) times the live model's, if more."
         ),
+    )
+
+
+def reference(case: Case) -> Guard | None:
+    return (
+        reference_guard(case.reference.weighted, case.settings.margin) if case.reference else None
     )
 
 
@@ -168,3 +146,22 @@ def reference_guard(change: Comparison, margin: float) -> Guard:
     else:
         outcome, finding = "undecided", f"{measured}. {too_large}"
     return Guard(name="reference", outcome=outcome, finding=finding)
+
+
+OWN: tuple[GuardFunction, ...] = (constant_scores, slices, price, scoring_time, reference)
+
+
+def guards_of(run: Run) -> tuple[GuardFunction, ...]:
+    """Our own, and then those that `gate.guards` names."""
+    return *OWN, *(partial(_named, each, run.load(each)) for each in run.recipe.gate.guards)
+
+
+def _named(extension: Extension, guard: GuardFunction, case: Case) -> Guard | None:
+    """A guard that breaks has passed nothing, so the gate stops without a verdict."""
+    try:
+        found = guard(case)
+    except Exception as error:
+        raise extension.error(f"raised {type(error).__name__}: {error}") from error
+    if not isinstance(found, Guard | None):
+        raise extension.error(f"returned {type(found).__name__}, and not a Guard or None")
+    return found

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
-from rankloop_core.arrays import Floats
+from rankloop_core.arrays import Flags, Floats
+from rankloop_core.config.columns import UNSHOWN
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError
-from rankloop_core.partitions import open_partition
+from rankloop_core.partitions import open_partition, revenue_weights
 from rankloop_core.progress import tracked
 from rankloop_core.rankers import OpenRanker, Ranker, feature_names
 from rankloop_core.records.runs import Partition, Run
@@ -20,14 +22,15 @@ from rankloop_core.values.columns import Values, decoded
 from rankloop_validation.gate import coverage
 from rankloop_validation.gate.baseline import Baseline
 from rankloop_validation.gate.bias_from_ranked import MAX_ROWS, RankedSearches
+from rankloop_validation.gate.case import AgainstReference, Holdout, Pages, Ranking
 from rankloop_validation.gate.evidence import Labels, Positives, ShuffledPositives, joined
 from rankloop_validation.gate.exposure import exposure_of, hashes, labels_of
-from rankloop_validation.gate.guards import Pages, Ranking
 from rankloop_validation.gate.holds import HoldoutDays
-from rankloop_validation.gate.judge import AgainstReference, Holdout
 from rankloop_validation.gate.propensities import Propensities, estimate_propensities
 from rankloop_validation.gate.scoring_time import TimedScorer, time_scorers
 from rankloop_validation.gate.slices import SliceKeys
+
+MAX_GUARD_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class _Scored:
     choices: coverage.Choices | None
     """None unless hosts logged it."""
     unordered: int
+    rows: pa.Table | None
 
 
 def score_holdout(
@@ -90,6 +94,7 @@ def score_holdout(
         timing=timing,
         coverage=coverage.coverage_of(joined(choices), propensities.etas[1]) if choices else None,
         unordered=sum(part.unordered for part in parts),
+        rows=_numbered(rows) if (rows := [p.rows for p in parts if p.rows is not None]) else None,
     )
     return holdout, propensities
 
@@ -103,7 +108,7 @@ def _score(
     parts: int,
 ) -> _Scored:
     """One of so many `parts` of the holdout, which share the limits on what is kept."""
-    roles = recipe.logs.columns
+    roles, metric = recipe.logs.columns, recipe.metric
     with open_partition(store, partition, recipe) as file:
         values = file.values
         labels = labels_of(values, partition)
@@ -118,13 +123,20 @@ def _score(
         facts, choices = _facts(values, labels, recipe, partition), None
         if coverage.logged_by_hosts(values):
             choices = _choices(values, partition, baseline, rankers, parts)
-    ours = Ranking.of(labels.search, scores["candidate"], np.where(known, price, np.nan))
-    theirs = Ranking.of(labels.search, order, price)
+        worth, rows = revenue_weights(values, metric), None
+        if recipe.gate.guards:
+            drawn = known & (labels.search % (1 + known.sum() * parts // MAX_GUARD_ROWS) == 0)
+            rows = _rows(values, drawn, labels, scores["candidate"], order)
+    ours = Ranking.of(
+        labels.search, scores["candidate"], np.where(known, price, np.nan), metric.cutoff
+    )
+    theirs = Ranking.of(labels.search, order, price, metric.cutoff)
     against_reference = None
     if "reference" in scores:
-        pinned = Ranking.of(labels.search, scores["reference"], price)
+        pinned = Ranking.of(labels.search, scores["reference"], price, metric.cutoff)
         against_reference = AgainstReference(
-            Positives.of(labels, ours.discount, pinned.discount), Pages.of(labels, ours, pinned)
+            Positives.of(labels, ours.discount, pinned.discount, metric, worth),
+            Pages.of(labels, ours, pinned),
         )
 
     # Where no score was logged, the baseline's serves, if it is what ranked these searches.
@@ -132,14 +144,37 @@ def _score(
     first = labels.search <= labels.search[: MAX_ROWS // parts][-1]
     sample = Labels(**{name: column[first] for name, column in vars(labels).items()})
     return _Scored(
-        Positives.of(labels, ours.discount, theirs.discount),
+        Positives.of(labels, ours.discount, theirs.discount, metric, worth),
         against_reference,
         Pages.of(labels, ours, theirs),
         RankedSearches.of(sample, ordering[first], ranked[first]),
         facts,
         choices,
         unordered=len(np.unique(labels.search[~known])),
+        rows=rows,
     )
+
+
+def _rows(
+    values: Values, drawn: Flags, labels: Labels, ours: ArrayLike, theirs: Floats
+) -> pa.Table:
+    """For a team's own guards. Ties fall at random, and the same way for both rankers."""
+    sample, search = values.take(np.flatnonzero(drawn)), labels.search[drawn]
+    names = [name for name in values.columns if not name.startswith("_rl_") and name != UNSHOWN]
+    ours, lots = np.asarray(ours)[drawn], np.random.default_rng(0).random(len(search))
+    ranks = {
+        name: np.argsort(np.lexsort((lots, -scores, search))) - np.searchsorted(search, search) + 1
+        for name, scores in (("candidate_rank", ours), ("baseline_rank", theirs[drawn]))
+    }
+    added = {"search_number": np.diff(search, prepend=-1) > 0, "candidate_score": ours, **ranks}
+    return pa.table({name: decoded(sample.logged(name)) for name in names} | added)
+
+
+def _numbered(parts: Sequence[pa.Table]) -> pa.Table:
+    """Until now, `search_number` has only marked each search's first row."""
+    rows = pa.concat_tables(parts, promote_options="default")
+    numbers = np.cumsum(rows["search_number"]) - 1
+    return rows.drop_columns("search_number").append_column("search_number", [numbers])
 
 
 def _choices(

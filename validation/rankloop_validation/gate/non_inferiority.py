@@ -7,9 +7,23 @@ guards have their say afterwards, in judge.py.
 
 import math
 
-from rankloop_core.records.verdict import BaselineName, Comparison, Coverage, Decision, Evidence
+from rankloop_core.records.verdict import (
+    BaselineName,
+    Comparison,
+    Coverage,
+    Decision,
+    Evidence,
+    Support,
+)
 from rankloop_core.wording import percent
 from rankloop_validation.gate import holds
+from rankloop_validation.gate.evidence import Z_95
+
+REFERENCE_MARGINS = 2
+"""The reference is further from a candidate than the live model is, so its bounds are wider."""
+
+# An equal candidate's estimate is less than 0.84 standard errors below 0 four times in five.
+_ROOM = (Z_95 + 0.84) / Z_95
 
 
 def non_inferiority_test(evidence: Evidence, margin: float, baseline: BaselineName) -> Decision:
@@ -23,6 +37,25 @@ def non_inferiority_test(evidence: Evidence, margin: float, baseline: BaselineNa
         return Decision(verdict="reject", reasons=(f"{measured} It is worse.",))
     needed = _searches_needed(evidence, -margin)
     return holds.hold(f"{measured} {holds.inconclusive(margin, needed)}", needed)
+
+
+def supported(evidence: Evidence, reference: Evidence | None, margin: float, days: int) -> Support:
+    """What would let a candidate as good as those it is compared with pass four times in five.
+
+    That is a power of 80%: `margin = (z(0.95) + z(0.8)) * standard error`, plus the error of the
+    position bias. Only the first part shrinks with the holdout, as `1 / sqrt(days)`.
+    """
+    least_margin, least_days = 0.0, 1.0
+    for each, margins in ((evidence, 1), (reference, REFERENCE_MARGINS)):
+        if each:
+            fixed = each.position_bias_error[0] / margins
+            noise = _ROOM * ((each.weighted.change - each.weighted.low) / margins - fixed)
+            needed = days * (noise / (margin - fixed)) ** 2 if margin > fixed else math.inf
+            least_margin, least_days = max(least_margin, fixed + noise), max(least_days, needed)
+    return Support(
+        margin=math.ceil(least_margin * 1000) / 1000,
+        holdout_days=math.ceil(least_days) if least_days <= holds.MAX_HOLDOUT_DAYS else None,
+    )
 
 
 def coverage_caveat(coverage: Coverage | None) -> str:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rankloop_core.config.gate import GateSettings
 from rankloop_core.rows import Rows, Scorer
-from rankloop_validation.gate.guards import Timing
+from rankloop_validation.gate.case import Timing
 
 _ROWS = 1_000
 _MIN_ROUNDS = 5

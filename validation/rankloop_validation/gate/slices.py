@@ -1,6 +1,6 @@
 """The guard against a candidate that is fine on the whole and hurts one part of the traffic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from rankloop_core.config.gate import GateSettings
 from rankloop_core.records.verdict import Guard, Slice
 from rankloop_core.wording import counted, percent
 from rankloop_validation.gate.evidence import (
+    LEAST_NDCG,
     MIN_UNITS,
     Z_95,
     Positives,
@@ -60,7 +61,7 @@ def measure_slices(
     ]
 
 
-def slice_guard(slices: list[Slice]) -> Guard:
+def slice_guard(slices: Sequence[Slice]) -> Guard:
     """Fails if any slice is shown to lose more than its margin."""
     if not slices:
         finding = f"No slice has {MIN_UNITS} guests or searches with a click or a booking."
@@ -108,8 +109,9 @@ def _measure(
     for at, weight in enumerate(each):
         ours, theirs = (weight * s[rows] for s in (positives.candidate, positives.baseline))
         spare = ours - (1 - margin) * theirs
+        total = max(theirs.sum(), LEAST_NDCG)
         error = standard_error(spare - spare.mean(), unit)
-        changes[at], errors[at] = ours.sum() / theirs.sum() - 1, error / theirs.sum()
+        changes[at], errors[at] = ours.sum() / total - 1, error / total
         t[at] = spare.sum() / error if error else np.copysign(np.inf, spare.sum())
     units = count_units(unit)
     return Slice(

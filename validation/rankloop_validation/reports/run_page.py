@@ -10,7 +10,7 @@ from rankloop_core.config.gate import GateSettings
 from rankloop_core.proto.model_pb2 import Training
 from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Comparison, Slice, Verdict
-from rankloop_validation.gate.guards import REFERENCE_MARGINS
+from rankloop_validation.gate.non_inferiority import REFERENCE_MARGINS
 from rankloop_validation.reports.charts import BLUE, GREY, RED, chart
 from rankloop_validation.reports.pages import render
 

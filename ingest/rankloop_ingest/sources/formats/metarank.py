@@ -34,7 +34,7 @@ def records(actions: Mapping[str, str]) -> str:
                 WHEN e.event = 'interaction' THEN json_object(
                     'id', nullif(e.id, '') || '/' || coalesce(e.item, ''), {head},
                     coalesce(kind, 'click'), {{'search': e.ranking, 'listing': e.item,
-                        'price': {_object("e.fields")} ->> 'price'}})
+                        'action': e.type, 'price': {_object("e.fields")} ->> 'price'}})
                 WHEN whole THEN json_object('id', e.event, {head})
             END AS event,
             CASE WHEN e.event = 'interaction' AND kind IS NULL THEN e.type END AS ignored,

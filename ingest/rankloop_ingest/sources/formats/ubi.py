@@ -46,7 +46,8 @@ def records(actions: Mapping[str, str]) -> str:
                 WHEN is_impression THEN json_object('id', e.query_id, {head}, 'search',
                     {{'request': json_object({asked}, '{SEEN}', true), 'results': {seen}}})
                 WHEN kind IS NOT NULL THEN json_object('id', {identity}, {head}, kind,
-                    {{'search': e.query_id, 'listing': object, 'price': detail ->> 'price'}})
+                    {{'search': e.query_id, 'listing': object, 'action': e.action_name,
+                        'price': detail ->> 'price'}})
             END AS event,
             -- Guests also click on buttons, and see what no query brought.
             CASE WHEN NOT is_impression AND (kind IS NULL OR kind = 'click' AND object IS NULL)
