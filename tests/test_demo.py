@@ -69,33 +69,35 @@ def answer_to(page, deed):
     return answer
 
 
-def test_it_promotes_stops_a_sabotaged_day_and_tries_the_model_on_guests(demo):
+def test_it_rolls_a_model_out_and_stops_a_sabotaged_day(demo):
     pointer = demo.site.pointer
     assert re.search(
-        r"promote\..*snapshot is refused.*price.*checks failed.*is true 0 times.*stays live.*"
-        r"On-call excludes.*"
-        rf"Bookings per guest.*ranked by\s+{pointer.live_version}",
+        r"on trial with 5% of guests.*to widen.*Lift over the formula.*"
+        r"snapshot is refused.*price.*checks failed.*is true 0 times.*stays live.*"
+        rf"On-call excludes.*ranked by\s+{pointer.live_version}",
         demo.said,
         re.DOTALL,
     )
     assert demo.said.count("checks failed") == 1
-    assert [move.action for move in pointer.history][-2:] == ["start", "withdraw"]
+    actions = [move.action for move in pointer.history]
+    assert (actions[:2], actions[-1], pointer.holdback.share) == (
+        ["start", "widen"],
+        "promote",
+        0.05,
+    )
 
 
 def test_the_report_opens_from_its_file_and_agrees_with_the_registry(demo, page):
     report = demo.site.folder / "report.html"
     assert f"The report is {report}\n" in demo.said
     page.goto(report.as_uri())
-    expect(page.locator("#promotions")).to_have_text(str(len(demo.site.pointer.releases)))
     expect(page.locator("#days tr", has=page.locator(".stopped"))).to_contain_text("true 0 times")
-    # The formula is the experiment's challenger, and the headline is the model's gain.
-    formula = demo.site.json("experiment", "report")
-    model = f"model {demo.site.pointer.live_version}"
-    assert formula["compared"] == f"the formula against {model}"
-    expect(page.locator("#trial svg")).to_contain_text(f"{1 / (1 + formula['high']) - 1:+.1%}")
-    gain = f"{1 / (1 + formula['change']) - 1:+.1%}"
-    assert f"the model against the formula: {gain}" in demo.said
-    expect(page.get_by_text("the model against the formula").first).to_contain_text(gain)
+    canary = demo.site.json("experiment", "report")
+    assert canary["compared"] == f"model {demo.site.pointer.live_version} against the formula"
+    expect(page.locator("#canary-days")).to_have_text(str(canary["days"]))
+    expect(page.locator("#trial svg").last).to_contain_text(
+        f"{canary['effects']['clicks']['low']:+.1%}"
+    )
 
 
 def test_the_page_lists_and_plots_both_rankers_results(demo, page):

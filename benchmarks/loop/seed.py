@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from benchmarks.loop.experiments import aa_winners, traffic_saved
 from benchmarks.loop.rescoring import rescore
+from benchmarks.loop.trial import against_the_formula
 from rankloop_core.records import Value
 from rankloop_core.records.pointer import FORMULA
 from rankloop_core.records.readings import ExperimentReport
 from rankloop_core.scratch import scratch_folder
 from rankloop_demo.loop import FIRST_DAY, ClosedLoop, closed_loop
-from rankloop_demo.trial import against_the_formula
 from rankloop_sandbox.simulation import Simulation
 from rankloop_tasks.commands.experiment import report
 

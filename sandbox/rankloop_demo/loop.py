@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from rankloop_core.config import Config, load_config
-from rankloop_core.records.pointer import FORMULA, read_pointer
+from rankloop_core.records.pointer import FORMULA, Pointer, read_pointer
 from rankloop_core.store import Store, open_store
 from rankloop_demo.host import Host, running_host
 from rankloop_sandbox import site
@@ -29,8 +29,12 @@ class ClosedLoop:
     host: Host
 
     @property
+    def pointer(self) -> Pointer:
+        return read_pointer(self.store)
+
+    @property
     def live(self) -> str:
-        return read_pointer(self.store).live_version or FORMULA
+        return self.pointer.live_version or FORMULA
 
     @property
     def yesterday(self) -> date:
@@ -41,7 +45,7 @@ class ClosedLoop:
         snapshot = self.simulation.supply.snapshot()
         snapshot = site.with_prices_in_cents(snapshot) if in_cents else snapshot
         publish(self.store, self.config, site.write_snapshot(self.folder, snapshot))
-        self.host.await_pointer(read_pointer(self.store))
+        self.host.await_pointer(self.pointer)
 
     def live_a_day(self) -> Traffic:
         """From the morning's snapshot until the day's events are in the store."""
@@ -50,7 +54,7 @@ class ClosedLoop:
 
     def serve_guests(self, through: Site) -> Traffic:
         """A day's traffic, with whichever snapshot the host has."""
-        self.host.await_pointer(read_pointer(self.store))
+        self.host.await_pointer(self.pointer)
         traffic = self.simulation.live_a_day(through)
         self.host.client.flush()
         return traffic

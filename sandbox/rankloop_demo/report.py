@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rankloop_core.disk import writing_to
-from rankloop_demo.story import RESULTS_SHOWN, Story, conclusion
+from rankloop_demo.story import RESULTS_SHOWN, Story
 
 
 def write_report(story: Story, credit: str, folder: Path) -> Path:
@@ -15,12 +15,9 @@ def write_report(story: Story, credit: str, folder: Path) -> Path:
         undefined=StrictUndefined,
     )
     pages.filters |= {"count": "{:,.0f}".format, "signed": "{:+.1%}".format}
-    runs = [run for day in story.days for run in day.runs]
     html = pages.get_template("report.html").render(
         story=story,
-        conclusion=conclusion(story.trial),
-        promotions=sum(run.pushed for run in runs),
-        stopped=sum(bool(run.failures) for run in runs),
+        stopped=sum(bool(day.ran and day.ran.failures) for day in story.days),
         rates=[day.traffic.bookings.total() / max(day.traffic.searches, 1) for day in story.days],
         results_shown=RESULTS_SHOWN,
         credit=credit,
