@@ -14,7 +14,7 @@ from rankloop_core.records.signals import CurrentRates
 from rankloop_core.records.verdict import Verdict, verdict_key
 from rankloop_core.store import Store, layout
 from rankloop_deploy.moves import make_move, update_pointer
-from rankloop_deploy.rollout import next_step, wanted_holdback
+from rankloop_deploy.rollout import next_step, with_holdback
 from rankloop_deploy.rules import (
     release_of,
     rollback_plan,
@@ -56,16 +56,8 @@ def roll_out(
         pointer = make_move(store, by, decide)
         if step.action == "wait" or not offered or step.takes(offered[1]):
             break
-    if (
-        policy.hosts_log
-        or pointer.holdback
-        or (verdict and verdict.coverage)
-        or readings.experiment
-    ):
-        pointer = update_pointer(
-            store,
-            lambda old: old.model_copy(update={"holdback": wanted_holdback(old, policy.holdback)}),
-        )
+    if readings.hosted or (verdict and verdict.coverage):
+        pointer = update_pointer(store, lambda old: with_holdback(old, policy.holdback))
     return pointer, step
 
 

@@ -50,15 +50,12 @@ def next_step(
     return offer if offer and step.action == "wait" else step
 
 
-def wanted_holdback(pointer: Pointer, share: float) -> Holdback | None:
+def with_holdback(pointer: Pointer, share: float) -> Pointer:
     """Its guests stay the same from one model to the next, so that its evidence adds up."""
-    if pointer.live is None or share == 0:
-        return None
     if pointer.holdback and pointer.holdback.share == share:
-        return pointer.holdback
-    return Holdback(
-        id=name_of("holdback", pointer.live.version, pointer.revision, share), share=share
-    )
+        return pointer
+    holdback = Holdback(id=name_of("holdback", pointer.revision, share), share=share)
+    return pointer.model_copy(update={"holdback": holdback if pointer.live and share else None})
 
 
 def _offer(pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datetime) -> Step:
@@ -100,16 +97,16 @@ def _may_succeed(
 def _judge(
     running: Experiment, report: ExperimentReport, policy: RolloutPolicy, successor: bool, age: int
 ) -> Step:
-    """A non-inferiority test on bookings, as at the gate. Clicks can only withdraw."""
-    bookings, finding = report.effects.bookings, report.finding
+    """A non-inferiority test as at the gate. Where guests book, clicks can only withdraw."""
+    goal, finding = report.effects.of_goal, report.finding
     if report.fault:
         return ending(running, f"{report.fault} {finding}")
     if report.winner == "live" or report.effects.harmful:
         control = "live model" if running.against else running.control
         return ending(running, f"The {control} won. {finding}")
-    if bookings and bookings.low > -policy.margin:
+    if goal and goal.low > -policy.margin:
         reason = f"{finding} A loss beyond {percent(policy.margin)} is ruled out."
-        return ending(running, reason, promote=True, won=bookings.low > 0)
+        return ending(running, reason, promote=True, won=goal.low > 0)
     if (lasted := max(report.days, age)) >= policy.max_days:
         spent = f"{counted(lasted, 'day')}, {report.days} of them with logs,"
         return ending(running, f"{spent} brought no decision. {finding}")
@@ -135,7 +132,7 @@ def _gives_way(report: ExperimentReport, max_days: int) -> bool:
     ahead = forecast.change > forecast.error
     if report.days < (PROMISING_TRIAL_DAYS if ahead else FAIR_TRIAL_DAYS):
         return False
-    if report.effects.bookings is None:
+    if report.effects.of_goal is None:
         return not ahead
     return forecast.days_to_pass is None or report.days + forecast.days_to_pass > max_days
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from rankloop_core.config import Config
 from rankloop_core.errors import RankloopError
-from rankloop_core.records.pointer import FORMULA, Pointer
+from rankloop_core.records.pointer import Pointer
 from rankloop_deploy.jar import log_tail, start_host
 from rankloop_sandbox.client import Client, HostError
 
@@ -26,15 +26,17 @@ class Host:
     def await_pointer(self, pointer: Pointer) -> None:
         """Until the host serves the model, the snapshot and the experiment that are named."""
         wanted = {
-            "model": pointer.live_version or FORMULA,
+            "revision": pointer.revision,
             "snapshot": pointer.snapshot and pointer.snapshot.version,
             "experiment": pointer.experiment and pointer.experiment.id,
         }
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
-            with suppress(HostError):  # 503 until it has something to rank with
-                health = self.client.health()
-                if all(health.get(key) == value for key, value in wanted.items()):
+            with suppress(HostError):  # 503 until its first poll
+                ready = self.client.ready()
+                if all(ready.get(key) == value for key, value in wanted.items()) and (
+                    pointer.live_version in (None, ready["model"])
+                ):
                     return
             time.sleep(0.05)
         raise RankloopError(f"The host did not load what the pointer names: {log_tail(self._log)}")
@@ -42,10 +44,11 @@ class Host:
 
 @contextmanager
 def running_host(config: Config, folder: Path) -> Iterator[Host]:
-    """Its log, cache and spool are in `folder`, and the user's RANKLOOP_ variables do not apply."""
+    """Its config, log, cache and spool are in `folder`. No RANKLOOP_ variable applies."""
     log = folder / "host.log"
     flags = (
         "--simulated-clock",
+        f"--config={folder / 'rankloop.toml'}",
         f"--store={config.store}",
         f"--poll-seconds={config.serve.poll_seconds}",
         f"--cache={folder / 'host' / 'cache'}",

@@ -42,6 +42,9 @@ class Client:
     def health(self) -> dict[str, Any]:
         return self._call("GET", "/health")
 
+    def ready(self) -> dict[str, Any]:
+        return self._call("GET", "/ready")
+
     def search(self, request: Mapping[str, Any], at: datetime) -> dict[str, Any]:
         return self._call("POST", "/search", request, {"Simulated-Time": timestamp(at)})
 

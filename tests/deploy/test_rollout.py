@@ -1,5 +1,6 @@
 """The rollout's state machine, with readings made by the real statistics from made-up guests."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -11,7 +12,7 @@ from rankloop_core.config.operations import ExperimentSettings, RolloutPolicy, R
 from rankloop_core.records.pointer import EMPTY_POINTER
 from rankloop_core.records.readings import Readings
 from rankloop_core.records.verdict import Comparison, Coverage, Evidence, Guard, Verdict
-from rankloop_deploy.rollout import next_step, wanted_holdback
+from rankloop_deploy.rollout import next_step, with_holdback
 from rankloop_deploy.steps import Step, after
 from rankloop_validation.experiments.result import summarise, summarise_holdback
 from tests.support.experiments import guests_of, voters
@@ -106,7 +107,7 @@ def test_a_canary_starts_interleaved_on_the_smallest_share():
 
 def test_without_shares_the_gate_alone_decides_and_after_gate_tries_only_what_passed():
     alone = RolloutPolicy(shares=())
-    always = RolloutPolicy.of(RolloutSettings(), ExperimentSettings(after_gate=True), True)
+    always = RolloutPolicy.of(RolloutSettings(), ExperimentSettings(after_gate=True))
     actions = [
         step_of(LIVE, verdict(2, outcome, coverage=share), policy=policy).action
         for policy, share in ((alone, 0.5), (always, 1))
@@ -146,6 +147,14 @@ def test_a_canary_widens_on_evidence_and_is_withdrawn_on_harm(
         assert step_of(pointer, guests=guests).action == "wait"
 
 
+@pytest.mark.parametrize(
+    ("clicks", "action"), [((300, 200), "promote"), ((2200, 2500), "withdraw")]
+)
+def test_on_a_site_without_bookings_clicks_decide(clicks, action):
+    guests = replace(voters(clicks, (0, 0), 3), goal="click")
+    assert step_of(CANARY, guests=guests).action == action
+
+
 def test_a_canary_narrows_again_when_it_falls_behind():
     wide = moved(CANARY, step_of(CANARY, guests=voters((300, 200), (25, 20), 2)))
     step = step_of(wide, guests=voters((900, 1000), (75, 100), 3))
@@ -169,7 +178,7 @@ def test_a_persons_experiment_is_left_alone():
 
 def held_back(pointer, booking_rate):
     """A tenth of the 1,000 guests on the engine book."""
-    held = pointer.model_copy(update={"holdback": wanted_holdback(pointer, 0.05)})
+    held = with_holdback(pointer, 0.05)
     others = np.arange(20_000) >= 1000
     bookings = np.arange(20_000) % 100 < np.where(others, 100 * booking_rate, 10)
     guests = guests_of(challenger=others, bookings=bookings)
@@ -190,9 +199,9 @@ def test_a_live_model_that_is_shown_to_lose_gives_way_to_the_engine_and_the_loop
 def test_the_holdback_keeps_its_guests_from_model_to_model_and_not_from_share_to_share():
     pointer, _ = held_back(LIVE, 0.1)
     later = offered(pointer, verdict(2, coverage=1))
-    assert (later.live_version, wanted_holdback(later, 0.05)) == ("02", pointer.holdback)
-    assert wanted_holdback(later, 0.1).id != pointer.holdback.id
-    assert wanted_holdback(later, 0) is wanted_holdback(EMPTY_POINTER, 0.05) is None
+    assert (later.live_version, with_holdback(later, 0.05).holdback) == ("02", pointer.holdback)
+    assert with_holdback(later, 0.1).holdback.id != pointer.holdback.id
+    assert with_holdback(later, 0).holdback is with_holdback(EMPTY_POINTER, 0.05).holdback is None
 
 
 votes = st.tuples(st.integers(0, 400), st.integers(0, 400))

@@ -92,7 +92,7 @@ class Config(Recipe):
 
     @property
     def policy(self) -> RolloutPolicy:
-        return RolloutPolicy.of(self.rollout, self.experiment, self.logs_come_from_hosts)
+        return RolloutPolicy.of(self.rollout, self.experiment)
 
     @property
     def recipe(self) -> Recipe:

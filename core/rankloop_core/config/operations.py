@@ -69,13 +69,11 @@ class RolloutPolicy(RolloutSettings):
 
     after_gate: bool = False
     kind: Literal["ab", "interleave"] = "interleave"
-    hosts_log: bool = False
-    """Known from the config. Otherwise a verdict with a coverage shows it."""
 
     @classmethod
-    def of(cls, rollout: RolloutSettings, trial: ExperimentSettings, hosts_log: bool) -> Self:
+    def of(cls, rollout: RolloutSettings, trial: ExperimentSettings) -> Self:
         own = trial.model_dump(exclude={"share"}) | {"shares": (trial.share,)}
-        return cls(**rollout.model_dump() | (own if trial.after_gate else {}), hosts_log=hosts_log)
+        return cls(**rollout.model_dump() | (own if trial.after_gate else {}))
 
 
 class RetentionSettings(Section):

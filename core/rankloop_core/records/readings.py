@@ -5,6 +5,7 @@ The rollout decides on these, and `status` and the status page show the latest.
 
 from typing import Literal, NamedTuple
 
+from rankloop_core.config.logs import Goal
 from rankloop_core.records import Record, Value, read_record
 from rankloop_core.records.pointer import Experiment, Holdback, Pointer
 from rankloop_core.store import Store, layout
@@ -46,17 +47,22 @@ class Effects(Value):
 
     bookings: Interval | None = None
     clicks: Interval | None = None
+    goal: Goal = "booking"
+
+    @property
+    def of_goal(self) -> Interval | None:
+        return self.bookings if self.goal == "booking" else self.clicks
 
     @property
     def harmful(self) -> bool:
         """Clicks are many times as common, so they raise the alarm days before bookings can."""
-        if self.bookings and self.bookings.change > 0:
-            return False
-        fewer_bookings = self.bookings is not None and self.bookings.high < 0
-        return fewer_bookings or (self.clicks is not None and self.clicks.high < -CLICK_ALARM)
+        if (goal := self.of_goal) and (goal.change > 0 or goal.high < 0):
+            return goal.high < 0
+        return self.clicks is not None and self.clicks.high < -CLICK_ALARM
 
     def __str__(self) -> str:
-        found = [f"{name} {interval}" for name, interval in self if interval]
+        both = ("bookings", self.bookings), ("clicks", self.clicks)
+        found = [f"{name} {interval}" for name, interval in both if interval]
         return ", ".join(found) or "too few clicks and bookings for an estimate"
 
 
@@ -120,8 +126,8 @@ class ExperimentReport(Value):
     def finding(self) -> str:
         """The result as one sentence, which names both arms."""
         if self.experiment.kind == "ab":
-            found = self.lift or "an arm has too few bookings for an estimate"
-            return f"Bookings per guest, {self.compared}: {found}."
+            found = self.lift or f"an arm has too few {self.effects.goal}s for an estimate"
+            return f"{self.effects.goal.title()}s per guest, {self.compared}: {found}."
         return f"Interleaved, {self.compared}: {self.effects}."
 
     def __str__(self) -> str:
@@ -174,7 +180,7 @@ class HoldbackReport(Value):
         )
         if not self.sample_ratio_ok:
             return f"none, since logs are lost or hosts disagree ({size})"
-        return f"{self.effects} per guest ({size})"
+        return f"{self.effects}; per guest, in {size}"
 
 
 class Readings(Record):
@@ -182,6 +188,8 @@ class Readings(Record):
 
     inputs: str = ""
     """A digest of all that it was made from."""
+    hosted: bool = False
+    """Whether hosts' events are among the logs, so that a holdback would be measured."""
     experiment: ExperimentReport | None = None
     holdback: tuple[HoldbackReport, ...] = ()
     """Over several spans of days, the longest first."""

@@ -16,7 +16,9 @@ from rankloop_core.records.verdict import Verdict
 from rankloop_core.store import Store, layout
 from rankloop_deploy import registry
 from rankloop_ingest.experiments import Split, read_guests
+from rankloop_ingest.logs.extraction import logged_goal
 from rankloop_ingest.sources.catalog import Catalog, read_catalog
+from rankloop_ingest.sources.feeds import feeds_of, files_of
 from rankloop_tasks.run_report import refresh_report
 from rankloop_validation.experiments.result import Guests, summarise, summarise_holdback
 
@@ -53,7 +55,7 @@ def take_readings(store: Store, config: Config) -> Readings:
     """Of the running experiment and the holdback. They are stored, and reused until logs come."""
     pointer = read_pointer(store)
     running, holdback = pointer.experiment, pointer.holdback
-    if not (running or holdback):
+    if not (running or holdback or config.reads_hosts):
         return Readings()
     catalog, excluded = read_catalog(store, config), sorted(excluded_days(store))
     receipts = sorted(file.receipt for file in catalog.files.values())
@@ -64,14 +66,12 @@ def take_readings(store: Store, config: Config) -> Readings:
     spans: list[HoldbackReport] = []
     for days in HOLDBACK_SPANS:
         if holdback and (not spans or spans[0].days > days):
-            split = Split(holdback.id, "holdback", excluded, days)
-            spans.append(
-                summarise_holdback(
-                    holdback, Guests(**read_guests(store, catalog, split, config.logs))
-                )
-            )
+            guests = _guests(store, config, catalog, Split(holdback.id, "holdback", excluded, days))
+            spans.append(summarise_holdback(holdback, guests))
     report = running and report_on(store, config, catalog, running, running=True)
-    readings = Readings(inputs=inputs, experiment=report, holdback=tuple(spans))
+    shipped = any(feed.from_hosts and files_of(feed, catalog.files) for feed in feeds_of(config))
+    hosted = shipped or bool(holdback or (report and report.guests))
+    readings = Readings(inputs=inputs, hosted=hosted, experiment=report, holdback=tuple(spans))
     return update_record(store, layout.READINGS(), lambda _: readings, Readings())
 
 
@@ -80,9 +80,12 @@ def report_on(
 ) -> ExperimentReport:
     split = Split(experiment.id, experiment.kind, excluded_days(store))
     margin = config.policy.margin if experiment.automatic else config.experiment.margin
-    return summarise(
-        experiment, Guests(**read_guests(store, catalog, split, config.logs)), running, margin
-    )
+    return summarise(experiment, _guests(store, config, catalog, split), running, margin)
+
+
+def _guests(store: Store, config: Config, catalog: Catalog, split: Split) -> Guests:
+    goal = config.recipe.with_goal(logged_goal(catalog, config)).goal
+    return Guests(**read_guests(store, catalog, split, config.logs), goal=goal)
 
 
 def refresh_reports(store: Store, move: Move) -> None:

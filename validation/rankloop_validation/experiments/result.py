@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from rankloop_core.arrays import Flags, Floats
+from rankloop_core.config.logs import Goal
 from rankloop_core.records.pointer import Experiment, Holdback
 from rankloop_core.records.readings import (
     Effects,
@@ -43,6 +44,7 @@ class Guests:
     click_votes: Floats
     searches_by_day: tuple[int, ...]
     """Of the days that have any."""
+    goal: Goal = "booking"
 
     @property
     def full_days(self) -> float:
@@ -57,15 +59,18 @@ def summarise(
     guards: tuple[Guard, ...] = ()
     fair, sparse_winner, forecast = True, None, None
     if experiment.kind == "interleave":  # every guest sees both, so there are no arms to guard
-        found = sequential.preference(np.sign(guests.votes))
+        found = sequential.preference(
+            np.sign(guests.votes if guests.goal == "booking" else guests.click_votes)
+        )
         effects = Effects(
             bookings=sequential.interleaved_lift(guests.votes, guests.bookings),
             clicks=sequential.interleaved_lift(guests.click_votes, guests.clicks),
+            goal=guests.goal,
         )
         forecast = _forecast(effects, guests.full_days, margin)
     else:
         effects = _between_arms(guests, sequential.SMALL_EFFECT)
-        found, guards = effects.bookings, _guards(guests)
+        found, guards = effects.of_goal, _guards(guests)
         fair, sparse_winner = _fits(guests, experiment.share), _sparse_winner(guests)
     winner = found.winner if found else sparse_winner
     return ExperimentReport(
@@ -94,7 +99,7 @@ def summarise_holdback(holdback: Holdback, guests: Guests) -> HoldbackReport:
         _between_arms(guests, sequential.LARGE_EFFECT),
         _fits(guests, 1 - holdback.share),
     )
-    sparse_loss = effects.bookings is None and _sparse_winner(guests) == "live"
+    sparse_loss = effects.of_goal is None and _sparse_winner(guests) == "live"
     return HoldbackReport(
         holdback=holdback,
         days=len(guests.searches_by_day),
@@ -111,7 +116,7 @@ def _between_arms(guests: Guests, tuned_for: float) -> Effects:
         sequential.lift(counts[~guests.challenger], counts[guests.challenger], tuned_for)
         for counts in (guests.bookings, guests.clicks)
     )
-    return Effects(bookings=bookings, clicks=clicks)
+    return Effects(bookings=bookings, clicks=clicks, goal=guests.goal)
 
 
 def _fits(guests: Guests, share: float) -> bool:
@@ -121,22 +126,24 @@ def _fits(guests: Guests, share: float) -> bool:
 
 def _sparse_winner(guests: Guests) -> Literal["challenger", "live"] | None:
     """An arm in which next to nobody books has no interval, and must lose all the same."""
-    return _excess(guests, guests.bookings > 0, among=np.ones_like(guests.challenger))
+    done = guests.bookings if guests.goal == "booking" else guests.clicks
+    return _excess(guests, done > 0, among=np.ones_like(guests.challenger))
 
 
 def _forecast(effects: Effects, days: float, margin: float) -> Forecast | None:
     """Clicks and bookings, each weighted by its precision. So bookings take over as they come."""
+    goal, lead = effects.of_goal, effects.clicks if effects.goal == "booking" else None
     signs = [
         (interval.effect, 1 / (interval.variance + doubt**2))
-        for interval, doubt in ((effects.bookings, 0), (effects.clicks, _CLICKS_MISLEAD_BY))
+        for interval, doubt in ((goal, 0), (lead, _CLICKS_MISLEAD_BY))
         if interval
     ]
     if not signs:
         return None
     precision = sum(weight for _, weight in signs)
     change = sum(effect * weight for effect, weight in signs) / precision
-    days_to_pass = effects.bookings and sequential.days_needed(
-        effects.bookings.variance, days, change + margin, sequential.LARGE_EFFECT
+    days_to_pass = goal and sequential.days_needed(
+        goal.variance, days, change + margin, sequential.LARGE_EFFECT
     )
     return Forecast(change=change, error=1 / math.sqrt(precision), days_to_pass=days_to_pass)
 
