@@ -66,7 +66,7 @@ class Narrator:
         self._out.print(ending, style="bold")
         canary = experiment.report(loop.store, loop.config) if first else None
         if lift := self._holdback():
-            self._out.print(f"Lift over the formula: {lift}. It sharpens as the days pass.")
+            self._out.print(f"Lift over the formula: {lift}. More days sharpen it.")
         self._sabotage()
         self._out.rule("The Java host ranks a new search")
         loop.publish()

@@ -175,12 +175,9 @@ class HoldbackReport(Value):
     loses: bool
 
     def __str__(self) -> str:
-        size = (
-            f"{counted(self.days, 'day')}, {self.held_back:,} of {self.guests:,} guests held back"
-        )
-        if not self.sample_ratio_ok:
-            return f"none, since logs are lost or hosts disagree ({size})"
-        return f"{self.effects}; per guest, in {size}"
+        held = f"{self.held_back:,} of {self.guests:,} guests were held back"
+        found = self.effects if self.sample_ratio_ok else "unknown: logs are lost or hosts disagree"
+        return f"{found}. In {counted(self.days, 'day')}, {held}"
 
 
 class Readings(Record):

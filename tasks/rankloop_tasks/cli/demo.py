@@ -18,7 +18,7 @@ def demo(
     folder: Annotated[
         Path, typer.Option(help="Each run keeps its config, store and report in a new folder here.")
     ] = Path("rankloop-demo"),
-    searches: Annotated[int, typer.Option(min=500, max=100_000, help="Searches a day.")] = 5_000,
+    searches: Annotated[int, typer.Option(min=500, max=100_000, help="Searches a day.")] = 2_500,
     listings: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE...", help="Real listings from Inside Airbnb, a file a city."),
