@@ -164,6 +164,7 @@ def test_ubi_searches_are_a_querys_hits_or_else_its_impressions(ubi):
     lines(ubi, [line for each in queries for line in (header, each)], "queries.ndjson")
     happened = [
         acted("impression", "q1", "a", 1),
+        acted("impression", "q1", "of the page before", 0),
         acted("impression", "q1", "b", 0, price=5),
         acted("impression", "q2", 7, 0, second=2),
         acted("click", "q1", "a", second=5, price=666),

@@ -4,12 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from rankloop_core.config.logs import Notation
-from rankloop_core.errors import UsageError
 from rankloop_core.window import Window
 from rankloop_ingest.guesses.traffic import Traffic
-from rankloop_tasks.commands.init import Initialised, Request, init
-from tests.support.events import click, search, write_events
+from rankloop_tasks.commands.init import Initialised
 from tests.support.site import march
 
 
@@ -27,10 +24,3 @@ def test_the_run_that_init_advises_has_a_day_to_train_on(last, advice):
     days = {"day": traffic.last, "first_run": traffic.first_run}
     assert str(Initialised(config=Path("rankloop.toml"), **days, **nothing)).endswith(advice)
     assert Window.ending(traffic.first_run, traffic.fit.window).train[-1] >= march(1)
-
-
-def test_events_are_recognised_and_lead_to_their_page(site):
-    write_events(site, [search("s", 2), click("c", 2, "s", "a")])
-    request = Request(str(site.folder / "logs"), site.folder / "new.toml", {}, Notation())
-    with pytest.raises(UsageError, match="These are events"):
-        init(request, ask=lambda question, *_: pytest.fail(question))

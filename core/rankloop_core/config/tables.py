@@ -13,8 +13,8 @@ class ListingTable(SourceSettings):
     """A table of listings' values, joined to the logs as of each search's time."""
 
     listing: ColumnName
-    time: ColumnName
-    """From when a row's values hold."""
+    time: ColumnName | None = None
+    """From when a row's values hold. Without it, from when its file was written."""
 
 
 class ActionTable(SourceSettings):

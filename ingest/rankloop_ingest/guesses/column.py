@@ -19,6 +19,11 @@ _SINCE_1970 = r"^(1\d{9}(\d{3}){0,3}(\.\d+)?|20\d\d[01]\d[0-3]\d([0-2]\d)?)$"
 _TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "dt", "day", "at", "epoch", "when"}
 
 
+def words_of(name: str) -> tuple[str, ...]:
+    """However they are joined: searchID, search_id, Search Id."""
+    return tuple(map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)))
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -27,8 +32,7 @@ class Column:
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        """The name's words, however they are joined: searchID, search_id, Search Id."""
-        return tuple(map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", self.name)))
+        return words_of(self.name)
 
     @cached_property
     def texts(self) -> pa.DictionaryArray:

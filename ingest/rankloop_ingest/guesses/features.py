@@ -27,13 +27,14 @@ class Impressions:
     search: Codes
     listing: Codes
     booked: NDArray[np.bool_]
+    """On a site with clicks alone, clicked."""
     engaged: NDArray[np.bool_]
     """Clicked or booked."""
     position: NDArray[np.float64] | None
 
     @classmethod
     def of(cls, roles: Mapping[str, Column]) -> "Impressions":
-        booked = roles["booked"].numbers > 0
+        booked = roles["booked" if "booked" in roles else "clicked"].numbers > 0
         engaged = booked | (roles["clicked"].numbers > 0) if "clicked" in roles else booked
         search = np.cumsum(np.diff(roles["search"].codes, prepend=-2) != 0) - 1
         position = roles["position"].numbers if "position" in roles else None
@@ -144,12 +145,13 @@ def _comes_after_ranking(column: Column, rows: Impressions) -> str | None:
     """Such as an order's value or a visit's length, and the old ranker's own output."""
     usual = np.bincount(column.codes + 1).argmax() - 1
     unusual = column.codes != usual
-    for outcome, done in ((rows.booked, "booked"), (rows.engaged, "clicked")):
+    goal = "clicked" if (rows.booked == rows.engaged).all() else "booked"
+    for outcome, done in ((rows.booked, goal), (rows.engaged, "clicked")):
         if unusual.sum() >= _MIN_SEARCHES and outcome[unusual].mean() > max(0.9, outcome.mean()):
             return f"it gives the label away: it is set only where the listing was {done}"
     hits = unusual[rows.booked]
     if len(hits) >= 3 * _MIN_SEARCHES and hits.mean() > 0.98 and unusual.mean() < 0.3:
-        return f"it gives the label away: {unusual.mean():.0%} of rows have it, but every booking"
+        return f"it gives the label away: {unusual.mean():.0%} of rows have it, and all {goal} ones"
     if rows.position is None or column.wordy:
         return None
     steps, moves = _down_the_page(column.numbers, rows), _down_the_page(rows.position, rows)

@@ -1,75 +1,46 @@
-"""Adds a separate table of listings to the sample, as `extract` will join it."""
+"""Tells how a separate table of listings is written, and which of its columns are its keys."""
 
-from dataclasses import replace
+from typing import Any
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import Notation
-from rankloop_core.config.tables import ListingTable
 from rankloop_core.errors import UsageError
-from rankloop_core.log_files import find_files
-from rankloop_core.sql import open_engine
-from rankloop_core.store import open_store
 from rankloop_ingest.guesses.column import Column
 from rankloop_ingest.guesses.notation import decimal_mark, time_format
 from rankloop_ingest.guesses.roles import Ask, Role, choose, named
-from rankloop_ingest.guesses.sample import Sample, first_rows
-from rankloop_ingest.logs.listing_join import _values_at
-from rankloop_ingest.sources.listing_files import read_listings, versions_by
+from rankloop_ingest.guesses.sample import files_at, first_rows
 
 # Only a name that says so will do: by a date such as a listing's first review, today's values
 # would be joined to earlier searches.
 _SINCE = Role(
     "the time from which a row of the listings holds",
-    "valid from since updated modified changed last snapshot scraped as of effective dt ds date",
+    "valid from since updated modified changed last snapshot scraped as of effective dt ds date "
+    "timestamp ts time",
     lambda column, _: column.is_time,
-    required=True,
     exact=True,
 )
 
 
-def with_listings(
-    sample: Sample, listing: Column, path: str, notation: Notation, time: str | None, ask: Ask
-) -> tuple[Sample, ListingTable]:
-    """The sample with the listings' columns, and the [logs.listings] that would join them."""
-    with open_engine() as engine:
-        store = open_store(str(engine.scratch / "store"))
-        found = find_files(path, store.address())
-        if not found.entries:
-            raise UsageError(f"No table matches {path}. Check --listings.")
-        start = first_rows(found, notation)
-        columns = start.columns()
-        dates = [column for column in columns if column.is_time]
-        option = "--listings-time"
-        since = choose(_SINCE, option, dates, columns, ask) if not time else None
-        since = since or named(columns, time or "", option)
-        table = ListingTable(
-            path=path,
-            listing=_id_column(columns, listing).name,
-            time=since.name,
-            encoding=notation.encoding,
-            decimal_mark=notation.decimal_mark
-            or decimal_mark(start, "--listings-decimal-mark", ask),
-            time_format=notation.time_format or time_format(since, "--listings-time-format", ask),
-        )
-        day = max(sample.rows["_rl_time"].to_numpy()).item().date()
-        versions = versions_by(read_listings(store, table, ()), day)
-        if versions is None:
-            raise UsageError(f"Every {since.name} in {path} is later than the logs' last search.")
-        times = sample.rows["_rl_time"]
-        added, commas = _values_at(
-            engine,
-            [store.fetch(key, engine.scratch) for key in versions.keys],
-            listing.values.keys(listing.name),
-            times,
-            False,
-        )
-    added = {key: column for key, column in added.items() if key not in sample.rows.column_names}
-    spelt = {column_key(column.name): column.name for column in columns}
-    rows = sample.rows
-    for key, values in added.items():
-        rows = rows.append_column(key, values)
-    names = [*sample.names, *(spelt.get(key, key) for key in added)]
-    return replace(sample, rows=rows, names=names, commas=dict.fromkeys(added, commas)), table
+def listing_table(
+    listing: Column, path: str, store: str, notation: Notation, time: str | None, ask: Ask
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The settings for [logs.listings], and the table's headings by their keys."""
+    start = first_rows(files_at(path, store), notation)
+    columns, option = start.columns(), "--listings-time"
+    dates = [column for column in columns if column.is_time]
+    since = named(columns, time, option) if time else choose(_SINCE, option, dates, columns, ask)
+    table = {
+        "path": path,
+        "listing": _id_column(columns, listing).name,
+        **notation.model_dump(exclude_defaults=True),
+    }
+    table["decimal_mark"] = notation.decimal_mark or decimal_mark(
+        start, "--listings-decimal-mark", ask
+    )
+    if since:
+        found = notation.time_format or time_format(since, "--listings-time-format", ask)
+        table |= {"time": since.name, "time_format": found}
+    return table, {column_key(column.name): column.name for column in columns}
 
 
 def _id_column(columns: list[Column], listing: Column) -> Column:

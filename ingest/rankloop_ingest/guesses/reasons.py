@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from rankloop_core.config.columns import EVENT_ROLES
 from rankloop_ingest.guesses.features import Chosen
 from rankloop_ingest.guesses.roles import ROLES
 from rankloop_ingest.guesses.traffic import Fit, Traffic
@@ -23,7 +24,7 @@ def warnings_about(roles: Mapping[str, str], traffic: Traffic, faults: Sequence[
             "No column is the position, so the gate will favour the logged order. If there is one, "
             "give --position."
         )
-    elif "randomised" not in roles:
+    elif "randomised" not in roles and roles["search"] != EVENT_ROLES["search"]:
         warnings.append(
             "No column marks searches shown in random order, so the gate will hold more often. If "
             "there is one, give --randomised."
@@ -46,6 +47,7 @@ def doubts_about_commas(chosen: Chosen) -> list[str]:
 def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> dict[str, list[str]]:
     """By the dotted key that each stands above."""
     left_out = [f"- {name}: {why}" for name, why in chosen.left_out.items()]
+    goal, reached = traffic.goal, "booked" if traffic.goal == "booking" else "clicked"
     holdout = traffic.bookings_a_day * traffic.fit.window.holdout_days
     return {
         "": [
@@ -56,6 +58,10 @@ def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> di
         "store": ["A folder or s3://bucket/prefix, for all that rankloop writes."],
         "logs.null": ["Besides an empty cell, these mean missing, in every column."],
         "logs.drop": ["These look like personal data, so they are never stored."],
+        "logs.goal": ["No search in the sample was booked. Remove this once bookings are logged."],
+        "logs.results": ["Each search is one row, and this lists its results."],
+        "logs.clicks": ["Joined to the searches by search, or else by guest and time."],
+        "logs.bookings": ["Joined to the searches by search, and by guest and time."],
         "logs.listings": ["Joined as of each search's time, never later."],
         **{
             f"logs.columns.{name}": [f"{role.meaning[0].upper()}{role.meaning[1:]}."]
@@ -72,22 +78,24 @@ def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> di
         "window": [
             f"The logs run from {traffic.first} to {traffic.last}, with about "
             f"{traffic.searches_a_day:,.0f} searches a day, {traffic.bookings_a_day:,.0f} of them "
-            "booked."
+            f"{reached}."
         ],
         "window.train_days": ["Days before the first log are simply absent."],
-        "window.holdout_days": [f"The gate's days, with about {holdout:,.0f} bookings."],
+        "window.holdout_days": [f"The gate's days, with about {holdout:,.0f} {reached} searches."],
         "window.label_wait_days": [
             f"The last {traffic.late_days} days have too few bookings, so these are still arriving."
             if traffic.late_days
-            else "The last days are not used yet. Make it as long as bookings take to be logged."
+            else f"The last days are not used yet. Make it as long as {goal}s take to be logged."
         ],
-        "gate.margin": [f"The relative loss of NDCG that must be ruled out. {_about(traffic.fit)}"],
+        "gate.margin": [
+            f"The relative loss of NDCG that must be ruled out. {_about(traffic.fit, goal)}"
+        ],
     }
 
 
-def _about(fit: Fit) -> str:
+def _about(fit: Fit, goal: str) -> str:
     if fit.supported_margin > fit.margin:
-        return "With so few bookings in the holdout, the gate will often hold even at this margin."
+        return f"With so few {goal}s in the holdout, the gate will often hold even at this margin."
     if fit.supported_margin < fit.margin:
-        return "The holdout has enough bookings for this, the default."
-    return "With so many bookings in the holdout, the gate would hold more often at a smaller one."
+        return f"The holdout has enough {goal}s for this, the default."
+    return f"With so many {goal}s in the holdout, the gate would hold more often at a smaller one."

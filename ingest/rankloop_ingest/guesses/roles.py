@@ -9,6 +9,7 @@ import numpy as np
 from rankloop_core.config.columns import column_key
 from rankloop_core.errors import UsageError
 from rankloop_ingest.guesses.column import Codes, Column
+from rankloop_ingest.sources.formats.result_lists import BRACKETED
 
 Ask = Callable[[str, str, Sequence[str]], str]
 """Takes a question, the option that answers it, and the likely answers."""
@@ -18,6 +19,10 @@ _FILLER = {"id", "uuid", "guid", "key", "no", "nr", "num", "number", "code", "ha
            "is", "was", "has", "did", "flag", "bool", "ind", "at", "on", "utc", "ms", "usd", "eur",
            "gbp"}  # fmt: skip
 _OF_GUESTS = "guest user customer visitor member shopper buyer client account person uid"
+_OF_RESULTS = (
+    "results result hits hit shown impressions ranking items item listings listing products "
+    "product skus docs documents candidates ids"
+)
 _MAX_QUANTITY = 20
 
 
@@ -36,10 +41,10 @@ class Role:
 
 def _groups_rows(column: Column, _: Codes) -> bool:
     sizeable = 2 < column.distinct <= len(column.codes) / 1.5
-    return sizeable and _is_id(column) and len(column.codes) / column.distinct <= 5_000
+    return sizeable and is_id(column) and len(column.codes) / column.distinct <= 5_000
 
 
-def _is_id(column: Column) -> bool:
+def is_id(column: Column, _: Codes | None = None) -> bool:
     is_measure = column.is_time or not (column.is_whole or column.wordy)
     return column.filled > 0.9 and not is_measure and column.matching(" ") < 0.2
 
@@ -106,8 +111,8 @@ ROLES = {
     "listing": Role(
         "the id of the listing that was shown",
         "listing item product prop property hotel home sku offer doc document article ad job "
-        "restaurant vendor experience room result candidate",
-        lambda column, search: _is_id(column) and _tells_rows_apart(column, search),
+        "restaurant vendor experience room result candidate results hits items listings products",
+        lambda column, search: is_id(column) and _tells_rows_apart(column, search),
         required=True,
     ),
     "booked": Role(
@@ -151,19 +156,60 @@ ROLES = {
 }
 
 
-def assign_roles(columns: Sequence[Column], given: Mapping[str, str], ask: Ask) -> dict[str, str]:
-    """An optional role that is given as "" is left unfilled."""
+def assign_roles(
+    columns: Sequence[Column], given: Mapping[str, str], ask: Ask, labelled: bool = False
+) -> dict[str, str]:
+    """An optional role that is given as "" stays unfilled. Other tables may have `labelled` it."""
     chosen = {role: named(columns, name, f"--{role}") for role, name in given.items() if name}
     search = np.zeros(len(columns[0].codes), np.int64)
+
+    def fitting(role: Role) -> list[Column]:
+        taken = {column.name for column in chosen.values()}
+        return [c for c in columns if c.name not in taken and role.fits(c, search)]
+
     for name, role in ROLES.items():
-        if name not in chosen and (role.required or name not in given):
-            taken = {column.name for column in chosen.values()}
-            fitting = [c for c in columns if c.name not in taken and role.fits(c, search)]
-            if column := choose(role, f"--{name}", fitting, columns, ask):
+        if name not in chosen and (name not in given or (role.required and name != "booked")):
+            own = fitting(role)
+            if name == "booked" and not any(suits(column, role) for column in own):
+                continue
+            if column := choose(role, f"--{name}", own, columns, ask):
                 chosen[name] = column
         if name == "search":
             search = chosen[name].codes + 1
+    if "booked" not in {*chosen, *given} and not labelled:
+        # A site may have clicks alone. But a flag that follows a click may be its booking.
+        own, clicked = fitting(ROLES["booked"]), chosen.get("clicked")
+        own = [c for c in own if not clicked or (clicked.numbers[c.numbers > 0] > 0).mean() > 0.9]
+        if own or not clicked:
+            chosen["booked"] = _asked(ROLES["booked"], "--booked", own, columns, ask)
     return {role: chosen[role].name for role in ROLES if role in chosen}
+
+
+def result_list(columns: Sequence[Column], listing: str | None) -> str | None:
+    """The column that lists the results, if each search is one row."""
+    searches = [column for column in columns if suits(column, ROLES["search"]) and is_id(column)]
+    search = min(searches, key=lambda c: _rank(c, ROLES["search"]) or (), default=None)
+    if search and search.distinct < 0.9 * len(search.codes):
+        return None
+    lists = [column for column in columns if column.matching(rf"{BRACKETED}|[,;|]") > 0.8]
+    if listing:
+        names = column_key(listing), column_key(listing.rpartition(".")[0])
+        return next((column.name for column in lists if column_key(column.name) in names), None)
+    role = Role("", _OF_RESULTS, is_id)
+    best = min(
+        (c for c in lists if suits(c, role)), key=lambda c: _rank(c, role) or (), default=None
+    )
+    return best.name if best and search else None
+
+
+def guest_candidates(columns: Sequence[Column], roles: Mapping[str, str]) -> list[Column]:
+    """The guest, or else every id that a search's rows share, such as that of a session."""
+    if roles.get("guest"):
+        return [named(columns, roles["guest"], "--guest")]
+    search = named(columns, roles["search"], "--search").codes + 1
+    others = [column for column in columns if column.name not in roles.values()]
+    likely = [c for c in others if {*_OF_GUESTS.split(), "session", "cookie"} & set(c.words)]
+    return [column for column in likely if _of_search(column, search) and column.distinct > 1]
 
 
 def choose(
@@ -177,8 +223,14 @@ def choose(
         return fitting[0]
     if len(best) == 1 or not role.required:
         return best[0] if best else None
-    likely = [column.name for column in best or fitting]
-    return named(columns, ask(f"Which column is {role.meaning}?", option, likely), option)
+    return _asked(role, option, best or fitting, columns, ask)
+
+
+def _asked(
+    role: Role, option: str, likely: Sequence[Column], columns: Sequence[Column], ask: Ask
+) -> Column:
+    names = [column.name for column in likely]
+    return named(columns, ask(f"Which column is {role.meaning}?", option, names), option)
 
 
 def named(columns: Sequence[Column], name: str, option: str) -> Column:
@@ -187,6 +239,11 @@ def named(columns: Sequence[Column], name: str, option: str) -> Column:
             return column
     known = ", ".join(column.name for column in columns[:60])
     raise UsageError(f'{option} names "{name}", but the columns are: {known}.')
+
+
+def suits(column: Column, role: Role) -> bool:
+    """Whether its name does."""
+    return _rank(column, role) is not None
 
 
 def _rank(column: Column, role: Role) -> tuple[int, bool, int] | None:

@@ -10,16 +10,18 @@ import pyarrow as pa
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import Notation
-from rankloop_core.errors import RefusedError
-from rankloop_core.log_files import LogFolder
+from rankloop_core.errors import RefusedError, UsageError
+from rankloop_core.log_files import LogFolder, find_files
 from rankloop_core.log_names import has_table_ending
 from rankloop_core.sql import Engine, identifier, open_engine
 from rankloop_core.store import Entry
 from rankloop_core.values.columns import Values
 from rankloop_ingest.guesses.column import Column
 from rankloop_ingest.logs.ids import with_keys
+from rankloop_ingest.sources.formats.result_lists import explode
 from rankloop_ingest.sources.unread import is_stray
 from rankloop_ingest.tables.files import notation_set_by
+from rankloop_ingest.tables.header import require_columns
 from rankloop_ingest.tables.reader import headings, load_table
 from rankloop_ingest.tables.times import create_timed
 
@@ -46,11 +48,19 @@ class Sample:
         return [Column(name, values) for name in self.names]
 
 
-def first_rows(logs: LogFolder, notation: Notation) -> Sample:
+def files_at(path: str, store: str) -> LogFolder:
+    """Refuses a path that matches none."""
+    found = find_files(path, store)
+    if not found.entries:
+        raise UsageError(f"No CSV, Parquet or JSON Lines file matches {path}.")
+    return found
+
+
+def first_rows(logs: LogFolder, notation: Notation, results: str | None = None) -> Sample:
     """The start of the newest file that has rows, to tell the roles by."""
     tables_last = sorted(logs.entries, key=lambda entry: (has_table_ending(entry.key), entry.key))
     for entry in reversed(tables_last[-_FILES:]):
-        with _opened(logs, entry, notation) as (engine, names):
+        with _opened(logs, entry, notation, (), results) as (engine, names):
             if not names:
                 continue
             _refuse_if_broken(engine, entry.key)
@@ -58,28 +68,25 @@ def first_rows(logs: LogFolder, notation: Notation) -> Sample:
             rows = engine.table(f"{whole} LIMIT {_rows_wanted(names)}")
         if len(rows):
             return Sample(rows, names)
-    raise RefusedError(f"The files in {logs.files.address()} have no rows.")
+    raise RefusedError(f"The files in {logs.files.address()} have no rows.", empty=True)
 
 
-def whole_searches(logs: LogFolder, notation: Notation, search: str, time: str) -> Sample:
+def whole_searches(
+    logs: LogFolder, notation: Notation, search: str, time: str, results: str | None
+) -> Sample:
     """From files spread over the whole history, with each row's `_rl_time`."""
-    chosen = _spread(_oldest_first(logs.entries))
+    chosen = spread(logs.entries)
     size = sum(entry.size for entry in chosen)
     share, parts = None, []
     spelt: dict[str, str] = {}
     for entry in reversed(chosen):
-        with _opened(logs, entry, notation, (search, time)) as (engine, names):
+        with _opened(logs, entry, notation, (search, time), results) as (engine, names):
             rows = engine.row("SELECT count(*) FROM source")[0] if names else 0
             if not rows:
                 continue
             share = share or min(1, _rows_wanted(names) / (rows * size / entry.size))
             create_timed(engine, time, notation, map(column_key, names))
-            key, timed = (
-                identifier(column_key(search)),
-                with_keys(engine, "timed", column_key(search)),
-            )
-            drawn = f"md5_number_lower({key}) / pow(2, 64) <= {share}"
-            parts.append(engine.table(f"FROM {timed} WHERE _rl_time IS NOT NULL AND {drawn}"))
+            parts.append(_share_of_searches(engine, "timed", search, share))
         for name in names:
             spelt.setdefault(column_key(name), name)
     if not share or not any(map(len, parts)):
@@ -90,7 +97,7 @@ def whole_searches(logs: LogFolder, notation: Notation, search: str, time: str) 
 
 @contextmanager
 def _opened(
-    logs: LogFolder, entry: Entry, notation: Notation, needed: Sequence[str] = ()
+    logs: LogFolder, entry: Entry, notation: Notation, needed: Sequence[str], results: str | None
 ) -> Iterator[tuple[Engine, list[str]]]:
     """The file as `source`, and its columns. A stray file, such as notes.txt, has none."""
     with open_engine() as engine, notation_set_by("--"):
@@ -100,6 +107,10 @@ def _opened(
             # With no column to look for, any text with a comma in it passes for a table.
             doubtful = not needed and not has_table_ending(entry.key)
             names = [] if doubtful and len(headings(engine)) < 3 else headings(engine)
+            if results and names:
+                require_columns(entry.key, [results], names)
+                spelt, key = {column_key(name): name for name in names}, column_key(results)
+                names = [spelt.get(each, each) for each in explode(engine, list(spelt), key, key)]
         except RefusedError as refusal:
             if not is_stray(entry.key, refusal):
                 raise
@@ -116,16 +127,29 @@ def _refuse_if_broken(engine: Engine, name: str) -> None:
         raise RefusedError(f"{broken:,} of {rows:,} rows of {name} cannot be read: {problem}.")
 
 
-def _oldest_first(entries: Sequence[Entry]) -> list[Entry]:
-    """By name, which mostly has the date. Copying an export does not keep its files' times."""
-    return sorted(entries, key=lambda entry: entry.key)
+def drawn(
+    engine: Engine, relation: str, search: str, rows: int, names: Sequence[str]
+) -> tuple[pa.Table, float]:
+    """As many whole searches as a sample may have of these rows, and the share that they are."""
+    share = min(1, _rows_wanted(names) / rows)
+    return _share_of_searches(engine, relation, search, share), share
 
 
-def _spread(entries: Sequence[Entry]) -> list[Entry]:
-    """Evenly, with the first and the last."""
+def _share_of_searches(engine: Engine, relation: str, search: str, share: float) -> pa.Table:
+    key, keyed = identifier(column_key(search)), with_keys(engine, relation, column_key(search))
+    chosen = f"md5_number_lower({key}) / pow(2, 64) <= {share}"
+    return engine.table(f"FROM {keyed} WHERE _rl_time IS NOT NULL AND {chosen}")
+
+
+def spread(entries: Sequence[Entry]) -> tuple[Entry, ...]:
+    """Evenly, with the first and the last.
+
+    By name, which mostly has the date. Copying an export does not keep its files' times.
+    """
+    entries = sorted(entries, key=lambda entry: entry.key)
     affordable = int(_BYTES * len(entries) / max(sum(entry.size for entry in entries), 1))
     places = np.linspace(0, len(entries) - 1, min(max(affordable, 2), _FILES))
-    return [entries[at] for at in np.unique(places.round().astype(int))]
+    return tuple(entries[at] for at in np.unique(places.round().astype(int)))
 
 
 def _rows_wanted(names: Sequence[str]) -> int:

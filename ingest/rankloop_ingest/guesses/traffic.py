@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_core.config.gate import GateSettings
+from rankloop_core.config.logs import Goal
 from rankloop_core.config.recipe import WindowSettings
 from rankloop_ingest.guesses.features import Impressions
 from rankloop_ingest.guesses.sample import Sample
@@ -36,6 +37,10 @@ class Traffic:
     searches_a_day: float
     bookings_a_day: float
     late_days: int
+    goal: Goal = "booking"
+    """On a site with clicks alone, those stand for bookings."""
+    delay_days: int = 0
+    """How long after its search a booking that is joined to it may come."""
 
     @property
     def days(self) -> int:
@@ -43,7 +48,8 @@ class Traffic:
 
     @property
     def fit(self) -> Fit:
-        return fit_window(self.days, self.bookings_a_day, self.late_days)
+        wait = max(self.late_days, min(self.delay_days, self.days // 4))
+        return fit_window(self.days, self.bookings_a_day, wait, self.goal)
 
     @property
     def first_run(self) -> date:
@@ -52,7 +58,7 @@ class Traffic:
         return max(self.last, self.first + timedelta(window.holdout_days + window.label_wait_days))
 
 
-def traffic_of(sample: Sample, rows: Impressions) -> Traffic:
+def traffic_of(sample: Sample, rows: Impressions, goal: Goal, delay_days: int) -> Traffic:
     """The whole site's traffic, scaled up from the sample."""
     starts = np.unique(rows.search, return_index=True)[1]
     day = sample.rows["_rl_time"].to_numpy()[starts].astype("datetime64[D]")
@@ -63,13 +69,13 @@ def traffic_of(sample: Sample, rows: Impressions) -> Traffic:
     day, booked = day[usual], booked[usual]
     age = (day.max() - day).astype(np.int64)
     days = sample.share_of_searches * sample.share_of_files * (age.max() + 1)
-    late = late_days(age, booked)
+    late = late_days(age, booked) if goal == "booking" else 0
     searches = float(len(day) / days)
     bookings = searches * float(booked[age >= late].mean())
-    return Traffic(day.min().item(), day.max().item(), searches, bookings, late)
+    return Traffic(day.min().item(), day.max().item(), searches, bookings, late, goal, delay_days)
 
 
-def fit_window(days: int, bookings_a_day: float, late_days: int) -> Fit:
+def fit_window(days: int, bookings_a_day: float, late_days: int, goal: Goal = "booking") -> Fit:
     """For logs of so many days.
 
     >>> busy, thin = fit_window(365, 10_000, 0), fit_window(240, 10, 0)
@@ -80,7 +86,7 @@ def fit_window(days: int, bookings_a_day: float, late_days: int) -> Fit:
     """
     rate, least_margin = max(bookings_a_day, 1e-9), GateSettings().margin
     # Late bookings are hard to see in thin traffic, so the usual wait stays if it costs little.
-    wait = max(late_days, _USUAL.label_wait_days if days >= 90 else 0)
+    wait = max(late_days, _USUAL.label_wait_days if days >= 90 and goal == "booking" else 0)
     weeks = math.ceil((_MARGIN_AT_ONE_BOOKING / least_margin) ** 2 / rate / 7)
     holdout = max(1, min(7 * weeks, _MAX_HOLDOUT_DAYS, (days - wait) // 4))
     train = min(max(math.ceil(_TRAINING_BOOKINGS / rate), _USUAL.train_days), 365)

@@ -120,3 +120,12 @@ def outcomes_by_day(
             wait_days=wait_days,
         )
     return outcomes
+
+
+def outcomes_of_all(store: Store, catalog: Catalog, logs: LogLayout, wait_days: int) -> Outcomes:
+    """All that can label searches of any day."""
+    days = {piece.day for file in catalog.files.values() for piece in file.source.actions}
+    by_day = outcomes_by_day(store, catalog, sorted(days), logs, wait_days).values()
+    keys = sorted({key for each in by_day for key in each.keys})
+    cancelled = sorted({booking for each in by_day for booking in each.cancelled})
+    return Outcomes(tuple(keys), tuple(cancelled), wait_days)

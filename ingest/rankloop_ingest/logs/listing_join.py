@@ -26,15 +26,14 @@ DESCRIBED = ("listing", "search", "guest")
 """Where two give a value of one name, the earlier counts."""
 
 
-def described_by(catalog: Catalog, day: date) -> Iterator[Versions]:
-    """What events had said by the end of the day. A search is described when it is made."""
+def described_by(catalog: Catalog, first: date, last: date) -> Iterator[Versions]:
+    """What events say of the searches from `first` to `last`, and of their listings and guests."""
     for role in DESCRIBED:
-        first = day - timedelta(1) if role == "search" else date.min
         keys = tuple(
             piece.key
             for _, file in catalog.by_precedence
             for piece in file.source.descriptions.get(role, ())
-            if first <= piece.day <= day
+            if piece.day <= last and (role != "search" or piece.day + timedelta(1) >= first)
         )
         if keys:
             yield Versions(tuple(dict.fromkeys(keys)), name_of(keys), role, partial=True)

@@ -37,7 +37,7 @@ def window_shards(
     shards = without_idle_neighbours(store, shards, config.logs)
     listings = update_listings(store, config)
     versions = {
-        day: tuple(filter(None, (versions_by(listings, day), *described_by(catalog, day))))
+        day: tuple(filter(None, (versions_by(listings, day), *described_by(catalog, day, day))))
         for day in {shard.day for shard in shards}
     }
     return [replace(shard, versions=versions[shard.day]) for shard in shards]

@@ -4,9 +4,9 @@ A version is kept even when its file is rewritten, because earlier searches stil
 """
 
 import logging
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from itertools import groupby
 
 from rankloop_core.config import Config
@@ -17,7 +17,7 @@ from rankloop_core.log_files import find_files
 from rankloop_core.log_names import day_in_name
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.records import Record, Value, read_record, update_record
-from rankloop_core.sql import identifier, literal, open_engine, parquet_files
+from rankloop_core.sql import Engine, identifier, literal, open_engine, parquet_files
 from rankloop_core.store import Entry, Store, layout
 from rankloop_ingest.sources.unread import (
     ARCHIVED,
@@ -30,10 +30,12 @@ from rankloop_ingest.sources.unread import (
 from rankloop_ingest.tables.cells import without_dropped
 from rankloop_ingest.tables.files import CUT_OFF, cut_off, notation_set_by
 from rankloop_ingest.tables.reader import READING, load_table
-from rankloop_ingest.tables.strict import whole_source
+from rankloop_ingest.tables.strict import WholeFile, whole_source
 from rankloop_ingest.tables.times import create_timed
 
 log = logging.getLogger(__name__)
+
+_ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class ListingFile(Value):
@@ -91,7 +93,8 @@ def read_listings(store: Store, table: ListingTable, drop: tuple[str, ...]) -> l
     for entry in found.entries:
         try:
             if name_of(entry) not in current:
-                fresh[name_of(entry)] = _read(store, found.files, entry, table, drop)
+                since = _ALWAYS if _is_first(entry, known) else entry.modified
+                fresh[name_of(entry)] = _read(store, found.files, entry, table, drop, since)
         except RankloopError as error:
             unread.append(_passed_over(entry.key, error, {file.name for file in known.values()}))
     record = update_record(
@@ -107,6 +110,14 @@ def read_listings(store: Store, table: ListingTable, drop: tuple[str, ...]) -> l
             f"No file with rows matches {table.path}.{causes} Check logs.listings.path."
         )
     return sorted(files, key=lambda file: (file.modified, file.name))
+
+
+def _is_first(entry: Entry, known: Mapping[str, ListingFile]) -> bool:
+    """Whether the file is as it was first found. Without times, that stands for all the past."""
+    stored = known.get(name_of(entry))
+    if stored:
+        return _ALWAYS.date() in stored.days
+    return not any(file.days for file in known.values())
 
 
 def _passed_over(name: str, error: RankloopError, read: Container[str]) -> Unread:
@@ -135,7 +146,7 @@ def versions_by(files: list[ListingFile], day: date) -> Versions | None:
 
 def _id(table: ListingTable) -> str:
     """The versions outlive a change of other settings, which reads only present files again."""
-    return name_of(column_key(table.listing), column_key(table.time))
+    return name_of(column_key(table.listing), column_key(table.time or ""))
 
 
 def _settings(table: ListingTable, drop: tuple[str, ...]) -> str:
@@ -143,28 +154,30 @@ def _settings(table: ListingTable, drop: tuple[str, ...]) -> str:
 
 
 def _read(
-    store: Store, files: Store, entry: Entry, table: ListingTable, drop: tuple[str, ...]
+    store: Store,
+    files: Store,
+    entry: Entry,
+    table: ListingTable,
+    drop: tuple[str, ...],
+    written: datetime,
 ) -> ListingFile:
+    """The rows of a table without times hold from when it was `written`."""
     log.info("Reading %s", entry.key)
     with open_engine() as engine, notation_set_by("logs.listings."):
         path = files.fetch(entry.key, engine.scratch)
-        names = load_table(engine, path, entry.key, [table.listing, table.time], table)
+        keys = list(filter(None, (table.listing, table.time)))
+        names = load_table(engine, path, entry.key, keys, table)
         if engine.rows(f"FROM source WHERE _rl_problem = {literal(CUT_OFF)}"):
             raise cut_off(entry.key)
         whole = whole_source(engine, entry.key)
         whole.ids(table.listing)
-        create_timed(engine, table.time, table, names)
-        dated = engine.table("SELECT _rl_time IS NOT NULL FROM timed ORDER BY _rl_row")[0]
-        whole.require(dated, table.time, "a time (see logs.listings.time_format)")
-        listing, time = (identifier(column_key(name)) for name in (table.listing, table.time))
-
-        keys = {column_key(table.listing), column_key(table.time)}
-        columns = sorted(set(without_dropped(names, drop)) - keys)
-        # A bare date does not say when in the day the values were taken, so the latest is assumed.
-        bare = f"_rl_time = _rl_time::DATE AND NOT regexp_matches({time}, ':|\\d{{9}}')"
-        # Many exporters write a date as its midnight.
-        (dates,) = engine.row("SELECT bool_and(_rl_time = _rl_time::DATE) IS TRUE FROM timed")
-        since = f"_rl_time + to_days(({dates} OR {bare})::INTEGER)"
+        listing = identifier(column_key(table.listing))
+        columns = sorted(set(without_dropped(names, drop)) - set(map(column_key, keys)))
+        if table.time:
+            since = _since(engine, whole, table.time, table, names)
+        else:
+            engine.db.execute("CREATE VIEW timed AS FROM source")
+            since = f"{literal(written)}::TIMESTAMPTZ::TIMESTAMP"
         selected = ", ".join(["_rl_row", "_rl_comma", *map(identifier, columns)])
         file = engine.scratch / "versions.parquet"
         engine.db.execute(f"""COPY (
@@ -183,3 +196,17 @@ def _read(
         key=key,
         days=digests,
     )
+
+
+def _since(
+    engine: Engine, whole: WholeFile, name: str, table: ListingTable, names: list[str]
+) -> str:
+    """Create `timed`, and return SQL for the time from which its row holds."""
+    create_timed(engine, name, table, names)
+    dated = engine.table("SELECT _rl_time IS NOT NULL FROM timed ORDER BY _rl_row")[0]
+    whole.require(dated, name, "a time (see logs.listings.time_format)")
+    # A bare date does not say when in the day the values were taken, so the latest is assumed.
+    clocked = f"regexp_matches({identifier(column_key(name))}, ':|\\d{{9}}')"
+    # Many exporters write a date as its midnight.
+    (dates,) = engine.row("SELECT bool_and(_rl_time = _rl_time::DATE) IS TRUE FROM timed")
+    return f"_rl_time + to_days(({dates} OR _rl_time = _rl_time::DATE AND NOT {clocked})::INTEGER)"

@@ -3,7 +3,7 @@
 import csv
 import difflib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -79,7 +79,17 @@ def _naming(needed: Sequence[str], candidates: Sequence[Header]) -> Header | Non
 
 
 def _likeliest(candidates: Sequence[Header]) -> Header | None:
-    """With no name to look for: the first full row of the shape that holds the most cells."""
+    """With no name to look for: the first full row of the shape that holds the most cells.
+
+    But a first line whose shape all rows have is the header, whatever lists their cells hold.
+    """
+    widths = defaultdict(set)
+    for row in candidates[: -len(_SEPARATORS)]:  # the last may be cut off
+        widths[row.separator].add(len(row.names))
+    firsts = [row for row in candidates if not row.lines_above and len(row.names) > 2]
+    regular = [row for row in firsts if len(widths[row.separator]) == 1 and all(row.names)]
+    if regular:
+        return max(regular, key=lambda row: len(row.names))
     cells = Counter[tuple[str, int]]()
     for row in candidates:
         cells[row.separator, len(row.names)] += len(row.names) - 1

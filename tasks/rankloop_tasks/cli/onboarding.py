@@ -46,7 +46,7 @@ def init(
     search: Annotated[str | None, _column("The search's id.")] = None,
     time: Annotated[str | None, _column("The search's time.")] = None,
     listing: Annotated[str | None, _column("The listing's id.")] = None,
-    booked: Annotated[str | None, _column("Whether it was booked.")] = None,
+    booked: Annotated[str | None, _column('Whether it was booked; "" for none.')] = None,
     clicked: Annotated[str | None, _column('Whether it was clicked; "" for none.')] = None,
     position: Annotated[str | None, _column("Its place on the page.")] = None,
     guest: Annotated[str | None, _column("Who searched.")] = None,
@@ -57,6 +57,8 @@ def init(
     listings_time: Annotated[str | None, _column("From when a row of --listings holds.")] = None,
     time_format: Annotated[str | None, _notation("Such as %d/%m/%Y.")] = None,
     listings_time_format: Annotated[str | None, _notation("The same, of --listings.")] = None,
+    clicks_time_format: Annotated[str | None, _notation("The same, of the clicks.")] = None,
+    bookings_time_format: Annotated[str | None, _notation("The same, of the bookings.")] = None,
     encoding: Annotated[Literal["utf-8", "utf-16", "latin-1"], _notation("Of CSV.")] = "utf-8",
     decimal_mark: Annotated[Literal[".", ","] | None, _notation("Of CSV.")] = None,
     listings_decimal_mark: Annotated[Literal[".", ","] | None, _notation("Of --listings.")] = None,
@@ -75,7 +77,8 @@ def init(
     of_listings = Notation(
         encoding=encoding, decimal_mark=listings_decimal_mark, time_format=listings_time_format
     )
-    request = Request(logs, out, given, notation, listings, listings_time, of_listings)
+    formats = {"clicks": clicks_time_format, "bookings": bookings_time_format}
+    request = Request(logs, out, given, notation, listings, listings_time, of_listings, formats)
     report(init(request, _ask), as_json)
 
 

@@ -4,18 +4,17 @@ import logging
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from pydantic import Field
 
-from rankloop_core.config.logs import USUAL_NOTATION, Notation
-from rankloop_core.config.tables import ListingTable
+from rankloop_core.config.columns import EVENT_ROLES
+from rankloop_core.config.logs import USUAL_NOTATION, Goal, Notation
 from rankloop_core.disk import writing_to
 from rankloop_core.errors import RefusedError, UsageError
-from rankloop_core.log_files import find_files
 from rankloop_core.records import Value
 from rankloop_ingest.guesses.config_text import config_text
 from rankloop_ingest.guesses.features import (
@@ -25,17 +24,17 @@ from rankloop_ingest.guesses.features import (
     is_static,
     ranker_score,
 )
-from rankloop_ingest.guesses.listings import with_listings
-from rankloop_ingest.guesses.notation import decimal_mark, missing_spellings, time_format
+from rankloop_ingest.guesses.notation import missing_spellings
+from rankloop_ingest.guesses.reading import Given, Reading, read
 from rankloop_ingest.guesses.reasons import comments_on, doubts_about_commas, warnings_about
 from rankloop_ingest.guesses.roles import Ask, assign_roles, named
-from rankloop_ingest.guesses.sample import Sample, first_rows, whole_searches
 from rankloop_ingest.guesses.traffic import Traffic, traffic_of
 from rankloop_tasks.commands.init_trial import try_checks
 
 log = logging.getLogger(__name__)
 
 _STORE = "store"
+_TABLES = ("clicks", "bookings", "listings")
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,8 @@ class Request:
     listings: str | None = None
     listings_time: str | None = None
     listings_notation: Notation = USUAL_NOTATION
+    time_formats: Mapping[str, str | None] | None = None
+    """Of the tables "clicks" and "bookings"."""
 
 
 class Initialised(Value):
@@ -55,6 +56,10 @@ class Initialised(Value):
     """The last in the sample."""
     first_run: date
     """The same, unless the logs are still too short for a run of that day to train."""
+    format: str = "impressions"
+    tables: dict[str, str] = Field(default_factory=dict)
+    """The paths of the "logs", and of any "clicks", "bookings" and "listings"."""
+    goal: Goal = "booking"
     columns: dict[str, str]
     numeric: tuple[str, ...]
     categorical: tuple[str, ...]
@@ -66,11 +71,15 @@ class Initialised(Value):
         when = (
             "then" if self.first_run == self.day else f"wait for the logs of {self.first_run}, then"
         )
+        found = self.tables if len(self.tables) > 1 else {}
+        found = found | ({} if self.format == "impressions" else {"format": self.format})
+        found |= {r: name for r, name in self.columns.items() if name != EVENT_ROLES.get(r)}
+        found |= {"goal": "clicks, since no search is booked"} if self.goal == "click" else {}
         return "\n".join(
             [
                 f"Wrote {self.config}, with {len(self.numeric)} numeric and "
                 f"{len(self.categorical)} categorical features.",
-                *(f"  {role:<11}{name}" for role, name in self.columns.items()),
+                *(f"  {role:<11}{name}" for role, name in found.items()),
                 *(f"Left out {name}: {why}" for name, why in self.left_out.items()),
                 *self.warnings,
                 f"Read it through, {when}: rankloop run --day {self.first_run}"
@@ -82,37 +91,37 @@ class Initialised(Value):
 def init(request: Request, ask: Ask) -> Initialised:
     """Guess each setting from the sample, and `ask` where the logs leave a real choice."""
     folder = request.out.absolute().parent
-    sample, roles, notation = _read(request, str(folder / _STORE), ask)
-    table = None
-    if request.listings:
-        listing = named(sample.columns(), roles["listing"], "--listing")
-        path, since = _absolute(request.listings), request.listings_time
-        sample, table = with_listings(sample, listing, path, request.listings_notation, since, ask)
-    null = missing_spellings(sample.columns())
+    found = read(_given(request, str(folder / _STORE)), ask)
+    sample, null = found.sample, missing_spellings(found.sample.columns())
     columns = sample.columns(null)
     # Again, for the roles that only older files or the listings fill.
-    roles = assign_roles(columns, {**request.roles, **roles}, ask)
+    roles = assign_roles(columns, {**request.roles, **found.roles}, ask)
+    label = roles.get("booked") or roles.get("clicked")
+    if not label:
+        raise RefusedError(" ".join(["No search has a click or a booking.", *found.warnings]))
     rows = Impressions.of({role: named(columns, name, role) for role, name in roles.items()})
     if not rows.booked.any():
-        raise RefusedError(f"{roles['booked']} is never true in the sample. Check --booked.")
-    traffic = traffic_of(sample, rows)
+        raise RefusedError(f"{label} is never true in the sample. Check --booked and --clicked.")
+    goal: Goal = "booking" if "booked" in roles else "click"
+    traffic = traffic_of(sample, rows, goal, found.booking_delay)
 
+    columns = [c for c in columns if not c.name.startswith("event.")]
     score = ranker_score([c for c in columns if c.name not in roles.values()], rows)
     if name := request.roles.get("score", score.name if score else ""):
         roles["score"] = named(columns, name, "--score").name
     features = {roles.get("market"), roles.get("price")}
     others = [c for c in columns if c.name in features or c.name not in roles.values()]
     chosen = choose_features(others, rows, roles.get("market"))
-    logs = _logs(request, folder, notation, table) | {"null": null, "columns": roles}
+    logs = _logs(found, folder, roles) | {"null": null}
 
     def settings() -> dict[str, Any]:
         return _settings(request, logs, chosen, rows, traffic)
 
     log.info("Trying the checks on %s searches", f"{rows.search.max() + 1:,}")
-    failed, faults = try_checks(sample, chosen, settings(), traffic.last)
+    failed, faults = try_checks(sample, roles, chosen, settings(), traffic.last)
     chosen.leave_out(failed)
-    warnings = warnings_about(roles, traffic, faults)
-    warnings += [] if notation.decimal_mark else doubts_about_commas(chosen)
+    warnings = warnings_about(roles, traffic, faults) + found.warnings
+    warnings += [] if logs.get("decimal_mark") else doubts_about_commas(chosen)
     text = config_text(settings(), comments_on(chosen, traffic, warnings))
     try:
         with writing_to(request.out):
@@ -124,6 +133,10 @@ def init(request: Request, ask: Ask) -> Initialised:
         config=request.out,
         day=traffic.last,
         first_run=traffic.first_run,
+        format=logs.get("format", "impressions"),
+        tables={"logs": logs["path"]}
+        | {name: logs[name]["path"] for name in _TABLES if name in logs},
+        goal=goal,
         columns=roles,
         numeric=tuple(column.name for column in chosen.numeric),
         categorical=tuple(column.name for column in chosen.categorical),
@@ -132,41 +145,27 @@ def init(request: Request, ask: Ask) -> Initialised:
     )
 
 
-def _read(request: Request, store: str, ask: Ask) -> tuple[Sample, dict[str, str], Notation]:
-    """The sample in order of time and search, the roles, and how the logs are written."""
-    logs = find_files(_absolute(request.logs), store)
-    if not logs.entries:
-        raise UsageError(f"No CSV, Parquet or JSON Lines file matches {request.logs}.")
-    log.info("Reading a sample of %s", request.logs)
-    start = first_rows(logs, request.notation)
-    columns = start.columns(missing_spellings(start.columns()))
-    if any(column.name == "search.results" for column in columns):
-        raise UsageError('These are events, whose config is short: see "Events" in the manual.')
-    roles = assign_roles(columns, request.roles, ask)
-    notation = request.notation
-    if not notation.time_format:
-        found = time_format(named(columns, roles["time"], "--time"), "--time-format", ask)
-        notation = notation.model_copy(update={"time_format": found})
-    sample = whole_searches(logs, notation, roles["search"], roles["time"])
-    if not notation.decimal_mark and (mark := decimal_mark(sample, "--decimal-mark", ask)):
-        notation = notation.model_copy(update={"decimal_mark": mark})
-        sample = whole_searches(logs, notation, roles["search"], roles["time"])
-    search = named(sample.columns(), roles["search"], "--search").codes
-    time = sample.rows["_rl_time"].to_numpy().view(np.int64)
-    starts = np.full(search.max() + 1, time.max())
-    np.minimum.at(starts, search, time)
-    in_order = sample.rows.take(np.lexsort((search, starts[search])))
-    return replace(sample, rows=in_order), roles, notation
+def _given(request: Request, store: str) -> Given:
+    listings = request.listings and _absolute(request.listings)
+    of_listings = listings, request.listings_time, request.listings_notation
+    own = _absolute(request.logs), store, request.roles, request.notation
+    return Given(*own, *of_listings, request.time_formats)
 
 
-def _logs(
-    request: Request, folder: Path, notation: Notation, table: ListingTable | None
-) -> dict[str, Any]:
-    logs = {"path": _seen_from(folder, request.logs), **notation.model_dump(exclude_defaults=True)}
-    if table is None:
-        return logs
-    listings = table.model_dump(exclude_defaults=True) | {"path": _seen_from(folder, table.path)}
-    return logs | {"listings": listings}
+def _logs(found: Reading, folder: Path, roles: Mapping[str, str]) -> dict[str, Any]:
+    """With relative paths, and without the roles that events and other tables fill themselves."""
+    logs = {
+        key: value | {"path": _seen_from(folder, value["path"])}
+        if isinstance(value, dict)
+        else value
+        for key, value in found.logs.items()
+    } | {"path": _seen_from(folder, found.logs["path"])}
+    own = {role: name for role, name in roles.items() if name != EVENT_ROLES.get(role)}
+    if logs.get("results") and "position" in roles:
+        own["position"] = roles["position"]
+    if "booked" not in roles and ("format" in logs or "bookings" in logs):
+        logs["goal"] = "click"
+    return logs | ({"columns": own} if own else {})
 
 
 def _settings(
@@ -184,7 +183,7 @@ def _settings(
         "static": [column.name for column in chosen.columns if is_static(column, rows)],
     }
     if chosen.location:
-        market = logs["columns"].get("market")
+        market = logs.get("columns", {}).get("market")
         city = {"city": market} if market in features["categorical"] else {}
         features["location"] = {axis: c.name for axis, c in chosen.location.items()} | city
     stem = Path(_absolute(re.split(r"[*?\[]", request.logs)[0])).name.partition(".")[0]

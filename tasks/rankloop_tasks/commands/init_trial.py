@@ -24,10 +24,9 @@ from rankloop_validation.checks.suite.validation import validate
 
 
 def try_checks(
-    sample: Sample, chosen: Chosen, settings: Mapping[str, Any], day: date
+    sample: Sample, roles: Mapping[str, str], chosen: Chosen, settings: Mapping[str, Any], day: date
 ) -> tuple[dict[str, str], list[str]]:
     """The features that fail, each with its first failure, and the other failures."""
-    roles = settings["logs"]["columns"]
     features = {column.name: column for column in chosen.columns}
     logged = sample.columns(settings["logs"]["null"])
     columns = {column.name: column.texts for column in logged if column.name in roles.values()}
@@ -39,7 +38,7 @@ def try_checks(
     with scratch_folder() as scratch, _quiet_ingest():
         file = scratch / "sample.parquet"
         pq.write_table(pa.table(columns), file, store_schema=False)
-        own = {"store": str(scratch / "store"), "logs": {"path": str(file), "columns": roles}}
+        own = {"store": str(scratch / "store"), "logs": {"path": str(file), "columns": dict(roles)}}
         config = config_of({**settings, **own}, scratch, "The config for these logs")
         store = open_store(config.store)
         try:

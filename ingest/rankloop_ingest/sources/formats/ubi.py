@@ -72,7 +72,11 @@ def records(actions: Mapping[str, str]) -> str:
                     json_transform(coalesce(json -> '_source', json),
                         {literal(json.dumps(_STRUCTURE))}) AS e
                 FROM lines
-                WHERE coalesce(json_keys(json), []) NOT IN (['index'], ['create'])))"""
+                WHERE coalesce(json_keys(json), []) NOT IN (['index'], ['create'])))
+        -- A page that is drawn anew reports the last page's result, and then its own, in one place.
+        QUALIFY NOT is_impression OR e.event_attributes.position.ordinal IS NULL OR _rl_row = max(
+            _rl_row) OVER (PARTITION BY is_impression, e.query_id, e.timestamp,
+                e.event_attributes.position.ordinal)"""
 
 
 def _if_object(value: str) -> str:
