@@ -36,9 +36,7 @@ def logs(world, shuffled=0.0, count=3_000):
 
 def gain(model, world, recipe):
     searches = Shop(world, seed=0).searches(1, 100)
-    pages = pages_by(scores_of(keras_scorer(model), searches, recipe))
-    worth = searches.expected_bookings
-    return worth(pages).sum() / worth(searches.engine_pages).sum() - 1
+    return searches.gain(pages_by(scores_of(keras_scorer(model), searches, recipe)))
 
 
 def without(scorer, missing):

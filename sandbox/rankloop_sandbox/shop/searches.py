@@ -73,6 +73,11 @@ class Searches:
         """Each search's exact chance of a booking."""
         return np.asarray(self.browsing.expected(*self._on(pages))[1].sum(axis=1))
 
+    def gain(self, pages: Ints) -> float:
+        """In true expected bookings, over the engine's own pages."""
+        ours, its = (self.expected_bookings(each).sum() for each in (pages, self.engine_pages))
+        return float(ours / its - 1)
+
     def expected_clicks(self, pages: Ints) -> Floats:
         return np.asarray(self.browsing.expected(*self._on(pages))[0].sum(axis=1))
 

@@ -43,9 +43,7 @@ class Served:
 
     @property
     def gain(self) -> float:
-        """In true expected bookings, over the engine's own pages for the same searches."""
-        worth = self.searches.expected_bookings
-        return float(worth(self.pages).sum() / worth(self.searches.engine_pages).sum() - 1)
+        return self.searches.gain(self.pages)
 
 
 class Shop:
@@ -56,7 +54,7 @@ class Shop:
         self.day = 0
         random = np.random.default_rng(seed)
         self._catalog = make_catalog(world.spare_parts, random)
-        self._guests = make_guests(GUESTS * searches_a_day // SEARCHES_A_DAY, random)
+        self.guests = make_guests(GUESTS * searches_a_day // SEARCHES_A_DAY, random)
 
     @property
     def today(self) -> date:
@@ -70,7 +68,7 @@ class Shop:
         random = np.random.default_rng([self.seed, 2, day, draw])
         count = count or random.poisson(self.searches_a_day * _WEEKDAYS[day % 7])
         tastes = self.world.tastes_on(day)
-        return make_searches(self.world, tastes, catalog, self._guests, count, random)
+        return make_searches(self.world, tastes, catalog, self.guests, count, random)
 
     def live_a_day(self, client: Client) -> Served:
         """Until the host has all of the day's events. It may not have shipped them yet."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankloop_core.config.columns import ENGINE_RANK
+from rankloop_core.config.columns import ENGINE_INPUTS
 from rankloop_core.wording import rounded_percent
 from rankloop_validation.checks.findings import Failure
 from rankloop_validation.checks.series.feature_series import FeatureSeries
@@ -83,7 +83,7 @@ def persistent_bump(feature: FeatureSeries) -> Failure | str | None:
     """A failure, a note or nothing."""
     series, location = feature.series, feature.series.recipe.features.location
     days = series.unaccepted(feature.name) & (feature.present[:, 0] > 0)
-    exempt = *series.recipe.checks.ranges, ENGINE_RANK
+    exempt = *series.recipe.checks.ranges, *ENGINE_INPUTS  # exploration brings up low ones
     if not feature.numeric or feature.name in exempt or not days.any():
         return None
     points = pooled(feature.sketches[:, :1], days)[0]
