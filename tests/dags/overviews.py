@@ -2,11 +2,16 @@
 
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
+
 from rankloop_core.records.hosts import HostReport
-from rankloop_core.records.pointer import Move, Pointer, Release
+from rankloop_core.records.pointer import Challenger, Holdback, Move, Pointer, Release
 from rankloop_core.records.readings import Readings
-from rankloop_core.records.verdict import Comparison, Evidence, Verdict
+from rankloop_core.records.verdict import Comparison, Coverage, Evidence, Guard, Verdict
 from rankloop_dags.monitoring.overview import Overview
+from rankloop_deploy.steps import new_experiment
+from rankloop_validation.experiments.result import summarise, summarise_holdback
+from tests.support.experiments import guests_of, voters
 from tests.support.site import march
 
 NOW = datetime(2026, 3, 20, 12, tzinfo=UTC)
@@ -57,3 +62,27 @@ def verdict(day, outcome, reason="text", ndcg=0.5, baseline=0.5):
         against="aa",
         judged_at=NOW,
     )
+
+
+def with_canary(seen, guests=1000):
+    """Model "bb" has been on trial for 10 days, and 1 guest in 20 is held back."""
+    start = NOW - timedelta(10)
+    trial = new_experiment(
+        seen.pointer, Challenger(version="bb", sha256=""), None, "interleave", 0.8, start
+    )
+    trial = trial.model_copy(update={"automatic": True})
+    holdback, place = Holdback(id="h", share=0.05), np.arange(20_000)
+    booked = place % 100 < np.where(place < 1000, 10, 12)
+    readings = Readings(
+        experiment=summarise(trial, voters((guests // 2,) * 2, (0, 0), 10), True, 0.02),
+        holdback=(
+            summarise_holdback(holdback, guests_of(challenger=place >= 1000, bookings=booked)),
+        ),
+    )
+    tried = {
+        "coverage": Coverage(share=0.5, searches=1),
+        "guards": (Guard(name="finite scores", outcome="passed", finding=""),),
+    }
+    pointer = seen.pointer.model_copy(update={"experiment": trial, "holdback": holdback})
+    verdicts = tuple(each.model_copy(update=tried) for each in seen.verdicts)
+    return seen.model_copy(update={"pointer": pointer, "readings": readings, "verdicts": verdicts})

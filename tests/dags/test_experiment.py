@@ -1,4 +1,5 @@
 from tests.support.experiments import challenged, log_guests
+from tests.tasks.test_first_model import hosts_logs, with_candidate
 
 
 def test_the_experiment_dag_waits_for_a_result_and_then_promotes(airflow, released_site):
@@ -10,3 +11,18 @@ def test_the_experiment_dag_waits_for_a_result_and_then_promotes(airflow, releas
     log_guests(site, {"live": (500, 150, 100, 0), "challenger": (500, 300, 100, 0)})
     assert airflow.test(site.config_file, "rankloop_homes_experiment").state == "success"
     assert [site.pointer.live_version] == airflow.announced() == [challenger]
+
+
+def test_the_daily_dag_tries_a_held_candidate_on_a_few_guests(airflow, site):
+    hosts_logs(site, searches=300)
+    site.configure(airflow={"workers": 1})
+    with_candidate(site, 5, {"engine_rank": -1})
+    run = airflow.test(site.config_file, "rankloop_homes", conf={"day": "2026-03-05"})
+
+    assert run.state == "success"
+    assert {"undecided", "push", "prune"} <= run.having("success")
+    assert (site.pointer.live, site.pointer.experiment.share, airflow.announced()) == (
+        None,
+        0.05,
+        [],
+    )

@@ -8,7 +8,7 @@ from rankloop_dags.monitoring.overview import read_overview
 from rankloop_dags.page.plot import plot_of
 from rankloop_dags.page.reader import read_in_subprocess
 from rankloop_dags.page.render import Panel, render
-from tests.dags.overviews import overview, verdict
+from tests.dags.overviews import overview, verdict, with_canary
 
 
 def test_users_text_stays_text_and_nothing_is_fetched():
@@ -19,6 +19,12 @@ def test_users_text_stays_text_and_nothing_is_fetched():
     assert "&lt;img src=x&gt;" in html
     assert not re.search(r"<(img|script|link)|https?:|url\(", html)
     assert "1 of 2" in html
+
+
+def test_the_page_shows_the_lift_over_the_engine_and_the_canary():
+    text = " ".join(re.sub("<.*?>", " ", render([Panel("shop", with_canary(overview()))])).split())
+    assert re.search(r"Lift over the engine .* Bookings per guest \+20.0% 95% interval -\d", text)
+    assert "bb against aa, interleaved for 80% of guests" in text
 
 
 def test_an_empty_store_gives_a_page_that_says_so(tmp_path):

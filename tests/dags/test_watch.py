@@ -3,7 +3,7 @@ import pytest
 from rankloop_core.config.airflow import AirflowSettings
 from rankloop_core.records.pointer import EMPTY_POINTER
 from rankloop_dags.monitoring import alarms
-from tests.dags.overviews import overview
+from tests.dags.overviews import overview, with_canary
 
 SETTINGS = AirflowSettings(watch={"min_hosts": 2})
 FLEET = {"hosts": ["aa", "aa"]}
@@ -74,3 +74,11 @@ def test_a_host_that_serves_the_live_model_but_loses_its_events_raises_an_alarm(
     ailing = seen.hosts[0].model_copy(update={"error": "cannot ship events"})
     (cause,) = raised(seen.model_copy(update={"hosts": (ailing, *seen.hosts[1:])}))
     assert "cannot ship events" in cause
+
+
+def test_an_old_model_and_holds_are_no_alarm_while_candidates_are_tried_on_guests():
+    held = overview(**FLEET, live_day=1, verdicts=["hold"] * 5)
+    assert raised(with_canary(held)) == []
+    assert len(raised(with_canary(held, guests=0))) == 2
+    (alarm,) = raised(with_canary(overview(**FLEET, live_day=1, verdicts=["reject"] * 5)))
+    assert alarm.startswith("Promotion has been held for 5 days")

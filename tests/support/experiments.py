@@ -45,7 +45,7 @@ def guests_of(days=2, **columns):
     counts = ("bookings", "cancelled", "priced", "prices", "votes", "clicks", "click_votes")
     return Guests(
         challenger=columns.get("challenger", np.zeros(size, bool)),
-        searches_by_day=(size // days,) * days,
+        searches_by_day=(size // days,) * days if size else (),
         **{name: columns.get(name, np.zeros(size)) * 1.0 for name in counts},
     )
 

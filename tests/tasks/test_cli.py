@@ -49,7 +49,8 @@ def test_rollback_and_resume_report_the_live_model(released_site):
     assert "Promotion is paused" in shown
     assert "No price table has been published" in shown
     assert released_site.json("resume", "--reason", "fixed")["paused"] is False
-    assert "No model before" in released_site.json("rollback", "--reason", "x", status=3)["error"]
+    assert released_site.json("rollback", "--reason", "x")["live"] is None
+    assert "No model is live" in released_site.json("rollback", "--reason", "x", status=3)["error"]
 
 
 @pytest.fixture
