@@ -147,12 +147,12 @@ def blend_model(features: Features, networks: list[Layers], booster: Any) -> pb.
 
 
 def _model(features: Features, scores: NDArray[np.floating], **parts: Any) -> pb.Model:
-    columns = {f"x{at}": features.raw[:, at] for at in range(FEATURES)}
+    columns = {f"x{at}": column for at, column in enumerate(features.raw.T)}
     rows = Rows(np.array([len(features.raw)], np.int32), columns).to_message()
     return pb.Model(
         format=2,
         version="benchmark",
-        numeric=map(features.message, range(FEATURES)),
+        numeric=map(features.message, range(len(columns))),
         self_test=pb.SelfTest(rows=rows, scores=scores.ravel()),
         **parts,
     )

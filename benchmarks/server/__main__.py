@@ -1,4 +1,7 @@
-"""Finds the highest rate, then holds half of it: steady, through swaps, and steady again."""
+"""Finds the highest rate, then holds half of it: steady, through swaps, and steady again.
+
+Before that, it compares /rank with /score.
+"""
 
 import json
 import sys
@@ -14,6 +17,7 @@ import typer
 from benchmarks.java import java_command
 from benchmarks.server.market import Market
 from benchmarks.server.processes import Host, Load, Run, load_on, running_host
+from benchmarks.server.rank import rank_over_score
 from rankloop_core.scratch import scratch_folder
 
 # A rate is kept up with if nothing fails, every search is logged and p99 is within this.
@@ -27,7 +31,14 @@ _UNLOGGED = "rankloop_unlogged_searches_total"
 def main(
     swaps: Annotated[int, typer.Option(min=1)] = 100,
     seconds: Annotated[int, typer.Option(min=1, max=300, help="Of each steady run.")] = 15,
+    only_rank: Annotated[bool, typer.Option("--only-rank", help="Leave /search out.")] = False,
 ) -> None:
+    with scratch_folder() as folder:
+        figures = rank_over_score(folder)
+    print(json.dumps(figures if only_rank else under_load(swaps, seconds) | figures))
+
+
+def under_load(swaps: int, seconds: int) -> dict[str, Any]:
     command = java_command("rankloop.benchmarks.Load")
     with scratch_folder() as folder:
         market = Market(folder / "store")
@@ -35,7 +46,7 @@ def main(
         first = market.push()
         with running_host(folder) as host, load_on(host, command, folder / "searches") as load:
             host.await_model(first)
-            print(json.dumps(measure(market, host, load, swaps, seconds)))
+            return measure(market, host, load, swaps, seconds)
 
 
 def measure(market: Market, host: Host, load: Load, swaps: int, seconds: int) -> dict[str, Any]:

@@ -27,7 +27,7 @@ class Market:
         self._store = store
         self._random = np.random.default_rng(0)
         self._features = Features.draw(self._random)
-        self._snapshot = self._put("snapshot", "listings", self._listings().SerializeToString())
+        self._snapshot = put(store, "snapshot", "listings", self._listings().SerializeToString())
         layers = [models.draw_layers(self._random, FEATURES, *HIDDEN, 1) for _ in range(2)]
         self_test = replace(self._features, raw=self._features.raw[:64])
         self._models = [models.located_model(self_test, each) for each in layers]
@@ -38,11 +38,8 @@ class Market:
         self._pushes += 1
         model = self._models[self._pushes % 2]
         model.version = f"v{self._pushes}"
-        live = self._put("model", model.version, model.SerializeToString())
-        draft = self._store / "pointer.draft"
-        draft.write_text(json.dumps({"format": 1, "live": live, "snapshot": self._snapshot}))
-        (self._store / layout.POINTER.folder()).mkdir(exist_ok=True)
-        draft.replace(self._store / layout.POINTER())
+        live = put(self._store, "model", model.version, model.SerializeToString())
+        point(self._store, live=live, snapshot=self._snapshot)
         return model.version
 
     def searches(self) -> str:
@@ -83,11 +80,20 @@ class Market:
             page_size=24,
         )
 
-    def _put(self, kind: str, version: str, file: bytes) -> dict[str, str]:
-        folder = self._store / f"{kind}s" / version
-        folder.mkdir(parents=True)
-        (folder / f"{kind}.pb").write_bytes(file)
-        return {"version": version, "sha256": sha256(file).hexdigest()}
+
+def put(store: Path, kind: str, version: str, file: bytes) -> dict[str, str]:
+    """Stores a model or a snapshot, and returns how the pointer names it."""
+    folder = store / f"{kind}s" / version
+    folder.mkdir(parents=True)
+    (folder / f"{kind}.pb").write_bytes(file)
+    return {"version": version, "sha256": sha256(file).hexdigest()}
+
+
+def point(store: Path, **named: dict[str, str]) -> None:
+    draft = store / "pointer.draft"
+    draft.write_text(json.dumps({"format": 1, **named}))
+    (store / layout.POINTER.folder()).mkdir(exist_ok=True)
+    draft.replace(store / layout.POINTER())
 
 
 def _numbers(name: str, values: NDArray[np.float64]) -> pb.ListingColumn:
