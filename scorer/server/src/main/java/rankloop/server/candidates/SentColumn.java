@@ -14,7 +14,9 @@ public final class SentColumn implements Values {
   /** Up to here, a double holds every whole number. */
   public static final double EXACT = 0x1p53;
 
-  private static final int FIRST_CAPACITY = 64;
+  private static final int FIRST_CAPACITY = 256;
+  private static final long MILLION = 1_000_000;
+  private static final int MOST_CHARACTERS = 18;
 
   private final SerializedString name;
   // In rising order.
@@ -28,15 +30,19 @@ public final class SentColumn implements Values {
     this.name = new SerializedString(name);
   }
 
+  public SerializedString name() {
+    return name;
+  }
+
   /** Adds the next candidate's number. Returns false if that candidate has a value already. */
   public boolean add(int candidate, double number) {
     if (size > 0 && candidates[size - 1] == candidate) {
       return false;
     }
     if (size == candidates.length) {
-      candidates = Arrays.copyOf(candidates, 4 * size);
-      numbers = Arrays.copyOf(numbers, 4 * size);
-      others = Arrays.copyOf(others, 4 * size);
+      candidates = Arrays.copyOf(candidates, 2 * size);
+      numbers = Arrays.copyOf(numbers, 2 * size);
+      others = Arrays.copyOf(others, 2 * size);
     }
     candidates[size] = candidate;
     numbers[size++] = number;
@@ -78,7 +84,7 @@ public final class SentColumn implements Values {
     if (isWhole(numbers[at])) {
       json.writeNumber((long) numbers[at]);
     } else if (!Double.isNaN(numbers[at])) {
-      json.writeNumber(numbers[at]);
+      writeFraction(json, numbers[at]);
     } else if (others[at] instanceof String text) {
       // Encoding it here turns half a surrogate pair, which no reader of the log takes, into "?".
       byte[] bytes = text.getBytes(UTF_8);
@@ -90,6 +96,32 @@ public final class SentColumn implements Values {
     } else {
       json.writeNull();
     }
+  }
+
+  /** Most numbers have few decimals, and plain division finds those several times as fast. */
+  private static void writeFraction(JsonGenerator json, double number) throws IOException {
+    double size = Math.abs(number);
+    long rest = Math.round(size * MILLION);
+    if (size >= 1e9 || rest / (double) MILLION != size) {
+      json.writeNumber(number);
+      return;
+    }
+    int decimals = 6;
+    for (; rest % 10 == 0; rest /= 10) {
+      decimals--;
+    }
+    char[] text = new char[MOST_CHARACTERS];
+    int start = text.length;
+    for (; rest > 0 || decimals >= 0; rest /= 10) {
+      text[--start] = (char) ('0' + rest % 10);
+      if (--decimals == 0) {
+        text[--start] = '.';
+      }
+    }
+    if (number < 0) {
+      text[--start] = '-';
+    }
+    json.writeNumber(text, start, text.length - start);
   }
 
   private int placeOf(int candidate) {

@@ -27,15 +27,16 @@ final class CandidatesReader {
   static final Set<String> RESERVED =
       Set.of(Sent.ENGINE_RANK, Sent.ENGINE_SCORE, GuestHistory.CLICKED, GuestHistory.SKIPPED);
 
-  // A value takes 16 bytes in arrays that grow fourfold, or a String; and 6 at least in the body.
+  // A value takes 16 bytes in arrays that double, or a String; and 6 at least in the body.
   private static final long BYTES_A_BYTE = 8;
-  private static final long BYTES_A_NAME = 2 << 10;
+  private static final long BYTES_A_NAME = 5 << 10;
 
   private final JsonParser parser;
   private final ValueReader reader;
   private final MemoryBudget.Claim memory;
   private final Map<String, SentColumn> byKey = new LinkedHashMap<>();
   private final Map<String, SentColumn> byName = new HashMap<>();
+  private final List<SentColumn> usual = new ArrayList<>();
   private int place;
 
   private CandidatesReader(JsonParser parser, ValueReader reader, MemoryBudget.Claim memory) {
@@ -110,10 +111,31 @@ final class CandidatesReader {
 
   private void values() throws IOException {
     expect(parser.currentToken() == JsonToken.START_OBJECT, "an object");
-    for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
-      SentColumn column = byName.get(name);
-      refuseUnless(add(column != null ? column : newName(name), parser.nextToken()));
+    for (int at = 0; ; at++) {
+      SentColumn column = nextColumn(at);
+      if (column == null) {
+        return;
+      }
+      refuseUnless(add(column, parser.nextToken()));
     }
+  }
+
+  /** Candidates mostly have the same names in the same order, which saves looking them up. */
+  private SentColumn nextColumn(int at) throws IOException {
+    if (at == usual.size()) {
+      parser.nextToken();
+    } else if (parser.nextFieldName(usual.get(at).name())) {
+      return usual.get(at);
+    }
+    if (parser.currentToken() == JsonToken.END_OBJECT) {
+      return null;
+    }
+    SentColumn known = byName.get(parser.currentName());
+    SentColumn column = known != null ? known : newName(parser.currentName());
+    if (at == usual.size()) {
+      usual.add(column);
+    }
+    return column;
   }
 
   private boolean add(SentColumn column, JsonToken token) throws IOException {
