@@ -262,3 +262,22 @@ def test_unusable_lines_that_are_labels_count_against_the_labels(site, spoil, lo
     write_events(site, [*lines, *map(spoil, range(21, 28))])
     with pytest.raises(RefusedError, match=f"7 of 28 {lost} on 2026-03-02"):
         extracted(site, 9)
+
+
+@pytest.mark.parametrize(
+    ("tries", "seen"),
+    [
+        ([(9, "ab", False), (10, "ca", False)], "ca"),
+        ([(9, "ab", True), (10, "ca", False)], "ab"),
+        ([(9, "ab", False), (9, "bc", True), (10, "bc", True)], "bc"),
+        ([(9, "ab", False), (10, "ab", False)], "ab"),
+    ],
+)
+def test_of_the_pages_under_one_id_the_fallback_counts_or_else_the_last(site, tries, seen):
+    lines = [
+        search("s", 2, hour, listings=page, candidates=9, fallback=fell)
+        for hour, page, fell in tries
+    ]
+    write_events(events_layout(site), lines)
+    extracted(site, 9)
+    assert "".join(row["_rl_listing"] for row in impressions(site, 9)) == seen

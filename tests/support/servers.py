@@ -11,8 +11,10 @@ import time
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import boto3
+import httpx
 import psutil
 import pytest
 from botocore.config import Config
@@ -20,8 +22,8 @@ from botocore.config import Config
 ROOT = Path(__file__).parents[2]
 
 
-def program(name):
-    path = shutil.which(name, path=f"{ROOT / '.tools/bin'}{os.pathsep}{os.environ['PATH']}")
+def program(name, prefix=".tools"):
+    path = shutil.which(name, path=f"{ROOT / prefix / 'bin'}{os.pathsep}{os.environ['PATH']}")
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path
@@ -123,3 +125,41 @@ def s3_server(folder):
         eventually(lambda: client.create_bucket(Bucket="tests"))
         eventually(lambda: client.put_object(Bucket="tests", Key="ready", Body=b"ready"))
         yield endpoint
+
+
+@contextmanager
+def opensearch_server():
+    """One small node. It does not run as root, so root starts it as nobody."""
+    script = Path(program("opensearch", ".tools/opensearch")).resolve()
+    user = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.getuid() == 0 else {}
+    with TemporaryDirectory() as scratch:
+        folder, (http, transport) = Path(scratch), free_ports(2)
+        # A home that it may write to, with only the module that it cannot start without.
+        for part in ("agent", "bin", "config", "lib", "modules/transport-netty4"):
+            shutil.copytree(script.parents[1] / part, folder / part)
+        (folder / "config/jvm.options").write_text(
+            "-Xmx256m\n-XX:+UseSerialGC\n-XX:TieredStopAtLevel=1\n"
+            f"-javaagent:agent/opensearch-agent.jar\n-Djava.io.tmpdir={folder}"
+        )
+        for path in (folder, folder / "config") if user else ():
+            shutil.chown(path, "nobody")
+        settings = {
+            "discovery.type": "single-node",
+            "network.host": "127.0.0.1",
+            "http.port": http,
+            "transport.port": transport,
+            "cluster.routing.allocation.disk.threshold_enabled": "false",
+        }
+        own = {"OPENSEARCH_TMPDIR": scratch}
+        if (java := script.parents[3] / "lib/jvm").exists():  # conda-forge's comes with its own
+            own["OPENSEARCH_JAVA_HOME"] = str(java)
+        command = [
+            folder / "bin/opensearch",
+            *(f"-E{name}={value}" for name, value in settings.items()),
+        ]
+        url, log = f"http://127.0.0.1:{http}", folder / "opensearch.log"
+        with running(command, log, env=os.environ | own, cwd=folder, **user) as process:
+            health = f"{url}/_cluster/health"
+            eventually(lambda: process.poll() is not None or httpx.get(health).is_success, 300, 0.5)
+            assert process.poll() is None, log.read_text()
+            yield url

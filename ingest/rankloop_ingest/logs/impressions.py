@@ -123,6 +123,28 @@ def first_hand(values: Values, search: str) -> Values:
     return replace(values, columns={n: c for n, c in values.columns.items() if n != SEEN})
 
 
+def as_shown(found: Impressions, usable: Places) -> Places:
+    """Where hosts logged different pages under one id, the rows of the one that the guest saw.
+
+    That is the caller's own order if it reported a fallback, and else the answer to the last try.
+    """
+    hosted = usable[from_hosts(found.values)[usable]]
+    search = codes(found.search)
+    position = np.nan_to_num(found.position[hosted]).astype(np.int64)
+    slot = search[hosted] * (position.max(initial=0) + 1) + position
+    repeated = np.isin(slot, repeats(slot))
+    places, slot = hosted[repeated], slot[repeated]
+    fell_back = found.values.take(places).numbers("event.fallback") == 1
+    order = np.lexsort([-found.time[places].view(np.int64), ~fell_back, slot])
+    places, fell_back, best = places[order], fell_back[order], first_of_run(slot[order])
+
+    listing, time = codes(found.listing)[places], found.time[places]
+    differs = (listing != listing[best]) | (fell_back != fell_back[best])
+    superseded = (time != time[best]) | (fell_back != fell_back[best])
+    unseen = places[superseded & np.isin(search[places], search[places[differs]])]
+    return usable[~np.isin(usable, unseen)]
+
+
 def without_copies(found: Impressions, usable: Places) -> tuple[Places, int]:
     """Of an impression's copies the newest file's stays, then the highest grade's.
 

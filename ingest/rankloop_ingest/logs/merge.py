@@ -22,6 +22,7 @@ from rankloop_ingest.logs.column_types import column_types
 from rankloop_ingest.logs.gather import gather
 from rankloop_ingest.logs.impressions import (
     Impressions,
+    as_shown,
     codes,
     first_hand,
     logged_columns,
@@ -66,7 +67,7 @@ def merge_shard(store: Store, shard: Shard, recipe: Recipe) -> Merge:
 
         unusable = unusable_rows(found, recipe)
         usable = np.delete(np.arange(found.values.length), unusable["place"].to_numpy())
-        distinct, conflicts = without_copies(found, usable)
+        distinct, conflicts = without_copies(found, as_shown(found, usable))
         kept = ranked(found, distinct)
         ambiguous = faulty(found, kept.ambiguous, recipe.logs.columns.position, AMBIGUOUS_PAGES)
         unusable = pa.concat_tables([unusable, ambiguous])

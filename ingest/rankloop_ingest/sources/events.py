@@ -40,6 +40,7 @@ _OF_A_RESULT = {
         f"event.{name}": f"result.{name}"
         for name in ("listing", "position", "model", "score", "team")
     },
+    "event.fallback": "fallback",
     "event.propensity": "result.propensity::VARCHAR",
     UNSHOWN: "unshown",
 }
@@ -97,7 +98,7 @@ def load_events(engine: Engine, records: str, cut: bool, drop: Collection[str] =
         engine.db.execute(f"""INSERT INTO events BY NAME SELECT
             coalesce(max(_rl_row), 0) + 1 AS _rl_row, {literal(CUT_OFF)} AS problem FROM events""")
     request = _commonest(engine, "events", "search.request")
-    facts = ", ".join(f"search.{name}" for name in _OF_A_SEARCH)
+    facts = ", ".join(f"search.{name}" for name in (*_OF_A_SEARCH, "fallback"))
     engine.db.execute(f"""CREATE TABLE results AS
         SELECT _rl_row, id, "at", guest, {facts}, shared, unnest(search.results) AS result,
             generate_subscripts(search.results, 1) AS place

@@ -1,9 +1,12 @@
 package rankloop.server.candidates;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
-import java.util.Arrays;
+import java.nio.ByteBuffer;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import rankloop.server.listings.Listings;
@@ -14,29 +17,38 @@ public final class Sent implements Candidates {
   public static final String ENGINE_RANK = "engine_rank";
   public static final String ENGINE_SCORE = "engine_score";
 
-  private final List<String> ids;
-  // Each candidate's place among all that were sent, duplicates included.
-  private final int[] places;
+  private static final List<String> OF_THE_ENGINE = List.of(ENGINE_SCORE, ENGINE_RANK);
+
+  private final List<Listed> listed;
   private final Map<String, SentColumn> columns;
   private final Listings listings;
+  private final int[] places;
   private final int[] rows;
 
   /**
-   * Takes the distinct candidates, and adds their rank to the columns.
+   * One of the distinct candidates.
    *
-   * @param places for each of {@code ids}, its index in the columns
+   * @param place its index in the columns, which count duplicates too
+   * @param values the JSON between the braces of its values, as it was sent
+   */
+  public record Listed(String id, int place, ByteBuffer values) {}
+
+  /**
+   * Adds the candidates' rank to the columns.
+   *
    * @param columns by key
    * @param listings may be null
    */
-  public Sent(List<String> ids, int[] places, Map<String, SentColumn> columns, Listings listings) {
-    this.ids = ids;
-    this.places = places;
+  public Sent(List<Listed> listed, Map<String, SentColumn> columns, Listings listings) {
+    this.listed = listed;
     this.columns = columns;
     this.listings = listings;
-    rows = new int[ids.size()];
-    Arrays.setAll(rows, at -> listings == null ? -1 : listings.rowOf(ids.get(at)));
+    places = new int[listed.size()];
+    rows = new int[listed.size()];
     var ranks = new SentColumn(ENGINE_RANK);
     for (int at = 0; at < rows.length; at++) {
+      places[at] = listed.get(at).place();
+      rows[at] = listings == null ? -1 : listings.rowOf(id(at));
       ranks.add(places[at], at + 1);
     }
     columns.put(ENGINE_RANK, ranks);
@@ -49,7 +61,7 @@ public final class Sent implements Candidates {
 
   @Override
   public String id(int candidate) {
-    return ids.get(candidate);
+    return listed.get(candidate).id();
   }
 
   @Override
@@ -65,6 +77,9 @@ public final class Sent implements Candidates {
   @Override
   public Values values(String key) {
     SentColumn sent = columns.get(key);
+    if (sent != null && sent.covers(size()) && places[size() - 1] == size() - 1) {
+      return sent;
+    }
     Values stored = listings == null ? null
         : listings.column(key).map(column -> new SnapshotValues(column, rows)).orElse(null);
     return sent == null ? stored : new SentOverStored(sent, places, stored);
@@ -75,17 +90,34 @@ public final class Sent implements Candidates {
       throws IOException {
     int place = places[candidate];
     json.writeStartObject();
-    for (Map.Entry<String, SentColumn> column : columns.entrySet()) {
-      if (column.getValue().has(place) && !computed.containsKey(column.getKey())) {
-        column.getValue().write(json, place);
+    ByteBuffer bytes = listed.get(candidate).values();
+    String raw = new String(bytes.array(), bytes.position(), bytes.remaining(), UTF_8);
+    boolean copies = isPlain(raw) && Collections.disjoint(columns.keySet(), computed.keySet());
+    for (String key : copies ? OF_THE_ENGINE : columns.keySet()) {
+      if (has(key, place) && !computed.containsKey(key)) {
+        columns.get(key).write(json, place);
       }
     }
+    if (copies) {
+      json.writeRaw(',');
+      json.writeRaw(raw);
+    }
     if (rows[candidate] != -1) {
-      listings.writeFields(json, rows[candidate], key ->
-          computed.containsKey(key) || columns.containsKey(key) && columns.get(key).has(place));
+      listings.writeFields(json, rows[candidate],
+          key -> computed.containsKey(key) || has(key, place));
     }
     ValuesJson.writeFields(json, computed);
     json.writeEndObject();
+  }
+
+  private boolean has(String key, int place) {
+    return columns.containsKey(key) && columns.get(key).has(place);
+  }
+
+  /** Tells whether the log can have it as it came, which saves printing each number again. */
+  private static boolean isPlain(String raw) {
+    return !raw.isBlank() && raw.indexOf('\\') == -1 && raw.indexOf('[') == -1
+        && raw.indexOf('\n') == -1 && raw.indexOf('\r') == -1;
   }
 
   /** What was sent counts, even a null. The snapshot's values may be null. */

@@ -15,15 +15,13 @@ public final class SentColumn implements Values {
   public static final double EXACT = 0x1p53;
 
   private static final int FIRST_CAPACITY = 256;
-  private static final long MILLION = 1_000_000;
-  private static final int MOST_CHARACTERS = 18;
 
   private final SerializedString name;
   // In rising order.
   private int[] candidates = new int[FIRST_CAPACITY];
   // NaN where the value is among the others.
   private double[] numbers = new double[FIRST_CAPACITY];
-  private Object[] others = new Object[FIRST_CAPACITY];
+  private Object[] others = {};
   private int size;
 
   public SentColumn(String name) {
@@ -42,7 +40,6 @@ public final class SentColumn implements Values {
     if (size == candidates.length) {
       candidates = Arrays.copyOf(candidates, 2 * size);
       numbers = Arrays.copyOf(numbers, 2 * size);
-      others = Arrays.copyOf(others, 2 * size);
     }
     candidates[size] = candidate;
     numbers[size++] = number;
@@ -54,8 +51,16 @@ public final class SentColumn implements Values {
     if (!add(candidate, Double.NaN)) {
       return false;
     }
+    if (others.length < size) {
+      others = Arrays.copyOf(others, numbers.length);
+    }
     others[size - 1] = value;
     return true;
+  }
+
+  /** Tells whether each of the first {@code count} candidates has a value. */
+  boolean covers(int count) {
+    return count > 0 && count <= size && candidates[count - 1] == count - 1;
   }
 
   @Override
@@ -84,7 +89,7 @@ public final class SentColumn implements Values {
     if (isWhole(numbers[at])) {
       json.writeNumber((long) numbers[at]);
     } else if (!Double.isNaN(numbers[at])) {
-      writeFraction(json, numbers[at]);
+      json.writeNumber(numbers[at]);
     } else if (others[at] instanceof String text) {
       // Encoding it here turns half a surrogate pair, which no reader of the log takes, into "?".
       byte[] bytes = text.getBytes(UTF_8);
@@ -96,32 +101,6 @@ public final class SentColumn implements Values {
     } else {
       json.writeNull();
     }
-  }
-
-  /** Most numbers have few decimals, and plain division finds those several times as fast. */
-  private static void writeFraction(JsonGenerator json, double number) throws IOException {
-    double size = Math.abs(number);
-    long rest = Math.round(size * MILLION);
-    if (size >= 1e9 || rest / (double) MILLION != size) {
-      json.writeNumber(number);
-      return;
-    }
-    int decimals = 6;
-    for (; rest % 10 == 0; rest /= 10) {
-      decimals--;
-    }
-    char[] text = new char[MOST_CHARACTERS];
-    int start = text.length;
-    for (; rest > 0 || decimals >= 0; rest /= 10) {
-      text[--start] = (char) ('0' + rest % 10);
-      if (--decimals == 0) {
-        text[--start] = '.';
-      }
-    }
-    if (number < 0) {
-      text[--start] = '-';
-    }
-    json.writeNumber(text, start, text.length - start);
   }
 
   private int placeOf(int candidate) {

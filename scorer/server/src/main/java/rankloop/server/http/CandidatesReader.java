@@ -3,6 +3,7 @@ package rankloop.server.http;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -10,7 +11,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 import rankloop.scorer.values.ValueReader;
 import rankloop.server.candidates.Sent;
 import rankloop.server.candidates.SentColumn;
@@ -27,11 +27,11 @@ final class CandidatesReader {
   static final Set<String> RESERVED =
       Set.of(Sent.ENGINE_RANK, Sent.ENGINE_SCORE, GuestHistory.CLICKED, GuestHistory.SKIPPED);
 
-  // A value takes 16 bytes in arrays that double, or a String; and 6 at least in the body.
-  private static final long BYTES_A_BYTE = 8;
   private static final long BYTES_A_NAME = 5 << 10;
+  private static final ByteBuffer NO_VALUES = ByteBuffer.allocate(0);
 
   private final JsonParser parser;
+  private final byte[] body;
   private final ValueReader reader;
   private final MemoryBudget.Claim memory;
   private final Map<String, SentColumn> byKey = new LinkedHashMap<>();
@@ -39,39 +39,40 @@ final class CandidatesReader {
   private final List<SentColumn> usual = new ArrayList<>();
   private int place;
 
-  private CandidatesReader(JsonParser parser, ValueReader reader, MemoryBudget.Claim memory) {
+  private CandidatesReader(
+      JsonParser parser, byte[] body, ValueReader reader, MemoryBudget.Claim memory) {
     this.parser = parser;
+    this.body = body;
     this.reader = reader;
     this.memory = memory;
   }
 
   /** Of candidates with the same listing, only the first is kept. */
-  static Sent read(JsonParser parser, ServingState state, Body body) throws IOException {
-    body.memory().take(BYTES_A_BYTE * body.bytes().size());
-    return new CandidatesReader(parser, state.settings().logReader(), body.memory()).all(state);
+  static Sent read(JsonParser parser, byte[] body, ServingState state, MemoryBudget.Claim memory)
+      throws IOException {
+    return new CandidatesReader(parser, body, state.settings().logReader(), memory).all(state);
   }
 
   private Sent all(ServingState state) throws IOException {
     expect(parser.currentToken() == JsonToken.START_ARRAY, "a list, best first");
-    List<String> ids = new ArrayList<>();
-    IntStream.Builder places = IntStream.builder();
+    List<Sent.Listed> listed = new ArrayList<>();
     Set<String> seen = new HashSet<>();
     for (; parser.nextToken() != JsonToken.END_ARRAY; place++) {
       if (place == MAX_CANDIDATES) {
         throw Refusal.tooLarge("candidates: more than the limit of " + MAX_CANDIDATES);
       }
-      String id = candidate();
-      if (seen.add(ValueReader.id(id))) {
-        ids.add(id);
-        places.add(place);
+      Sent.Listed next = candidate();
+      if (seen.add(ValueReader.id(next.id()))) {
+        listed.add(next);
       }
     }
-    return new Sent(ids, places.build().toArray(), byKey, state.listings());
+    return new Sent(listed, byKey, state.listings());
   }
 
-  private String candidate() throws IOException {
+  private Sent.Listed candidate() throws IOException {
     expect(parser.currentToken() == JsonToken.START_OBJECT, "an object like {\"listing\": ID}");
     String id = null;
+    ByteBuffer values = null;
     for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
       if (!FIELDS.contains(key)) {
         throw JsonBody.bad(parser, "no such field; there are " + FIELDS);
@@ -85,11 +86,14 @@ final class CandidatesReader {
           id = listing();
         }
         case "score" -> score();
-        default -> values();
+        default -> {
+          refuseUnless(values == null);
+          values = values();
+        }
       }
     }
     expect(id != null, "a listing");
-    return id;
+    return new Sent.Listed(id, place, values == null ? NO_VALUES : values);
   }
 
   private String listing() throws IOException {
@@ -109,15 +113,20 @@ final class CandidatesReader {
         .add(place, parser.getDoubleValue()));
   }
 
-  private void values() throws IOException {
+  private ByteBuffer values() throws IOException {
     expect(parser.currentToken() == JsonToken.START_OBJECT, "an object");
+    int start = offset() + 1;
     for (int at = 0; ; at++) {
       SentColumn column = nextColumn(at);
       if (column == null) {
-        return;
+        return ByteBuffer.wrap(body, start, offset() - start);
       }
       refuseUnless(add(column, parser.nextToken()));
     }
+  }
+
+  private int offset() {
+    return (int) parser.currentTokenLocation().getByteOffset();
   }
 
   /** Candidates mostly have the same names in the same order, which saves looking them up. */
@@ -140,7 +149,7 @@ final class CandidatesReader {
 
   private boolean add(SentColumn column, JsonToken token) throws IOException {
     if (token.isNumeric()) {
-      double number = parser.getDoubleValue();
+      double number = JsonBody.number(parser);
       expect(Double.isFinite(number), "a number that is in range");
       return token == JsonToken.VALUE_NUMBER_INT && Math.abs(number) >= SentColumn.EXACT
           ? column.addOther(place, parser.getBigIntegerValue()) : column.add(place, number);

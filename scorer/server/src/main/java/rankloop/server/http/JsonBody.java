@@ -34,6 +34,7 @@ public final class JsonBody {
   public static final int MAX_KEY = 1024;
   static final String REPEATED = "the key is repeated";
 
+  private static final int EXACT_DIGITS = 15;
   private static final JsonFactory JSON = JsonFactory.builder()
       .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
       .disable(JsonFactory.Feature.CHARSET_DETECTION)
@@ -61,12 +62,16 @@ public final class JsonBody {
     }
   }
 
-  static Field tree(byte[] body) throws IOException {
+  static <T> T read(byte[] body, Reader<T> reader) throws IOException {
     try (JsonParser parser = JSON.createParser(body)) {
-      parser.enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION);
-      JsonNode root = readAll(parser, TREES::readTree);
-      return new Field("", root == null ? MissingNode.getInstance() : root);
+      return readAll(parser, reader);
     }
+  }
+
+  static Field tree(byte[] body) throws IOException {
+    JsonNode root = read(body,
+        parser -> TREES.readTree(parser.enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION)));
+    return new Field("", root == null ? MissingNode.getInstance() : root);
   }
 
   /** Reads the value at which a parser stands. Of a list or an object it keeps nothing. */
@@ -82,6 +87,30 @@ public final class JsonBody {
       case VALUE_NULL -> NullNode.getInstance();
       default -> BooleanNode.valueOf(parser.getBooleanValue());
     };
+  }
+
+  /** Reads a number. One of few digits is exactly their whole number over a power of ten. */
+  static double number(JsonParser parser) throws IOException {
+    int length = parser.getTextLength();
+    if (length > EXACT_DIGITS) {
+      return parser.getDoubleValue();
+    }
+    char[] text = parser.getTextCharacters();
+    int start = parser.getTextOffset();
+    boolean negative = text[start] == '-';
+    long digits = 0;
+    long scale = 0;
+    for (int at = negative ? start + 1 : start; at < start + length; at++) {
+      if (text[at] == '.') {
+        scale = 1;
+      } else if (text[at] > '9') {
+        return parser.getDoubleValue();
+      } else {
+        digits = 10 * digits + (text[at] - '0');
+        scale *= 10;
+      }
+    }
+    return (negative ? -digits : digits) / (double) Math.max(scale, 1);
   }
 
   /** Reads the list at which a parser stands as the text that a log has for it. */

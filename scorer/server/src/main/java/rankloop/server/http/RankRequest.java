@@ -23,17 +23,22 @@ final class RankRequest {
   static final List<String> FIELDS = List.of(
       "id", "guest", "context", "candidates", "page_size", "page", "values", "ranker", "fallback");
 
+  // A value has 6 bytes at least in the body, and takes 16 in arrays that double, or a String.
+  private static final long BYTES_A_BYTE = 8;
+
   private final Field body = new Field("", Reply.object());
   private Sent candidates;
 
   private RankRequest() {}
 
   static Query read(Body sent, ServingState state, Instant now) throws IOException {
-    return JsonBody.read(sent.bytes().newInput(),
-        parser -> new RankRequest().readFields(parser, sent, state)).query(state, now);
+    sent.memory().take(BYTES_A_BYTE * sent.bytes().size());
+    byte[] json = sent.bytes().toByteArray();
+    return JsonBody.read(json, parser -> new RankRequest().readFields(parser, json, state, sent))
+        .query(state, now);
   }
 
-  private RankRequest readFields(JsonParser parser, Body sent, ServingState state)
+  private RankRequest readFields(JsonParser parser, byte[] json, ServingState state, Body sent)
       throws IOException {
     if (parser.nextToken() != JsonToken.START_OBJECT) {
       throw JsonBody.bad(parser, "expected a body like {\"candidates\": [{\"listing\": ID}]}");
@@ -44,7 +49,7 @@ final class RankRequest {
       put(fields, key, null, parser);
       body.allow(FIELDS);
       if (key.equals("candidates")) {
-        candidates = CandidatesReader.read(parser, state, sent);
+        candidates = CandidatesReader.read(parser, json, state, sent.memory());
       } else {
         fields.set(key, key.equals("context") ? context(parser) : JsonBody.scalar(parser));
       }

@@ -7,9 +7,11 @@ import static rankloop.server.Client.json;
 import static rankloop.server.Client.listings;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.math.BigDecimal;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 import rankloop.server.Client;
 import rankloop.server.Registry;
@@ -46,6 +48,28 @@ class RankTest extends WithHosts {
             {'listing': '12', 'position': 2, 'model': 'engine', 'values': {'engine_rank': 2}}],
           'randomised': false, 'candidates': 3}}"""),
         Client.JSON.readTree(registry.shippedLines().get(0)));
+  }
+
+  @Test
+  void valuesThatAreCopiedAndValuesThatArePrintedAreLoggedAsTheyWereScored() throws Exception {
+    registry.upload(1, Snapshots.sum("v1", "x", 1));
+    registry.point("v1", Snapshots.sum("v1", "x", 1));
+    Client client = hosts.configured(registry, PLAIN);
+    var random = new Random(0);
+    String[] numbers = Snapshots.spelt(400, at -> BigDecimal.valueOf(
+        random.nextLong() >> 5 + random.nextInt(58), 12 + random.nextInt(3)).movePointRight(
+        at % 8 == 0 ? -9 : 0));
+    String[] others = {"", ", 't': 'é😀'", ",\n't': 1", ", 't': [1]", ", 't': '\\ud83d'"};
+    String sent = String.join(",", Snapshots.spelt(400, at ->
+        "{'values' : { 'x':%s%s }, 'listing': %d}".formatted(numbers[at], others[at % 5], at)));
+    client.ok("/rank", "{'page_size': 400, 'candidates': [" + sent + "]}");
+    var results = registry.flushed(client).get(0).getSearch().getResultsList();
+    assertEquals(400, results.size());
+    for (var result : results) {
+      double x = Double.parseDouble(numbers[Integer.parseInt(result.getListing())]);
+      assertEquals(x, result.getValuesOrThrow("x").getNumberValue(), 0);
+      assertEquals((float) x, result.getScore(), 0);
+    }
   }
 
   @Test

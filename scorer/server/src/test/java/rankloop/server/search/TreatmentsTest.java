@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.google.protobuf.util.JsonFormat;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -134,9 +135,10 @@ class TreatmentsTest {
   private Page page(ServingState state, String id, int size, int number, Purpose purpose) {
     var columns = new HashMap<String, SentColumn>();
     columns.put("x", new SentColumn("x"));
-    int[] places = IntStream.range(0, size).toArray();
-    Arrays.stream(places).forEach(at -> columns.get("x").add(at, random.nextDouble()));
-    var sent = new Sent(List.of(Snapshots.spelt(size, at -> at)), places, columns, null);
+    IntStream.range(0, size).forEach(at -> columns.get("x").add(at, random.nextDouble()));
+    var sent = new Sent(IntStream.range(0, size)
+        .mapToObj(at -> new Sent.Listed("" + at, at, ByteBuffer.allocate(0))).toList(),
+        columns, null);
     return PageBuilder.build(state, state.engine(),
         new Query(id, "", Instant.EPOCH, new RequestValues(), sent, number, 3, purpose, false),
         GuestHistory.NONE);
