@@ -14,6 +14,8 @@ from tests.support import events
 from tests.support.logs import as_csv, extracted, impressions, plain_layout, write
 from tests.support.site import march
 
+pytestmark = pytest.mark.slow
+
 KEYS = {"listing": "sku", "time": "at", "search": "request", "guest": "user"}
 
 
@@ -179,6 +181,13 @@ def test_unusable_orders_count_against_the_labels(site, spoilt, message):
         extracted(site, 9)
 
 
+def test_a_few_orders_whose_dates_could_be_either_way_round_are_refused(site):
+    write(site, page("s", 2))
+    table(site, "orders", [act("a", "02/03/2026 12:00", "s")])
+    with pytest.raises(RefusedError, match=r"bookings: No row .* logs\.bookings\.time_format"):
+        extracted(site, 9)
+
+
 def test_a_site_may_have_clicks_alone(site):
     site.configure(logs={"bookings": None})
     write(site, page("s", 2))
@@ -196,7 +205,7 @@ def test_a_site_may_have_clicks_alone(site):
         ("hits", {}, {"hits": '["a", 7, "c"]', "price": "[1, 2, null]", "tapped": "[7]"}),
         ("hits", {}, {"hits": "{a,7,c}", "price": "{1,2,NULL}", "tapped": "{f,t,f}"}),
         ("hits", {}, {"hits": "['a', '7', 'c']", "price": "[1, 2, nan]", "tapped": "['7']"}),
-        ("hits", {"results": "hits"}, {"hits": "a|7|c", "price": "[1,2,null]", "tapped": "[7]"}),
+        ("hits", {"results": "hits"}, {"hits": "a|7|c", "price": "[1,2,null]", "tapped": "7"}),
         ("hits.id", {}, {"hits": [{"id": "a", "price": 1}, {"id": "7", "price": 2}, {"id": "c"}],
                          "tapped": [0, 1, 0]}),
     ],

@@ -14,6 +14,8 @@ from tests.support import events
 from tests.support.logs import extracted, impressions, write
 from tests.support.site import march
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def metarank(site):
@@ -65,7 +67,7 @@ def test_a_ranking_gets_the_fields_that_its_items_and_user_had_at_its_time(metar
         about("item", "a", 1, price=10, city="Kyoto", age=1),
         about("item", "a", 3, price=20),
         about("item", "a", 4, hour=11, price=99),
-        about("item", "b", 3, price=7),
+        about("item", "b", 3, price=7, **{"no\0name": 1}),
         about("user", "u", 3, age=33, plan="gold"),
     ]
     random.Random(0).shuffle(described)
@@ -127,6 +129,7 @@ def test_many_unusable_events_are_refused_with_the_reason(metarank, bad, reason)
 
 
 def test_hosts_events_are_read_too_and_count_as_the_host_saw_them(metarank):
+    metarank.configure(logs={"path": "."})  # and so above the store
     clicked = interaction("click", "b", 2, ranking="both")
     lines(metarank, [about("item", "a", 1, price=1, stars=4), ranking("both", 2, "abc"), clicked])
     hosted = events.search("both", 2, listings="ba", candidates=3)
@@ -135,6 +138,7 @@ def test_hosts_events_are_read_too_and_count_as_the_host_saw_them(metarank):
         ("both", "b", 10, None, 1),
         ("both", "a", 20, None, 0),
     ]
+    assert extracted(metarank, 9).quarantined == 0
 
 
 def query(id_, hits=None, **more):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -160,3 +161,13 @@ def test_stray_and_unfinished_files_of_listings_are_named_and_a_lost_folder_is_a
     shutil.rmtree(site.folder / "listings")
     with pytest.raises(StoreError, match=r"logs\.listings\.path"):
         extracted(site)
+
+
+def test_a_table_without_times_holds_for_the_past_and_then_from_when_it_is_written(site):
+    site.configure(logs={"listings": {"time": None}})
+    searches_at(site, "02 10:00:00", "04 10:00:00")
+    third = datetime(2026, 3, 3, tzinfo=UTC).timestamp()
+    listings(site, "id,stars\na,1\n", age=third - 5000)
+    assert stars(site) == [1, 1]
+    listings(site, "id,stars\na,2\n", age=third)
+    assert stars(site) == [1, 2]

@@ -1,6 +1,7 @@
 """Tells the columns of a table of clicks or bookings, by what it has in common with the logs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from rankloop_core.config.logs import Notation
 from rankloop_core.errors import UsageError
 from rankloop_ingest.guesses.column import Column
 from rankloop_ingest.guesses.notation import time_format
-from rankloop_ingest.guesses.roles import Ask, Role, choose, is_id, suits
-from rankloop_ingest.guesses.sample import files_at, first_rows
+from rankloop_ingest.guesses.roles import ROLES, Ask, Role, choose, is_id, suits
+from rankloop_ingest.guesses.sample import files_at, random_rows
 
+_LISTINGS_TRIED = 5
 _UNDONE = {"cancel", "cancelled", "canceled", "cancellation", "refund", "refunded"}
 _LATER = {"updated", "modified", "shipped", "delivered", "check", "checkin", "start", "end",
           "loaded", "ingested"}  # fmt: skip
@@ -39,7 +41,7 @@ def action_table(
 
     `shown` has the sample's columns that may be the "search", the "listing" and the "guest".
     """
-    columns = first_rows(files_at(path, store), Notation()).columns()
+    columns = random_rows(files_at(path, store), Notation()).columns()
     keys, guest = _keys(columns, shown)
     if not keys:
         raise UsageError(_no_keys(name, path, columns, shown))
@@ -50,7 +52,7 @@ def action_table(
     if not times:
         raise UsageError(f"No column of {path} is a time, which {name} need to be joined.")
     time = choose(_TIME, "", times, columns, ask) or times[0]
-    table = {"path": path, **keys, "time": time.name}
+    table: dict[str, Any] = {"path": path, **keys, "time": time.name}
     table["time_format"] = times_as or time_format(time, f"--{name}-time-format", ask)
     if name == "bookings":
         prices = [column for column in rest if column.filled and not column.wordy]
@@ -62,37 +64,60 @@ def action_table(
     return table, guest
 
 
+@dataclass(frozen=True, order=True)
+class _Match:
+    """A column of keys and one of listings, as they meet the sample's."""
+
+    count: int
+    """How many of their pairs were shown."""
+    precision: float
+    """That, as a share of the pairs whose key the sample has."""
+    is_named: bool
+    listing: str
+    key: str
+    key_of_logs: str
+
+
 def _keys(
     columns: Sequence[Column], shown: Mapping[str, Sequence[Column]]
 ) -> tuple[dict[str, str], str | None]:
-    """Numbered ids overlap by chance, so a key must match together with the listing."""
+    """Numbered ids overlap by chance, so a key must match together with the listing.
+
+    In a small catalog so do pairs. A search therefore needs its name or nearly all its pairs, and
+    a guest beside it needs its name.
+    """
+    searches = _matches(columns, shown, "search")
+    search = max((m for m in searches if m.is_named or m.precision > 0.8), default=None)
+    guests = [
+        match
+        for match in _matches(columns, shown, "guest")
+        if not search or (match.listing == search.listing and match.key != search.key)
+    ]
+    named = [match for match in guests if match.is_named]
+    guest = max(named or ([] if search else guests), default=None)
+    found = {role: match for role, match in (("search", search), ("guest", guest)) if match}
+    if (best := search or guest) is None:
+        return {}, None
+    keys = {"listing": best.listing} | {role: match.key for role, match in found.items()}
+    return keys, guest.key_of_logs if guest else None
+
+
+def _matches(
+    columns: Sequence[Column], shown: Mapping[str, Sequence[Column]], role: str
+) -> Iterator[_Match]:
     (listing,) = shown["listing"]
     listings = {column.name: _codes(column, listing) for column in columns}
-    likely = sorted(listings, key=lambda name: -len(np.unique(listings[name])))[:3]
-    best: dict[str, tuple[int, str, str, str]] = {}
-    for role in ("search", "guest"):
-        for key in shown[role]:
-            known = _pairs(_codes(key, key), _codes(listing, listing))
-            for column in columns:
-                codes = _codes(column, key)
-                for name in likely if codes.max() >= 0 else ():
-                    pairs = np.unique(_pairs(codes, listings[name]))
-                    count = int(np.isin(pairs[pairs >= 0], known).sum()) * (name != column.name)
-                    if count > best.get(role, (0,))[0]:
-                        best[role] = count, name, column.name, key.name
-    if not best:
-        return {}, None
-    most, name, *_ = max(best.values())
-    # A search implies its guest, so a real column of guests matches at least half as often.
-    found = {
-        role: own
-        for role, own in best.items()
-        if own[1] == name and own[0] >= most / (2 if role == "guest" else 4)
-    }
-    if len({own[2] for own in found.values()}) < len(found):
-        found = {max(found, key=lambda role: found[role][0]): max(found.values())}
-    keys = {"listing": name} | {role: own[2] for role, own in found.items()}
-    return keys, found["guest"][3] if "guest" in found else None
+    likely = sorted(listings, key=lambda name: -len(np.unique(listings[name])))[:_LISTINGS_TRIED]
+    for key in shown[role]:
+        own = _codes(listing, listing)
+        known = _pairs(_codes(key, key), own)[own >= 0]
+        for column in columns:
+            codes = _codes(column, key)
+            is_named = column.words == key.words or suits(column, ROLES[role])
+            for name in (name for name in likely if name != column.name and codes.max() >= 0):
+                pairs = np.unique(_pairs(codes, listings[name])[codes >= 0])
+                if count := int(np.isin(pairs, known).sum()):
+                    yield _Match(count, count / len(pairs), is_named, name, column.name, key.name)
 
 
 def _codes(column: Column, among: Column) -> np.ndarray:
@@ -103,7 +128,7 @@ def _codes(column: Column, among: Column) -> np.ndarray:
 
 
 def _pairs(keys: np.ndarray, listings: np.ndarray) -> np.ndarray:
-    return np.where((keys < 0) | (listings < 0), -1, keys << 32 | listings)
+    return (keys + 1) << 32 | (listings + 1)
 
 
 def _says_cancelled(column: Column) -> bool:

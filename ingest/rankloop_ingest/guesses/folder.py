@@ -1,6 +1,7 @@
 """Tells what the files below a path are: one table, events in some format, or several tables."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,6 +12,7 @@ from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.log_files import LogFolder
 from rankloop_core.log_names import has_table_ending, without_endings
 from rankloop_core.scratch import scratch_folder
+from rankloop_core.store import Entry
 from rankloop_ingest.guesses.column import Column, words_of
 from rankloop_ingest.guesses.roles import ROLES, suits
 from rankloop_ingest.guesses.sample import files_at, first_rows
@@ -51,8 +53,8 @@ class Folder:
 def survey(path: str, store: str, notation: Notation) -> Folder:
     """`path` is absolute."""
     files = files_at(path, store)
-    root, names = files.files.address().rstrip("/"), _table_names(files)
-    if not 1 < len(names) <= _MAX_TABLES or re.search(r"[*?\[]", path.removeprefix(root)):
+    root, names = files.files.address().rstrip("/"), list(files_by_table(files))
+    if len(names) == 1 or re.search(r"[*?\[]", path.removeprefix(root)):
         return Folder(path, _format(files))
     tables = {name: files_at(f"{root}/{name}", store) for name in names}
     formats = {name: _format(table) for name, table in tables.items()}
@@ -74,9 +76,9 @@ def survey(path: str, store: str, notation: Notation) -> Folder:
     return Folder(paths.pop("logs"), form, paths, tuple(n for n in others if not kinds[n]))
 
 
-def _table_names(files: LogFolder) -> list[str]:
-    """A path or a pattern for each table, below the folder."""
-    found = set()
+def files_by_table(files: LogFolder) -> dict[str, list[Entry]]:
+    """By a path or a pattern below the folder."""
+    found = defaultdict(list)
     for entry in files.entries:
         parts, pattern = entry.key.split("/"), []
         for part in parts:
@@ -84,8 +86,8 @@ def _table_names(files: LogFolder) -> list[str]:
             if re.search(r"[^\W\d_]", without_endings(pattern[-1])):
                 break
         below = ["**"] if len(pattern) < len(parts) and "*" in "".join(pattern) else []
-        found.add("/".join(pattern + below))
-    return sorted(found)
+        found["/".join(pattern + below)].append(entry)
+    return dict(sorted(found.items())) if len(found) <= _MAX_TABLES else {"**": [*files.entries]}
 
 
 def _format(files: LogFolder) -> str:

@@ -17,6 +17,7 @@ from rankloop_core.scratch import scratch_folder
 from rankloop_core.sql import open_engine, parquet_files
 from rankloop_core.store import Store, open_store
 from rankloop_core.values.columns import Values, decoded
+from rankloop_ingest.guesses.folder import files_by_table
 from rankloop_ingest.guesses.sample import Sample, drawn, spread
 from rankloop_ingest.logs.actions import outcomes_of_all
 from rankloop_ingest.logs.impressions import first_hand
@@ -49,7 +50,9 @@ def scratch_store(logs: Mapping[str, Any]) -> Iterator[Scratch]:
         config = config_of(settings | {"logs": {**logs, "hosts": False}}, folder, "The config")
         store = open_store(config.store)
         (feed, files), *tables = find_feeds(config)
-        chosen = spread(files.entries) if config.logs.is_events else ()
+        # Items, searches and clicks may each have files of their own.
+        kinds = files_by_table(files).values() if config.logs.is_events else ()
+        chosen = tuple(entry for entries in kinds for entry in spread(entries))
         catalog = read_folders(store, config, [(feed, replace(files, entries=chosen)), *tables])
         for unread in (each for each in catalog.unread if each.waiting is None):
             raise RefusedError(unread.reason)

@@ -19,6 +19,10 @@ def warnings_about(roles: Mapping[str, str], traffic: Traffic, faults: Sequence[
             "day to train on and a later one to judge on. Once there are some weeks of logs, raise "
             "window.holdout_days and lower gate.margin."
         )
+    if traffic.ends_early:
+        warnings.append(
+            f"The logs stop early on the day after {traffic.last}, so that is left out."
+        )
     if "position" not in roles:
         warnings.append(
             "No column is the position, so the gate will favour the logged order. If there is one, "

@@ -71,6 +71,20 @@ def first_rows(logs: LogFolder, notation: Notation, results: str | None = None) 
     raise RefusedError(f"The files in {logs.files.address()} have no rows.", empty=True)
 
 
+def random_rows(table: LogFolder, notation: Notation) -> Sample:
+    """From all through a table, whose first rows may be from before the logs begin."""
+    chosen, parts, spelt = spread(table.entries), [], dict[str, str]()
+    for entry in chosen:
+        with _opened(table, entry, notation, (), None) as (engine, names):
+            if names:
+                parts.append(
+                    engine.table(f"""FROM source WHERE _rl_problem IS NULL
+                    ORDER BY hash(_rl_row) LIMIT {_rows_wanted(names) // len(chosen)}""")
+                )
+        spelt |= {column_key(name): name for name in names}
+    return Sample(pa.concat_tables(parts, promote_options="default"), list(spelt.values()))
+
+
 def whole_searches(
     logs: LogFolder, notation: Notation, search: str, time: str, results: str | None
 ) -> Sample:
@@ -110,7 +124,7 @@ def _opened(
             if results and names:
                 require_columns(entry.key, [results], names)
                 spelt, key = {column_key(name): name for name in names}, column_key(results)
-                names = [spelt.get(each, each) for each in explode(engine, list(spelt), key, key)]
+                names = [spelt.get(each, each) for each in explode(engine, list(spelt), key)]
         except RefusedError as refusal:
             if not is_stray(entry.key, refusal):
                 raise

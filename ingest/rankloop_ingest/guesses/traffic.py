@@ -41,6 +41,8 @@ class Traffic:
     """On a site with clicks alone, those stand for bookings."""
     delay_days: int = 0
     """How long after its search a booking that is joined to it may come."""
+    ends_early: bool = False
+    """Whether the logs also have the start of the day after `last`."""
 
     @property
     def days(self) -> int:
@@ -61,18 +63,37 @@ class Traffic:
 def traffic_of(sample: Sample, rows: Impressions, goal: Goal, delay_days: int) -> Traffic:
     """The whole site's traffic, scaled up from the sample."""
     starts = np.unique(rows.search, return_index=True)[1]
-    day = sample.rows["_rl_time"].to_numpy()[starts].astype("datetime64[D]")
+    time = sample.rows["_rl_time"].to_numpy()[starts]
+    day = time.astype("datetime64[D]")
     booked = np.bincount(rows.search, rows.booked) > 0
     # A stray time, years away from the rest, does not say where the logs end.
     low, high = np.quantile(day.astype(np.int64), [0.01, 0.99]).astype(int).astype(day.dtype)
     usual = (day >= low - 30) & (day <= high + 30)
+    unfinished = _is_unfinished(time[usual])
+    usual &= ~(unfinished & (day == day[usual].max()))
     day, booked = day[usual], booked[usual]
     age = (day.max() - day).astype(np.int64)
     days = sample.share_of_searches * sample.share_of_files * (age.max() + 1)
     late = late_days(age, booked) if goal == "booking" else 0
     searches = float(len(day) / days)
     bookings = searches * float(booked[age >= late].mean())
-    return Traffic(day.min().item(), day.max().item(), searches, bookings, late, goal, delay_days)
+    return Traffic(
+        day.min().item(), day.max().item(), searches, bookings, late, goal, delay_days, unfinished
+    )
+
+
+def _is_unfinished(time: NDArray[np.datetime64]) -> bool:
+    """Whether the searches stop hours before the last day ends, and it has too few of them.
+
+    >>> hours = np.arange("2026-03-01", "2026-03-05", 360, "datetime64[s]")
+    >>> _is_unfinished(hours), _is_unfinished(hours[:-150])
+    (False, True)
+    """
+    days, counts = np.unique(time.astype("datetime64[D]"), return_counts=True)
+    usual = np.median(counts)
+    stops = days[-1] + np.timedelta64(1, "D") - time.max() > np.timedelta64(2, "h")
+    too_few = counts[-1] < min(0.8 * usual, usual - 3 * np.sqrt(usual))
+    return bool(len(days) > 2 and stops and too_few)
 
 
 def fit_window(days: int, bookings_a_day: float, late_days: int, goal: Goal = "booking") -> Fit:

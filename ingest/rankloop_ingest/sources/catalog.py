@@ -72,7 +72,10 @@ def read_catalog(store: Store, config: Config) -> Catalog:
 
 
 def find_feeds(config: Config) -> list[tuple[Feed, LogFolder]]:
-    return [(feed, find_files(feed.table.path, config.store)) for feed in feeds_of(config)]
+    return [
+        (feed, feed.own_files(find_files(feed.table.path, config.store)))
+        for feed in feeds_of(config)
+    ]
 
 
 def changed_files(catalog: Catalog, feed: Feed, logs: LogFolder) -> list[Entry]:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from rankloop_core.config import Config
 from rankloop_core.config.tables import ActionTable, Logs
+from rankloop_core.log_files import LogFolder
+from rankloop_core.store import open_store
 
 T = TypeVar("T")
 
@@ -20,6 +22,15 @@ class Feed:
     """Where its files lie, and how they are read."""
     from_hosts: bool = False
     """Then its folder need not exist: a new site has no events, and old ones may be deleted."""
+    hosts_folder: str | None = None
+    """Where its path may reach hosts' events, which are none of its files."""
+
+    def own_files(self, found: LogFolder) -> LogFolder:
+        if not self.hosts_folder:
+            return found
+        others = open_store(self.hosts_folder).address().rstrip("/") + "/"
+        own = (e for e in found.entries if not found.files.address(e.key).startswith(others))
+        return replace(found, entries=tuple(own))
 
     @property
     def setting(self) -> str:
@@ -33,11 +44,14 @@ class Feed:
 
 def feeds_of(config: Config) -> list[Feed]:
     logs = config.logs
-    feeds = [Feed("logs", logs, config.logs_come_from_hosts)]
+    apart = config.reads_hosts and not config.logs_come_from_hosts
+    feeds = [
+        Feed("logs", logs, config.logs_come_from_hosts, config.hosts_folder if apart else None)
+    ]
     for table in logs.action_tables:
         with_nulls = table.model_copy(update={"null": logs.null + table.null})
         feeds.append(Feed("clicks" if table.kind == "click" else "bookings", with_nulls))
-    if config.reads_hosts and not config.logs_come_from_hosts:
+    if apart:
         events = {"format": "events", "path": config.hosts_folder, "drop": logs.drop}
         feeds.append(Feed("hosts", Logs.model_validate(events), from_hosts=True))
     return feeds

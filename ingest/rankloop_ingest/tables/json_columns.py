@@ -65,7 +65,8 @@ def commonest_keys(
 ) -> list[KeyPath]:
     """Of the objects in the column, or of those nested in them at the path `within`."""
     found = f"(SELECT unnest(json_keys({column}, {_pointer(within)})) AS key FROM {relation})"
-    commonest = f"SELECT key FROM {found} GROUP BY key ORDER BY count(*) DESC, key LIMIT {most}"
+    commonest = f"""SELECT key FROM {found} WHERE NOT contains(key, chr(0)) -- SQL cannot spell it
+        GROUP BY key ORDER BY count(*) DESC, key LIMIT {most}"""
     return [(*within, key) for (key,) in sorted(engine.rows(commonest))]
 
 

@@ -112,7 +112,7 @@ def init(request: Request, ask: Ask) -> Initialised:
     features = {roles.get("market"), roles.get("price")}
     others = [c for c in columns if c.name in features or c.name not in roles.values()]
     chosen = choose_features(others, rows, roles.get("market"))
-    logs = _logs(found, folder, roles) | {"null": null}
+    logs: dict[str, Any] = _logs(found, folder, roles) | {"null": null}
 
     def settings() -> dict[str, Any]:
         return _settings(request, logs, chosen, rows, traffic)
@@ -163,7 +163,8 @@ def _logs(found: Reading, folder: Path, roles: Mapping[str, str]) -> dict[str, A
     own = {role: name for role, name in roles.items() if name != EVENT_ROLES.get(role)}
     if logs.get("results") and "position" in roles:
         own["position"] = roles["position"]
-    if "booked" not in roles and ("format" in logs or "bookings" in logs):
+    # Of events that were not all read, `extract` will tell whether any is a booking.
+    if "booked" not in roles and "format" in logs and found.sample.share_of_files == 1:
         logs["goal"] = "click"
     return logs | ({"columns": own} if own else {})
 

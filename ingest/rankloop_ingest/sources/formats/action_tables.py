@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankloop_core.config.columns import column_key
-from rankloop_core.config.tables import ActionTable, BookingTable
+from rankloop_core.config.tables import ActionTable
+from rankloop_core.errors import RefusedError
 from rankloop_core.sql import Engine, identifier
 from rankloop_core.values.columns import COMMA, Values, decoded
 from rankloop_core.values.texts import has_lost_digits
@@ -25,7 +26,11 @@ def records(engine: Engine, file: Plain, table: ActionTable) -> str:
     engine.db.execute("DROP VIEW source; DROP TABLE cells")
     if CUT_OFF in rows["_rl_problem"].unique().to_pylist():
         raise cut_off(file.name)
-    engine.db.register("acted", _typed(Values.of(rows, table.null), table))
+    acted = _typed(Values.of(rows, table.null), table)
+    # However few they are, since a small site's orders would else be lost day after day.
+    if len(acted) and not acted["fault"].null_count:
+        raise RefusedError(f"No row of {file.name} can be used: {acted['fault'][0]}.")
+    engine.db.register("acted", acted)
     # The id begins with the table's name, by which a table that never joins is found out.
     identity = f"""'{table.kind}s:' || md5(CASE WHEN id IS NULL
         THEN json_array(search, guest, listing, time) ELSE json_array(id, listing) END)"""
@@ -42,7 +47,7 @@ def records(engine: Engine, file: Plain, table: ActionTable) -> str:
 def _typed(values: Values, table: ActionTable) -> pa.Table:
     ids = {role: values.keys(getattr(table, role)) for role in ("id", "search", "guest", "listing")}
     time = _times(values, table.time, table)
-    booking = table if isinstance(table, BookingTable) else None
+    price, cancelled = (getattr(table, role, None) for role in ("price", "cancelled"))
     faults = [
         values.logged("_rl_problem"),
         _where(time.is_null(), f"{table.time} is not a time (see logs.{table.kind}s.time_format)"),
@@ -58,8 +63,8 @@ def _typed(values: Values, table: ActionTable) -> pa.Table:
         | {
             "_rl_row": values.logged("_rl_row"),
             "time": time,
-            "price": pa.array(values.finite(booking and booking.price), from_pandas=True),
-            "cancelled": _cancelled(values, booking and booking.cancelled, time, table),
+            "price": pa.array(values.finite(price), from_pandas=True),
+            "cancelled": _cancelled(values, cancelled, time, table),
             "fault": pc.coalesce(*faults),
         }
     )

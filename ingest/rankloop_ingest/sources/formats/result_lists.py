@@ -4,6 +4,7 @@ The list holds ids, or objects whose fields become columns such as "results.pric
 that is as long holds a value for each result, and one of the results' ids marks those results.
 """
 
+import re
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -20,6 +21,10 @@ from rankloop_ingest.tables.reader import load_plain
 
 # JSON's and Python's lists, and PostgreSQL's. A UUID in braces is none.
 BRACKETED = r"(?s)^\s*(\[.*\]|\{([^:]*,[^:]*|[^-:]*)\})\s*$"
+_CHOSEN = re.compile(
+    r"(click|tap|book|order|purchas|bought)[a-z]*(_(id|sku|item|listing|product)s?)*"
+)
+"""A column so named may hold a bare id, or none, where others must have brackets."""
 _MOST = 0.9
 
 
@@ -39,15 +44,17 @@ def load_results(
     columns = load_plain(engine, file, list(dict.fromkeys(outer)), logs)
     results = listing if listing in columns and not logs.results else parent
     if logs.results or (results in columns and _bracketed(engine, [results])):
-        columns = explode(engine, columns, results, listing)
+        columns = explode(engine, columns, results)
     if inner and engine.rows("FROM source WHERE _rl_problem IS NULL LIMIT 1"):
         require_columns(file.name, needed, columns)
     return columns
 
 
-def explode(engine: Engine, columns: Sequence[str], results: str, listing: str) -> list[str]:
+def explode(engine: Engine, columns: Sequence[str], results: str) -> list[str]:
     """Replace `source` with one that has a row for each of `results`, and its position."""
-    others = _bracketed(engine, [name for name in columns if name != results])
+    bracketed = _bracketed(engine, [name for name in columns if name != results])
+    others = [name for name in columns if name in bracketed or _CHOSEN.fullmatch(name)]
+    others = [name for name in others if name != results]
     lists = ", ".join(f"{_items(name)} AS _rl_list{at}" for at, name in enumerate(others))
     engine.db.execute(f"""CREATE TABLE searches AS
             SELECT *, {_items(results)} AS _rl_results, {lists} FROM source;
@@ -64,7 +71,12 @@ def explode(engine: Engine, columns: Sequence[str], results: str, listing: str) 
     values |= {f"{results}.{key}": fields.text(key, "_rl_fields") for key in fields.places}
     values |= {} if fields.places else {results: "_rl_result"}
     for at, name in enumerate(others):
-        values[name] = _of_a_result(engine, f"_rl_list{at}", values.get(listing)) or values[name]
+        items = f"_rl_list{at}"
+        aligned, among_results = _likeness(engine, items)
+        if aligned and name in bracketed:
+            values[name] = f"CASE WHEN len({items}) = len(_rl_results) THEN {items}[_rl_place] END"
+        elif among_results and not fields.places:
+            values[name] = f"list_contains({items}, _rl_result)::VARCHAR"
     values[EVENT_ROLES["position"]] = "_rl_place::VARCHAR"
     selected = ", ".join(f"{value} AS {identifier(name)}" for name, value in values.items())
     engine.db.execute(f"""CREATE OR REPLACE VIEW source AS
@@ -95,13 +107,9 @@ def _items(name: str) -> str:
         ELSE coalesce(list_transform({pieces}, lambda item: trim(item, ' "''')), []) END"""
 
 
-def _of_a_result(engine: Engine, items: str, listing: str | None) -> str | None:
-    """SQL for what another list says of one result, or None if it is about the whole search."""
+def _likeness(engine: Engine, items: str) -> tuple[bool, bool]:
+    """Whether another list is mostly as long as the results, and whether it is mostly of them."""
     aligned, subset = engine.row(f"""SELECT avg((len({items}) = len(_rl_results))::INT),
             avg(list_has_all(_rl_results, {items})::INT) FILTER (len({items}) > 0)
         FROM searches WHERE _rl_problem IS NULL AND len(_rl_results) > 0""")
-    if listing == "_rl_result" and (subset is None or subset >= _MOST) and (aligned or 0) < _MOST:
-        return f"list_contains({items}, _rl_result)::VARCHAR"
-    if (aligned or 0) >= _MOST:
-        return f"CASE WHEN len({items}) = len(_rl_results) THEN {items}[_rl_place] END"
-    return None
+    return (aligned or 0) >= _MOST, subset is None or subset >= _MOST

@@ -65,8 +65,8 @@ def records(actions: Mapping[str, str]) -> str:
                 {_if_object("e.event_attributes.object.object_detail")} AS detail,
                 e.action_name IS NULL AND coalesce(e.query_id, e.user_query) IS NOT NULL
                     AS is_query,
-                (lower(e.action_name) = 'impression' AND e.query_id <> '' AND object IS NOT NULL)
-                    IS TRUE AS is_impression
+                (lower(trim(e.action_name)) = 'impression' AND e.query_id <> ''
+                    AND object IS NOT NULL) IS TRUE AS is_impression
             FROM (
                 SELECT rowid + 1 AS _rl_row, json IS NOT NULL AS whole, broken,
                     json_transform(coalesce(json -> '_source', json),
