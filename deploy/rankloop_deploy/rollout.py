@@ -79,10 +79,15 @@ def _offer(pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datet
 
 
 def _is_covered(verdict: Verdict, margin: float) -> bool:
-    """Whether the gate's bound would stand if all that the logs never showed were worthless."""
-    if not verdict.coverage or verdict.coverage.share is None or not verdict.evidence:
+    """Whether the gate's bound would stand if all that the logs never showed were worthless.
+
+    That must hold of bookings alone too, since clicks make up most of NDCG.
+    """
+    coverage, evidence = verdict.coverage, verdict.evidence
+    if not coverage or coverage.share is None or not evidence or not evidence.bookings:
         return False
-    return (1 + verdict.evidence.weighted.low) * verdict.coverage.share > 1 - margin / 2
+    low = min(evidence.weighted.low, evidence.bookings.low)
+    return (1 + low) * coverage.share > 1 - margin / 2
 
 
 def _may_succeed(

@@ -22,7 +22,7 @@ NOW = datetime(2026, 3, 20, tzinfo=UTC)
 POLICY = RolloutPolicy()
 
 
-def verdict(day, outcome="promote", coverage=0.6, low=0.0):
+def verdict(day, outcome="promote", coverage=0.6, low=0.0, bookings_low=None):
     """A coverage of None stands for page logs, which hosts did not write."""
     compared = Comparison(candidate=1, baseline=1, change=low, low=low, high=low)
     return Verdict(
@@ -36,6 +36,7 @@ def verdict(day, outcome="promote", coverage=0.6, low=0.0):
             eta_source="config",
             weighted=compared,
             plain=compared,
+            bookings=compared.model_copy(update={"low": bookings_low or low}),
         ),
         guards=(Guard(name="finite scores", outcome="passed", finding=""),),
         coverage=None if coverage is None else Coverage(share=coverage, searches=100),
@@ -78,6 +79,7 @@ CANARY = offered(LIVE, verdict(2))
         (LIVE, verdict(2, coverage=0.999), "promote"),
         (LIVE, verdict(2, coverage=0.95), "start"),
         (LIVE, verdict(2, coverage=0.95, low=0.05), "promote"),
+        (LIVE, verdict(2, coverage=1, low=0.05, bookings_low=-0.03), "start"),
         (LIVE, verdict(2, "hold", coverage=1), "start"),
         (LIVE, verdict(2, "reject", coverage=1), "wait"),
         (

@@ -67,7 +67,7 @@ def failed(decision):
 def test_a_sound_candidate_passes_every_guard_and_becomes_the_reference():
     decision = judged(replace(holdout_of(BETTER, LIVE), timing=Timing(3, 3)))
     assert (decision.verdict, decision.beats_reference) == ("promote", True)
-    assert [guard.outcome for guard in decision.guards] == ["passed"] * 6
+    assert [guard.outcome for guard in decision.guards] == ["passed"] * 7
 
 
 def test_plain_ndcg_never_replaces_the_reference():
@@ -97,10 +97,7 @@ def test_a_candidate_that_is_better_on_the_whole_is_rejected_for_the_slice_it_hu
 def test_a_gain_of_clicks_does_not_hide_a_loss_of_bookings():
     decision = judged(holdout_of(LIVE + 2 * (GRADES == 1) - 0.3 * (GRADES == 5)))
     assert decision.evidence.weighted.low > 0
-    assert (decision.verdict, [s.name for s in decision.slices if s.failed]) == (
-        "reject",
-        ["bookings"],
-    )
+    assert (decision.verdict, failed(decision)) == ("reject", ["bookings"])
 
 
 def test_a_slice_is_weighted_by_inverse_propensity_too():

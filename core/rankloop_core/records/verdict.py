@@ -49,6 +49,8 @@ class Evidence(Value):
     weighted: Comparison
     """By inverse propensity scoring (IPS). This decides."""
     plain: Comparison
+    bookings: Comparison | None = None
+    """As `weighted`, without the clicks if anything was booked. None if too little was."""
 
 
 class Guard(Value):

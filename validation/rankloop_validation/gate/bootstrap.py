@@ -44,9 +44,9 @@ class Bootstrap:
             for shares in (positives.candidate, positives.baseline)
         )
 
-    def compare(self, curve: ArrayLike) -> Comparison:
+    def compare(self, curve: ArrayLike, clicks: bool = True) -> Comparison:
         """The change and its bounds, with one curve for all resamples or with `redrawn_curves`."""
-        weight = weights(curve, self._ranks, self._booked)
+        weight = weights(curve, self._ranks, self._booked) * (self._booked | clicks)
         candidate = (self._candidate * weight).sum(axis=1)
         baseline = (self._baseline * weight).sum(axis=1)
         changes = (candidate - baseline) / np.maximum(baseline, LEAST_NDCG)

@@ -44,6 +44,16 @@ def constant_scores(case: Case) -> Guard:
     )
 
 
+def bookings(case: Case) -> Guard | None:
+    """Clicks are many, so a model that draws them in vain can raise NDCG and lose bookings."""
+    change = case.evidence.bookings if case.evidence else None
+    if not case.evidence or not change or change == case.evidence.weighted:
+        return None
+    failed = change.high < 0 and change.low <= -case.settings.margin_against(case.baseline)
+    finding = f"By bookings alone it is {with_bounds(change, case.baseline)}."
+    return Guard(name="bookings", outcome="failed" if failed else "passed", finding=finding)
+
+
 def slices(case: Case) -> Guard | None:
     """Random order has no slices worth keeping."""
     return None if case.baseline == "random order" else slice_guard(case.slices)
@@ -148,7 +158,7 @@ def reference_guard(change: Comparison, margin: float) -> Guard:
     return Guard(name="reference", outcome=outcome, finding=finding)
 
 
-OWN: tuple[GuardFunction, ...] = (constant_scores, slices, price, scoring_time, reference)
+OWN: tuple[GuardFunction, ...] = (constant_scores, bookings, slices, price, scoring_time, reference)
 
 
 def guards_of(run: Run) -> tuple[GuardFunction, ...]:

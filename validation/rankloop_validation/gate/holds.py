@@ -133,7 +133,7 @@ def first_undecided(hosted: bool) -> str:
     if hosted:
         return "Hosts log this traffic, so a canary can decide."
     return (
-        "To go on, raise window.holdout_days, or shuffle about 2% of searches and log which. Or "
+        "To go on, shuffle about 2% of searches and log which, and run again on more logs. Or "
         "rank through a host's /rank, which shuffles by itself and settles a hold by a canary. "
         '"rankloop override" makes the candidate live without proof.'
     )

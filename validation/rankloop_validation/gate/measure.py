@@ -9,9 +9,9 @@ The change is `sum(N of the candidate) / sum(N of the baseline) - 1`. See Joachi
 Schnabel, "Unbiased Learning-to-Rank with Biased Feedback" (2017).
 """
 
-from rankloop_core.records.verdict import Evidence
+from rankloop_core.records.verdict import Comparison, Evidence
 from rankloop_validation.gate.bootstrap import Bootstrap
-from rankloop_validation.gate.evidence import Positives, count_units
+from rankloop_validation.gate.evidence import MIN_UNITS, Positives, count_units
 from rankloop_validation.gate.propensities import Propensities, model_error, tilts
 
 
@@ -22,14 +22,15 @@ def measure(positives: Positives, propensities: Propensities, searches: int) -> 
     """
     bootstrap = Bootstrap(positives, propensities.bias)
     lowest, eta, highest = propensities.etas
+    curves = list(propensities.curves)
     if propensities.bias:
         redrawn = bootstrap.redrawn_curves()
-        each = [
-            bootstrap.compare(redrawn + tilt) for tilt in tilts(*model_error(propensities.bias))
-        ]
-    else:
-        each = [bootstrap.compare(curve) for curve in propensities.curves]
-    low, high = min(one.low for one in each), max(one.high for one in each)
+        curves = [redrawn + tilt for tilt in tilts(*model_error(propensities.bias))]
+    each = [bootstrap.compare(curve) for curve in curves]
+    weighted, booked = _covering(each), count_units(positives.unit[positives.booked])
+    bookings = None if booked else weighted
+    if booked >= MIN_UNITS:
+        bookings = _covering([bootstrap.compare(curve, clicks=False) for curve in curves])
     judged = int(positives.opens_search.sum())
     return Evidence(
         searches=judged,
@@ -39,7 +40,14 @@ def measure(positives: Positives, propensities: Propensities, searches: int) -> 
         eta_source=propensities.source,
         curve=tuple(propensities.curves[0]),
         eta_range=(lowest, highest),
-        position_bias_error=(each[0].low - low, high - each[0].high),
-        weighted=each[0].model_copy(update={"low": low, "high": high}),
+        position_bias_error=(each[0].low - weighted.low, weighted.high - each[0].high),
+        weighted=weighted,
+        bookings=bookings,
         plain=bootstrap.compare([0, 0, 0]),
     )
+
+
+def _covering(each: list[Comparison]) -> Comparison:
+    """The first, with bounds that cover those of all."""
+    low, high = min(one.low for one in each), max(one.high for one in each)
+    return each[0].model_copy(update={"low": low, "high": high})

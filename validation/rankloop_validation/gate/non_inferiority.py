@@ -123,4 +123,6 @@ def _measured(evidence: Evidence, baseline: BaselineName) -> str:
     values = f"{evidence.plain.candidate:.4f} against {evidence.plain.baseline:.4f}"
     if evidence.eta_source == "no positions":
         return f"NDCG is {values}: {amount}."
+    if evidence.eta_source == "range":
+        amount += ", if the position bias is a usual one"
     return f"NDCG with inverse propensity scoring (IPS) is {amount}; plain NDCG is {values}."

@@ -46,7 +46,7 @@ def measure_slices(
     """
     found = [
         _measure(name, positives, rows, propensities, max(margin, settings.margin))
-        for name, rows, margin in _slices(slice_keys, positives.booked, settings)
+        for name, rows, margin in _slices(slice_keys, settings)
         if count_units(positives.unit[rows]) >= MIN_UNITS
     ]
     if not found:
@@ -81,11 +81,7 @@ def slice_guard(slices: Sequence[Slice]) -> Guard:
     return Guard(name="slices", outcome="failed", finding=finding)
 
 
-def _slices(
-    slice_keys: SliceKeys, booked: Flags, settings: GateSettings
-) -> Iterator[tuple[str, Ints, float]]:
-    if not booked.all():  # clicks are many, and could hide a loss of bookings
-        yield "bookings", np.flatnonzero(booked), settings.slice_margin
+def _slices(slice_keys: SliceKeys, settings: GateSettings) -> Iterator[tuple[str, Ints, float]]:
     yield "new listings", np.flatnonzero(slice_keys.new_listing), settings.new_listing_margin
     yield "new guests", np.flatnonzero(slice_keys.new_guest), settings.slice_margin
     order = np.argsort(slice_keys.market, kind="stable")
