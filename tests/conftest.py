@@ -19,6 +19,7 @@ from tests.support.extensions import install  # noqa: F401  (a fixture)
 from tests.support.servers import s3_server
 from tests.support.sharing import OpenScorers, trained_once
 from tests.support.site import Site
+from tests.support.warehouses import PASSWORD, Csv, Delta, Iceberg, PostgreSQL, postgresql_server
 
 settings.register_profile(
     "seeded",
@@ -35,7 +36,7 @@ gc.set_threshold(20_000)  # as the command line does
 
 # The longest first, so that no worker is left alone with one at the end.
 _LONGEST = ["test_expedia", "test_demo", "test_stack", "test_daily", "test_on_call"]
-_NEED_SERVERS_OR_TRAIN = {"s3_endpoint", "_migrated", "two_releases", "bench"}
+_NEED_SERVERS_OR_TRAIN = {"s3_endpoint", "_migrated", "two_releases", "warehouse", "bench"}
 
 
 def pytest_configure(config):
@@ -118,6 +119,22 @@ def s3_location(s3_endpoint, monkeypatch):
 def store(request, tmp_path):
     on_s3 = request.param == "s3"
     return open_store(request.getfixturevalue("s3_location") if on_s3 else str(tmp_path / "store"))
+
+
+@pytest.fixture(scope="session")
+def postgresql(tmp_path_factory):
+    with postgresql_server(tmp_path_factory.mktemp("postgresql") / "log") as address:
+        yield address
+
+
+@pytest.fixture
+def warehouse(request, tmp_path, monkeypatch):
+    """An empty place for tables of the kind that the test's parameter names."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("PGPASSWORD", PASSWORD)
+        return PostgreSQL(request.getfixturevalue("postgresql"), f"s{uuid.uuid4().hex}")
+    (folder := tmp_path / "lake").mkdir()
+    return {"csv": Csv, "delta": Delta, "iceberg": Iceberg}[request.param](str(folder))
 
 
 @pytest.fixture

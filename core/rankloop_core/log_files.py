@@ -3,16 +3,18 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Protocol
 
 from rankloop_core.config import Config
 from rankloop_core.errors import StoreError
 from rankloop_core.log_names import HIDDEN, SPARK_STAGING, has_table_ending, why_left_out
-from rankloop_core.store import Entry, Store, layout, open_store
+from rankloop_core.store import Entry, layout, open_store
 from rankloop_core.table_formats import refuse_table_formats
 
 _OWN_FOLDERS = "|".join(sorted(layout.FOLDERS - {layout.EVENTS.folder().rstrip("/")}))
@@ -21,17 +23,38 @@ _HIDDEN_FOLDER = re.compile(r"([^/]*/)*?[._][^/]*/")
 _NOT_ENTERED = 'is a folder, which the pattern does not enter unless it ends in "/**"'
 
 
+class Files(Protocol):
+    """As much of a `Store` as reading logs takes."""
+
+    def address(self, key: str = "") -> str: ...
+
+    def fetch(self, key: str, scratch: Path) -> Path: ...
+
+
+@dataclass(frozen=True)
+class TableVersion:
+    """Of a Delta, Iceberg or PostgreSQL table that is shown as a folder, with a file a day."""
+
+    id: str | None
+    """None if no day was asked for, so that the table was not opened."""
+    days: frozenset[date] | None
+    """Those that were looked at. None means all."""
+
+
 @dataclass(frozen=True)
 class LogFolder:
     """The deepest folder that holds all the logs. Files are known by their names below it."""
 
-    files: Store
+    files: Files
     entries: tuple[Entry, ...]
     """The files to read."""
     left_out: tuple[tuple[str, str], ...] = ()
     """Every other file or folder that the path means, with the reason."""
     missing: bool = False
     """Whether the folder, or the one file that the path names, does not exist."""
+    table: TableVersion | None = None
+    prefetch: Callable[[Iterable[Entry]], None] = lambda _: None
+    """Told which entries will be fetched, a table gets them all in one scan."""
 
 
 def find_logs(config: Config) -> LogFolder:

@@ -39,6 +39,11 @@ def commits(path: str, kind: TableFormat) -> list[Entry]:
     return [entry for entry in open_store(path).entries(folder) if name.fullmatch(entry.key)]
 
 
+def table_folders(keys: Iterable[str]) -> list[str]:
+    """Those of the tables to which any of these files belong."""
+    return sorted({found[1].rstrip("/") for found in map(_MARKER.match, keys) if found} - {""})
+
+
 def refuse_table_formats(root: str, names: Iterable[str], listed: Iterable[str] = ()) -> None:
     """Refuse if a table holds any of the files `names` below the folder `root`.
 

@@ -1,4 +1,4 @@
-"""S3 credentials from an Airflow connection, in the form that the usual AWS chain reads."""
+"""Credentials from Airflow's connections, as the variables that the AWS chain and libpq read."""
 
 import os
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret, redact  # type: ignore[attr-defined]
 
 from rankloop_core.config import Config
+from rankloop_core.config.airflow import AirflowSettings
 from rankloop_core.errors import UsageError
 from rankloop_core.store import Store, open_store
 
@@ -20,18 +21,38 @@ _EXTRAS = {
     "AWS_DEFAULT_REGION": "region_name",
 }
 
+ON_CALL = ("rollback", "resume", "exclude", "accept")
+"""These commands read only the store, and must work whatever has become of the logs."""
+
+
+def command_environment(settings: AirflowSettings, command: str) -> dict[str, str]:
+    """What the config's connections add to the environment of this command."""
+    database = None if command in ON_CALL else settings.database_connection
+    return aws_environment(settings.connection) | database_environment(database)
+
+
+def database_environment(connection_id: str | None) -> dict[str, str]:
+    """Reads a "postgres" connection. What a table's address says itself takes precedence."""
+    if connection_id is None:
+        return {}
+    connection = _connection(connection_id, "airflow.database_connection")
+    if connection.password:
+        mask_secret(connection.password)
+    fields = {
+        "PGHOST": connection.host,
+        "PGPORT": connection.port,
+        "PGUSER": connection.login,
+        "PGPASSWORD": connection.password,
+        "PGSSLMODE": connection.extra_dejson.get("sslmode"),
+    }
+    return {name: str(value) for name, value in fields.items() if value}
+
 
 def aws_environment(connection_id: str | None) -> dict[str, str]:
     """Reads the fields that Amazon's provider gives an "aws" connection, without that provider."""
     if connection_id is None:
         return {}
-    try:
-        connection = Connection.get(connection_id)
-    except AirflowNotFoundException:
-        raise UsageError(
-            f'Airflow has no connection "{connection_id}", which airflow.connection names. '
-            "Add it under Admin, Connections, then clear this task."
-        ) from None
+    connection = _connection(connection_id, "airflow.connection")
     extra = connection.extra_dejson
     key = connection.login or extra.get("aws_access_key_id")
     secret = connection.password or extra.get("aws_secret_access_key")
@@ -52,6 +73,17 @@ def aws_environment(connection_id: str | None) -> dict[str, str]:
         for value in filter(None, (key, secret, token)):
             mask_secret(value)
     return environment
+
+
+def _connection(connection_id: str, setting: str) -> Connection:
+    try:
+        connection: Connection = Connection.get(connection_id)
+    except AirflowNotFoundException:
+        raise UsageError(
+            f'Airflow has no connection "{connection_id}", which {setting} names. '
+            "Add it under Admin, Connections, then clear this task."
+        ) from None
+    return connection
 
 
 def masked(text: str) -> str:

@@ -28,6 +28,7 @@ def run_record(
     partitions: Sequence[Partition],
     excluded: Sequence[date],
     sources: Mapping[str, str],
+    tables: Mapping[str, str],
 ) -> Run:
     """Gathers what a run depends on. The same inputs give the same id, so reruns are idempotent."""
     recipe = recipe.with_engine_inputs({name for part in partitions for name in part.columns})
@@ -43,6 +44,7 @@ def run_record(
         logged=logged,
         excluded=tuple(excluded),
         sources=dict(sources),
+        tables=dict(tables),
         parent=parent,
         code=code,
     )
@@ -90,4 +92,5 @@ def _less_excluded_days(store: Store, run: Run) -> Run:
     log.warning('This run starts again from "check", without the excluded %s.', days)
     kept = [partition for partition in logged if partition.day not in new]
     excluded = sorted([*run.excluded, *new])
-    return start_run(store, run_record(store, run.recipe, run.day, kept, excluded, run.sources))
+    again = run_record(store, run.recipe, run.day, kept, excluded, run.sources, run.tables)
+    return start_run(store, again)

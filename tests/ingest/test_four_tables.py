@@ -2,7 +2,6 @@
 
 from datetime import date
 
-import pyarrow.csv
 import pytest
 
 from rankloop_core.config import config_of
@@ -17,15 +16,6 @@ pytestmark = pytest.mark.slow
 DAY = date(2013, 6, 30)
 # The last day only waits, since its last clicks come after it.
 WINDOW = {"train_days": 12, "holdout_days": 1, "label_wait_days": 1}
-
-
-def as_csv(request, folder, name, table):
-    pyarrow.csv.write_csv(table, folder / f"{name}.csv")
-    return f"{name}.csv"
-
-
-WRITERS = [as_csv]
-"""Each stores a table, and returns its path. `request` gives it the fixtures of any server."""
 
 
 def labelled_days(settings, folder):
@@ -47,9 +37,9 @@ def from_one_file(tmp_path_factory):
     return labelled_days(one_file_settings(), tmp_path_factory.mktemp("one"))
 
 
-@pytest.mark.parametrize("write", WRITERS)
-def test_four_tables_give_the_partitions_of_the_one_file(request, tmp_path, from_one_file, write):
-    paths = {name: write(request, tmp_path, name, table) for name, table in four_tables().items()}
+@pytest.mark.parametrize("warehouse", ["csv", "delta", "iceberg", "postgresql"], indirect=True)
+def test_four_tables_give_the_partitions_of_the_one_file(tmp_path, from_one_file, warehouse):
+    paths = {name: warehouse.write(name, table) for name, table in four_tables().items()}
     assert labelled_days(four_table_settings(paths), tmp_path) == from_one_file
     grades = {
         grade for day in from_one_file.values() for grade in day[OWN_COLUMNS.index("_rl_grade")]

@@ -1,6 +1,7 @@
 """`init` on a warehouse's tables and on events."""
 
 import json
+from contextlib import ExitStack
 from datetime import date
 
 import numpy as np
@@ -11,6 +12,7 @@ from rankloop_core.config.logs import Notation
 from rankloop_core.errors import UsageError
 from rankloop_core.records.runs import current_run
 from rankloop_ingest.guesses.folder import survey
+from rankloop_ingest.guesses.opening import Opener
 from rankloop_ingest.guesses.reading import Given, read
 from rankloop_tasks.commands.init import Request, init
 from tests.support import events
@@ -156,7 +158,7 @@ def few():
 def test_files_are_sorted_into_tables(tmp_path, files, found):
     tables = few()
     path = saved(tmp_path, {name: tables.get(rows, rows) for name, rows in files.items()})
-    folder = survey(path, str(tmp_path / "store"), Notation())
+    folder = survey(path, Opener(str(tmp_path / "store"), ExitStack(), {}), Notation())
     paths = {"logs": folder.logs, **folder.others}
     own = {name: each.removeprefix(path) for name, each in paths.items()}
     assert own | {"format": folder.format} == {"format": "impressions"} | found

@@ -6,8 +6,6 @@ import os
 import shutil
 from datetime import UTC, datetime
 
-import deltalake
-import pyarrow as pa
 import pytest
 
 from rankloop_core.config.logs import USUAL_NOTATION
@@ -71,14 +69,6 @@ def test_a_summary_row_is_counted_and_is_no_search(site):
     write(site, [*rows_of(2), row("Total")])
     write(site, as_csv(rows_of(3)) + "Total,,,1,0,,402,\n", "other.csv")
     assert (extracted(site).searches, extracted(site).quarantined) == (2, 2)
-
-
-def test_a_delta_table_is_refused_and_not_read_with_its_removed_files(site):
-    for price in (1, 2):
-        table = pa.Table.from_pylist([row(f"s{price}", price=price)])
-        deltalake.write_deltalake(site.folder / "logs", table, mode="overwrite")
-    with pytest.raises(RefusedError, match="is a Delta table"):
-        extracted(site)
 
 
 SIXTH = as_csv(rows_of(6, count=2000)).encode()

@@ -5,7 +5,6 @@ import gzip
 import pytest
 
 from rankloop_core.errors import RefusedError
-from rankloop_core.log_files import find_logs
 from rankloop_core.records.pointer import Holdback
 from rankloop_core.records.runs import current_run
 from rankloop_deploy import registry
@@ -151,7 +150,7 @@ def test_a_model_that_loses_to_the_holdback_is_rolled_back_unless_that_day_is_ex
     assert decided(site).decision == "wait"
     site.command("exclude", "--day", march(6), "--reason", "no test", "--undo")
 
-    update_catalog(site.store, find_logs(site.config), site.config)
+    update_catalog(site.store, site.config)
     take_readings(site.store, site.config)
     assert "Lift over the engine: bookings -89.5% (95% interval" in site.command("status").stdout
     assert (decided(site).decision, site.pointer.live, site.pointer.paused) == (

@@ -54,6 +54,12 @@ class Config(Recipe):
         return self
 
     @model_validator(mode="after")
+    def _markers_lie_among_files(self) -> Self:
+        if self.airflow.wait.marker and not self.logs.path.is_files:
+            raise ValueError("airflow.wait.marker needs logs in a folder: set settle_hours instead")
+        return self
+
+    @model_validator(mode="after")
     def _volatile_names_are_features(self) -> Self:
         for name in self.checks.volatile:
             if name not in self.features.inputs.names:

@@ -69,6 +69,7 @@ class AirflowSettings(Section):
     timeout_hours: Span = 12
     command: tuple[Text, ...] | None = Field(None, min_length=1)
     connection: Text | None = None
+    database_connection: Text | None = None
     approval: bool = False
     approval_hours: Span = 20
     notifiers: tuple[NotifierSettings, ...] = ()

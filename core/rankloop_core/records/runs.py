@@ -53,6 +53,8 @@ class Run(Record):
     excluded: tuple[date, ...]
     sources: dict[str, str]
     """The SHA-256 of each log file behind the partitions."""
+    tables: dict[str, str] = Field(default_factory=dict)
+    """The version that first gave them, of each Delta, Iceberg or PostgreSQL table."""
     logged: tuple[Partition, ...] = ()
     """With features from behaviour: what `partitions` are derived from, earlier days too."""
     parent: str | None = None

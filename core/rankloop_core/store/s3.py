@@ -38,6 +38,19 @@ _CLIENT_CONFIG = Config(
 )
 
 
+def endpoint_and_region() -> tuple[str | None, str]:
+    """Where stores look for S3, for libraries with a client of their own. None is Amazon's."""
+    found = _client().meta
+    endpoint = None if found.endpoint_url.endswith(".amazonaws.com") else found.endpoint_url
+    return endpoint, found.region_name.replace("aws-global", "us-east-1")
+
+
+def _client() -> Any:
+    # boto3 reads only AWS_DEFAULT_REGION. The hosts' SDK and AWS's own CLI prefer this one.
+    region = os.environ.get("AWS_REGION") or None
+    return boto3.Session(region_name=region).client("s3", config=_CLIENT_CONFIG)
+
+
 class S3Store:
     """See `Store` for what each method does."""
 
@@ -45,11 +58,7 @@ class S3Store:
         self._bucket, _, prefix = location.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix.strip('/')}/".lstrip("/")
         self._probed = False
-        # boto3 reads only AWS_DEFAULT_REGION. The hosts' SDK and AWS's own CLI prefer this one.
-        region = os.environ.get("AWS_REGION") or None
-        self._client = self._request(
-            "", lambda _: boto3.Session(region_name=region).client("s3", config=_CLIENT_CONFIG)
-        )
+        self._client = self._request("", lambda _: _client())
 
     def address(self, key: str = "") -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"

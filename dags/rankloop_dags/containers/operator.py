@@ -13,14 +13,16 @@ from docker.types import DeviceRequest, Mount
 
 from rankloop_core.errors import RankloopError
 from rankloop_core.naming import name_of
-from rankloop_dags.containers.environment import container_environment, files_named_in
+from rankloop_dags.containers.environment import (
+    client_prefixes,
+    container_environment,
+    files_named_in,
+)
 from rankloop_dags.containers.mounts import binds, input_paths
-from rankloop_dags.credentials import aws_environment
+from rankloop_dags.credentials import ON_CALL, command_environment
 from rankloop_dags.operators.calls import Call, CallOperator
 
 _LABEL = "rankloop.task"
-# They read only the store, and must not wait for a mount of the logs that hangs.
-_ON_CALL = ("rollback", "resume", "exclude", "accept")
 
 
 class ContainerOperator(CallOperator, DockerOperator):
@@ -76,12 +78,14 @@ class ContainerOperator(CallOperator, DockerOperator):
         """Not in __init__, because no connection or folder may be read while a DAG is parsed."""
         loop = self.call.loop
         store, inputs = loop.config.store, input_paths(loop.config)
-        connection = aws_environment(loop.settings.connection)
-        self._private_environment = container_environment(os.environ, connection, [store, *inputs])
+        connection = command_environment(loop.settings, self.call.words[0])
+        self._private_environment = container_environment(
+            os.environ, connection, [store, *inputs], client_prefixes(loop.config)
+        )
         files = [loop.file, *files_named_in(self._private_environment)]
         self.mounts = [
             Mount(str(bind.target), str(bind.source), type="bind", read_only=bind.read_only)
-            for bind in binds(store, files if self.call.words[0] in _ON_CALL else [*files, *inputs])
+            for bind in binds(store, files if self.call.words[0] in ON_CALL else [*files, *inputs])
         ]
         if not store.startswith("s3://"):
             self.user = self.user or f"{os.getuid()}:{os.getgid()}"  # who owns the folder

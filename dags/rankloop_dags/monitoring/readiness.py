@@ -38,6 +38,12 @@ def logs_awaited(
     return None
 
 
+def day_awaited(day: date, now: datetime, wait: WaitSettings) -> str | None:
+    """Judges by the clock alone, for a database or a catalog, which shows no times of writing."""
+    settled = datetime.combine(day, time.min, UTC) + timedelta(days=1, hours=wait.settle_hours)
+    return f"{day} has until {settled:%H:%M} UTC to be loaded" if now < settled else None
+
+
 def hosts_awaited(pointer: Pointer, hosts: Sequence[HostReport]) -> str | None:
     """Names the hosts that do not serve what is live."""
     live = pointer.live_version or (FORMULA if pointer.has_formula else None)

@@ -13,7 +13,7 @@ import psutil  # type: ignore[import-untyped]
 from airflow.sdk import Context
 
 from rankloop_core.errors import UsageError
-from rankloop_dags.credentials import aws_environment, masked
+from rankloop_dags.credentials import command_environment, masked
 from rankloop_dags.operators.calls import CallOperator
 
 _LINES_KEPT = 100
@@ -28,7 +28,7 @@ class ProcessOperator(CallOperator):
         settings = self.call.loop.settings
         program = settings.command or [str(Path(sysconfig.get_path("scripts"), "rankloop"))]
         command = [*program, *arguments]
-        environment = os.environ | aws_environment(settings.connection)
+        environment = os.environ | command_environment(settings, self.call.words[0])
         self.log.info("Running %s", shlex.join(command))
         with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
             try:

@@ -1,19 +1,22 @@
 """The tasks that wait: for a day's logs, and for the hosts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.sdk import BaseSensorOperator, Context
 from airflow.sdk.exceptions import AirflowSensorTimeout
 
+from rankloop_core.config import Config
 from rankloop_core.errors import RefusedError
 from rankloop_core.log_files import find_logs
 from rankloop_core.records.hosts import read_hosts
 from rankloop_core.records.pointer import read_pointer
+from rankloop_core.store import Entry, open_store
+from rankloop_core.table_formats import commits, table_format
 from rankloop_dags.conventions import Loop
 from rankloop_dags.credentials import connected
-from rankloop_dags.monitoring.readiness import hosts_awaited, logs_awaited
+from rankloop_dags.monitoring.readiness import day_awaited, hosts_awaited, logs_awaited
 from rankloop_dags.run_facts import day_of
 
 
@@ -46,14 +49,15 @@ def wait_for_logs(loop: Loop) -> Wait:
     wait = loop.settings.wait
 
     def awaited(context: Context) -> str | None:
-        day = day_of(context)
+        day, path = day_of(context), loop.config.logs.path
+        if not path.is_files or path.endswith(".metadata.json"):
+            return day_awaited(day, datetime.now(UTC), wait)
         with connected(loop.config):
-            logs = find_logs(loop.config)
+            folder, writes = _writes(loop.config)
             if wait.marker:
-                key = wait.marker.format(day=day)
-                missing = logs.files.read(key) is None
-                return f"There is no marker {logs.files.address(key)}" if missing else None
-        last_write = max((entry.modified for entry in logs.entries), default=None)
+                files, key = open_store(folder), wait.marker.format(day=day)
+                return None if files.read(key) else f"There is no marker {files.address(key)}"
+        last_write = max((entry.modified for entry in writes), default=None)
         return logs_awaited(day, last_write, datetime.now(UTC), wait)
 
     return Wait(
@@ -64,6 +68,14 @@ def wait_for_logs(loop: Loop) -> Wait:
         poke_interval=wait.poll_seconds,
         timeout=timedelta(hours=wait.logs_deadline_hours),
     )
+
+
+def _writes(config: Config) -> tuple[str, Sequence[Entry]]:
+    """The logs' folder, and its files. Of a table's, only those that commit a version count."""
+    if kind := table_format(config.logs.path):
+        return config.logs.path, commits(config.logs.path, kind)
+    logs = find_logs(config)
+    return logs.files.address(), logs.entries
 
 
 def wait_for_hosts(loop: Loop) -> Wait:

@@ -12,8 +12,9 @@ from rankloop_core.config.logs import Notation
 from rankloop_core.errors import UsageError
 from rankloop_ingest.guesses.column import Column
 from rankloop_ingest.guesses.notation import time_format
+from rankloop_ingest.guesses.opening import Opener
 from rankloop_ingest.guesses.roles import ROLES, Ask, Role, choose, is_id, suits
-from rankloop_ingest.guesses.sample import files_at, random_rows
+from rankloop_ingest.guesses.sample import random_rows
 
 _LISTINGS_TRIED = 5
 _UNDONE = {"cancel", "cancelled", "canceled", "cancellation", "refund", "refunded"}
@@ -32,7 +33,7 @@ _ID = Role("a row's id", "order booking purchase transaction reservation", is_id
 def action_table(
     name: str,
     path: str,
-    store: str,
+    opener: Opener,
     shown: Mapping[str, Sequence[Column]],
     times_as: str | None,
     ask: Ask,
@@ -41,7 +42,7 @@ def action_table(
 
     `shown` has the sample's columns that may be the "search", the "listing" and the "guest".
     """
-    columns = random_rows(files_at(path, store), Notation()).columns()
+    columns = random_rows(opener.files_at(path, most_rows=None), Notation()).columns()
     keys, guest = _keys(columns, shown)
     if not keys:
         raise UsageError(_no_keys(name, path, columns, shown))

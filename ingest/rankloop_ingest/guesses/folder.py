@@ -6,16 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import takewhile
+from pathlib import Path
 
 from rankloop_core.config.logs import Notation
+from rankloop_core.config.sources import SourceLocation
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.log_files import LogFolder
-from rankloop_core.log_names import has_table_ending, without_endings
+from rankloop_core.log_names import has_table_ending, why_left_out, without_endings
 from rankloop_core.scratch import scratch_folder
-from rankloop_core.store import Entry
+from rankloop_core.store import Entry, open_store
+from rankloop_core.table_formats import table_folders
 from rankloop_ingest.guesses.column import Column, words_of
+from rankloop_ingest.guesses.opening import Opener
 from rankloop_ingest.guesses.roles import ROLES, suits
-from rankloop_ingest.guesses.sample import files_at, first_rows
+from rankloop_ingest.guesses.sample import first_rows
+from rankloop_ingest.sources.locations import kind_of_table
 from rankloop_ingest.tables.unpack import unpack
 
 _MAX_TABLES = 12
@@ -50,13 +55,19 @@ class Folder:
     unused: tuple[str, ...] = ()
 
 
-def survey(path: str, store: str, notation: Notation) -> Folder:
+def survey(path: str, opener: Opener, notation: Notation) -> Folder:
     """`path` is absolute."""
-    files = files_at(path, store)
-    root, names = files.files.address().rstrip("/"), list(files_by_table(files))
-    if len(names) == 1 or re.search(r"[*?\[]", path.removeprefix(root)):
-        return Folder(path, _format(files))
-    tables = {name: files_at(f"{root}/{name}", store) for name in names}
+    if kind_of_table(SourceLocation(path)):
+        return Folder(path)
+    root, names = path.rstrip("/"), _names_beside_lake_tables(path)
+    if len(names) == 1:
+        return Folder(f"{root}/{names[0]}")
+    if not names:
+        files = opener.files_at(path)
+        root, names = files.files.address().rstrip("/"), list(files_by_table(files.entries))
+        if len(names) == 1 or re.search(r"[*?\[]", path.removeprefix(root)):
+            return Folder(path, _format(files))
+    tables = {name: opener.files_at(f"{root}/{name}") for name in names}
     formats = {name: _format(table) for name, table in tables.items()}
     events = [name for name in names if formats[name] != "impressions"]
     columns = {name: _columns(tables[name], notation) for name in names if name not in events}
@@ -76,10 +87,20 @@ def survey(path: str, store: str, notation: Notation) -> Folder:
     return Folder(paths.pop("logs"), form, paths, tuple(n for n in others if not kinds[n]))
 
 
-def files_by_table(files: LogFolder) -> dict[str, list[Entry]]:
+def _names_beside_lake_tables(path: str) -> list[str]:
+    """The Delta and Iceberg tables below the folder, and the files beside them. Else none."""
+    is_folder = path.startswith("s3://") or Path(path).is_dir()
+    listed = open_store(path).entries("") if is_folder else []
+    lake = table_folders(entry.key for entry in listed)
+    inside = tuple(f"{name}/" for name in lake)
+    plain = [e for e in listed if has_table_ending(e.key) and not e.key.startswith(inside)]
+    return lake and sorted([*lake, *files_by_table([e for e in plain if not why_left_out(e.key)])])
+
+
+def files_by_table(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     """By a path or a pattern below the folder."""
     found = defaultdict(list)
-    for entry in files.entries:
+    for entry in entries:
         parts, pattern = entry.key.split("/"), []
         for part in parts:
             pattern.append("*" if "=" in part else re.sub(r"\d([\d_:T.-]*\d)?", "*", part))
@@ -87,13 +108,13 @@ def files_by_table(files: LogFolder) -> dict[str, list[Entry]]:
                 break
         below = ["**"] if len(pattern) < len(parts) and "*" in "".join(pattern) else []
         found["/".join(pattern + below)].append(entry)
-    return dict(sorted(found.items())) if len(found) <= _MAX_TABLES else {"**": [*files.entries]}
+    return dict(sorted(found.items())) if len(found) <= _MAX_TABLES else {"**": [*entries]}
 
 
 def _format(files: LogFolder) -> str:
     """By the start of the last file."""
     entry = max(files.entries, key=lambda entry: (has_table_ending(entry.key), entry.key))
-    if re.search(r"\.(csv|tsv|parquet|pq)(\.|$)", entry.key, re.IGNORECASE):
+    if files.table or re.search(r"\.(csv|tsv|parquet|pq)(\.|$)", entry.key, re.IGNORECASE):
         return "impressions"
     with scratch_folder() as scratch:
         try:

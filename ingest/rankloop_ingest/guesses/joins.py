@@ -1,7 +1,7 @@
 """Gives a sample its labels and its listings' values, by `extract`'s code in a scratch store."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Any
@@ -23,9 +23,11 @@ from rankloop_ingest.logs.actions import outcomes_of_all
 from rankloop_ingest.logs.impressions import first_hand
 from rankloop_ingest.logs.labels import labels
 from rankloop_ingest.logs.listing_join import described_by, with_versions
-from rankloop_ingest.sources.catalog import Catalog, find_feeds, read_folders
+from rankloop_ingest.sources.catalog import Catalog, read_folders
+from rankloop_ingest.sources.feeds import feeds_of
 from rankloop_ingest.sources.file_changes import LogFile
 from rankloop_ingest.sources.listing_files import update_listings, versions_by
+from rankloop_ingest.sources.locations import open_source
 from rankloop_ingest.sources.log_file import Source
 from rankloop_ingest.sources.pieces import Piece
 
@@ -45,13 +47,17 @@ class Scratch:
 @contextmanager
 def scratch_store(logs: Mapping[str, Any]) -> Iterator[Scratch]:
     """With a spread of the events, if `logs` are events, and all clicks and bookings."""
-    with scratch_folder() as folder:
+    with scratch_folder() as folder, ExitStack() as stack:
         settings = {"name": "init", "store": str(folder / "store"), "features": {"numeric": ["-"]}}
         config = config_of(settings | {"logs": {**logs, "hosts": False}}, folder, "The config")
         store = open_store(config.store)
-        (feed, files), *tables = find_feeds(config)
+        (feed, files), *tables = (
+            (each, stack.enter_context(open_source(each.table, config.store, days=days)))
+            for each in feeds_of(config)
+            for days in [() if each.name == "logs" else None]  # a table of logs has been sampled
+        )
         # Items, searches and clicks may each have files of their own.
-        kinds = files_by_table(files).values() if config.logs.is_events else ()
+        kinds = files_by_table(files.entries).values() if config.logs.is_events else ()
         chosen = tuple(entry for entries in kinds for entry in spread(entries))
         catalog = read_folders(store, config, [(feed, replace(files, entries=chosen)), *tables])
         for unread in (each for each in catalog.unread if each.waiting is None):

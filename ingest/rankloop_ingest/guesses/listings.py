@@ -7,8 +7,9 @@ from rankloop_core.config.logs import Notation
 from rankloop_core.errors import UsageError
 from rankloop_ingest.guesses.column import Column
 from rankloop_ingest.guesses.notation import decimal_mark, time_format
+from rankloop_ingest.guesses.opening import Opener
 from rankloop_ingest.guesses.roles import Ask, Role, choose, named
-from rankloop_ingest.guesses.sample import files_at, first_rows
+from rankloop_ingest.guesses.sample import first_rows
 
 # Only a name that says so will do: by a date such as a listing's first review, today's values
 # would be joined to earlier searches.
@@ -22,10 +23,10 @@ _SINCE = Role(
 
 
 def listing_table(
-    listing: Column, path: str, store: str, notation: Notation, time: str | None, ask: Ask
+    listing: Column, path: str, opener: Opener, notation: Notation, time: str | None, ask: Ask
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The settings for [logs.listings], and the table's headings by their keys."""
-    start = first_rows(files_at(path, store), notation)
+    start = first_rows(opener.files_at(path), notation)
     columns, option = start.columns(), "--listings-time"
     dates = [column for column in columns if column.is_time]
     since = named(columns, time, option) if time else choose(_SINCE, option, dates, columns, ask)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,8 +17,9 @@ from rankloop_ingest.guesses.folder import Folder, survey
 from rankloop_ingest.guesses.joins import booking_delay, events_sample, joined, scratch_store
 from rankloop_ingest.guesses.listings import listing_table
 from rankloop_ingest.guesses.notation import decimal_mark, missing_spellings, time_format
+from rankloop_ingest.guesses.opening import Opener
 from rankloop_ingest.guesses.roles import Ask, assign_roles, guest_candidates, named, result_list
-from rankloop_ingest.guesses.sample import Sample, files_at, first_rows, whole_searches
+from rankloop_ingest.guesses.sample import Sample, first_rows, whole_searches
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ class Given:
     listings_notation: Notation = USUAL_NOTATION
     time_formats: Mapping[str, str | None] | None = None
     """Of "clicks" and "bookings"."""
+    query: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,18 @@ class Reading:
 
 def read(given: Given, ask: Ask) -> Reading:
     log.info("Reading a sample of %s", given.logs)
-    folder = survey(given.logs, given.store, given.notation)
+    with ExitStack() as stack:
+        return _read(given, Opener(given.store, stack, {given.logs: given.query}), ask)
+
+
+def _read(given: Given, opener: Opener, ask: Ask) -> Reading:
+    folder = survey(given.logs, opener, given.notation)
     warnings = [
         f"Not used: {name}. It is empty, or no table that rankloop joins." for name in folder.unused
     ]
-    logs: dict[str, Any] = {"path": folder.logs}
+    logs: dict[str, Any] = {"path": folder.logs, "query": given.query}
     if folder.format == "impressions":
-        sample, roles, notation = _table(folder, given, ask)
+        sample, roles, notation = _table(folder, given, opener, ask)
         logs |= notation
     else:
         logs = {"format": folder.format, **logs}
@@ -74,12 +82,12 @@ def read(given: Given, ask: Ask) -> Reading:
     for name in (name for name in _LABELS if name in folder.others):
         keys["guest"] = guest_candidates(columns, roles)
         own = (given.time_formats or {}).get(name)
-        logs[name], guest = action_table(name, folder.others[name], given.store, keys, own, ask)
+        logs[name], guest = action_table(name, folder.others[name], opener, keys, own, ask)
         roles[_LABELS[name]] = roles.get(_LABELS[name]) or EVENT_ROLES[_LABELS[name]]
         roles |= {"guest": guest} if guest else {}
     spelt: dict[str, str] = {}
     if path := given.listings or folder.others.get("listings"):
-        settings = given.store, given.listings_notation, given.listings_time
+        settings = opener, given.listings_notation, given.listings_time
         logs["listings"], spelt = listing_table(keys["listing"][0], path, *settings, ask)
         warnings += [] if "time" in logs["listings"] else [_timeless(path)]
     if folder.others or given.listings:
@@ -88,9 +96,11 @@ def read(given: Given, ask: Ask) -> Reading:
     return _reading(sample, roles, logs, warnings)
 
 
-def _table(folder: Folder, given: Given, ask: Ask) -> tuple[Sample, dict[str, str], dict[str, Any]]:
+def _table(
+    folder: Folder, given: Given, opener: Opener, ask: Ask
+) -> tuple[Sample, dict[str, str], dict[str, Any]]:
     """The sample, the roles, and how the logs are written."""
-    files, notation = files_at(folder.logs, given.store), given.notation
+    files, notation = opener.files_at(folder.logs), given.notation
     start, roles = first_rows(files, notation), dict(given.roles)
     if results := result_list(start.columns(), roles.get("listing")):
         start = first_rows(files, notation, results)
@@ -100,6 +110,8 @@ def _table(folder: Folder, given: Given, ask: Ask) -> tuple[Sample, dict[str, st
     if not notation.time_format:
         found = time_format(named(columns, roles["time"], "--time"), "--time-format", ask)
         notation = notation.model_copy(update={"time_format": found})
+    if files.table and start.is_full:
+        files = opener.days_at(folder.logs, roles["time"], notation.time_format)
     sample = whole_searches(files, notation, roles["search"], roles["time"], results)
     if not notation.decimal_mark and (mark := decimal_mark(sample, "--decimal-mark", ask)):
         notation = notation.model_copy(update={"decimal_mark": mark})

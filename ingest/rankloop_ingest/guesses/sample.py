@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import Notation
-from rankloop_core.errors import RefusedError, UsageError
-from rankloop_core.log_files import LogFolder, find_files
+from rankloop_core.errors import RefusedError
+from rankloop_core.log_files import LogFolder
 from rankloop_core.log_names import has_table_ending
 from rankloop_core.sql import Engine, identifier, open_engine
 from rankloop_core.store import Entry
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 _BYTES = 500_000_000
 _FILES = 200
-_ROWS = 300_000
+MOST_ROWS = 300_000
 _CELLS = 20_000_000
 
 
@@ -43,17 +43,14 @@ class Sample:
     commas: Mapping[str, pa.Array] = field(default_factory=dict)
     """The decimal marks of the columns that were joined from a table of listings."""
 
+    @property
+    def is_full(self) -> bool:
+        """Whether it has as many rows as a sample may, so that the logs may have more."""
+        return len(self.rows) >= _rows_wanted(self.names)
+
     def columns(self, null: Sequence[str] = ()) -> list[Column]:
         values = replace(Values.of(self.rows, null), commas=self.commas)
         return [Column(name, values) for name in self.names]
-
-
-def files_at(path: str, store: str) -> LogFolder:
-    """Refuses a path that matches none."""
-    found = find_files(path, store)
-    if not found.entries:
-        raise UsageError(f"No CSV, Parquet or JSON Lines file matches {path}.")
-    return found
 
 
 def first_rows(logs: LogFolder, notation: Notation, results: str | None = None) -> Sample:
@@ -89,7 +86,7 @@ def whole_searches(
     logs: LogFolder, notation: Notation, search: str, time: str, results: str | None
 ) -> Sample:
     """From files spread over the whole history, with each row's `_rl_time`."""
-    chosen = spread(logs.entries)
+    logs.prefetch(chosen := spread(logs.entries))
     size = sum(entry.size for entry in chosen)
     share, parts = None, []
     spelt: dict[str, str] = {}
@@ -167,4 +164,4 @@ def spread(entries: Sequence[Entry]) -> tuple[Entry, ...]:
 
 
 def _rows_wanted(names: Sequence[str]) -> int:
-    return min(_ROWS, _CELLS // max(len(names), 1))
+    return min(MOST_ROWS, _CELLS // max(len(names), 1))

@@ -1,7 +1,7 @@
 """The work of `extract`: from log files to a window's partitions, and what became of each row."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -19,9 +19,9 @@ from rankloop_ingest.logs.losses import bad_days
 from rankloop_ingest.logs.merge import Merge
 from rankloop_ingest.logs.orphans import count_actions
 from rankloop_ingest.logs.window import explain_bad_day, merge_and_judge, window_shards
-from rankloop_ingest.sources.catalog import Catalog, find_feeds, read_folders, set_file_status
+from rankloop_ingest.sources.catalog import Catalog, open_feeds, read_folders, set_file_status
 from rankloop_ingest.sources.feeds import files_of
-from rankloop_ingest.sources.listing_files import unread_listings
+from rankloop_ingest.sources.listing_files import listings_record
 from rankloop_ingest.sources.unread import Unread, no_logs, require_whole_days
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,10 @@ class Tally(Value):
     unread: tuple[Unread, ...]
     gone: tuple[str, ...]
     """The files that are no longer in the log folder, and whose stored rows were used."""
+    tables: dict[str, str]
+    """The version that was read of each Delta, Iceberg or PostgreSQL table, by its setting."""
+    changed: tuple[str, ...]
+    """Those tables' days whose rows have changed since a run used them."""
 
     def __str__(self) -> str:
         orphans = f" ({self.orphaned:,} of them events that refer to nothing)"
@@ -60,10 +64,17 @@ class Tally(Value):
         if more := len(self.unread[_NAMED_IN_TEXT:]):
             lines.append(f"Not read: {more:,} more files, which --json lists.")
         if self.gone:
-            more = len(self.gone[_NAMED_IN_TEXT:])
-            named = ", ".join(self.gone[:_NAMED_IN_TEXT]) + (f" and {more:,} more" if more else "")
-            lines.append(f"Gone, and read from the store: {named}.")
+            lines.append(f"Gone, and read from the store: {_some_of(self.gone)}.")
+        if versions := [f"{setting} {version}" for setting, version in self.tables.items()]:
+            lines.append(f"Versions of the tables: {', '.join(versions)}.")
+        if self.changed:
+            lines.append(f"Changed since a run used them: {_some_of(self.changed)}.")
         return "\n".join(lines)
+
+
+def _some_of(names: Sequence[str]) -> str:
+    more = len(names[_NAMED_IN_TEXT:])
+    return ", ".join(names[:_NAMED_IN_TEXT]) + (f" and {more:,} more" if more else "")
 
 
 @dataclass(frozen=True)
@@ -79,13 +90,15 @@ class Extraction:
         return [merge.partition for merge in self.merges]
 
 
-def read_logs(store: Store, config: Config, needed: Sequence[date]) -> Catalog:
-    """Bring the catalog up to date. Refuses if a file that cannot be read has a `needed` day."""
-    folders = find_feeds(config)
-    catalog = read_folders(store, config, folders)
-    require_whole_days(catalog.unread, needed)
+def read_logs(
+    store: Store, config: Config, days: Sequence[date], excluded: Collection[date]
+) -> Catalog:
+    """Bring the catalog up to date. Refuses if a file that cannot be read has a day in use."""
+    with open_feeds(config, days) as folders:
+        catalog = read_folders(store, config, folders)
+    require_whole_days(catalog.unread, set(days) - set(excluded))
     for feed, logs in folders:
-        if not feed.from_hosts and not files_of(feed, catalog.files):
+        if not (feed.from_hosts or logs.table or files_of(feed, catalog.files)):
             unread = files_of(feed, {each.file: each for each in catalog.unread})
             raise no_logs(feed.table.path, logs, list(unread.values()), feed.setting)
     return catalog
@@ -105,8 +118,8 @@ def merge_days(
     """Store the partitions of these consecutive days."""
     recipe = config.recipe
     shards = window_shards(store, catalog, config, days)
-    of_listings = unread_listings(store, config)
-    require_whole_days(of_listings, [shard.day for shard in shards])
+    of_listings = listings_record(store, config)
+    require_whole_days(of_listings.unread, [shard.day for shard in shards])
     merged = overlapped(lambda shard: merge_and_judge(store, shard, recipe), shards)
     merges = [next(merged) for _ in tracked(shards, "Extracting days")]
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
@@ -124,8 +137,10 @@ def merge_days(
         orphaned=actions.orphaned,
         cancelled=actions.cancelled,
         late=catalog.late_rows(days),
-        unread=catalog.unread + of_listings,
+        unread=catalog.unread + of_listings.unread,
         gone=tuple(catalog.gone_files(set(days) - set(excluded))),
+        tables=catalog.tables | of_listings.tables,
+        changed=tuple(catalog.changed_days(days)),
     )
     sources = {name: catalog.files[name].source.sha256 for name in sorted(files)}
     return Extraction(catalog, merges, sources, tally)

@@ -1,5 +1,6 @@
 """For `doctor`: takes the newest log file through `extract`'s own steps, in a scratch store."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 
 from rankloop_core.config import Config
@@ -13,7 +14,7 @@ from rankloop_core.window import Window
 from rankloop_ingest.logs.losses import bad_days
 from rankloop_ingest.logs.merge import merge_shard
 from rankloop_ingest.logs.window import window_shards
-from rankloop_ingest.sources.catalog import Catalog, find_feeds, read_folders
+from rankloop_ingest.sources.catalog import Catalog, open_feeds, read_folders
 from rankloop_ingest.sources.feeds import Feed
 from rankloop_ingest.sources.unread import left_out, no_logs
 from rankloop_ingest.tables.header import require_columns
@@ -25,7 +26,14 @@ _STALE = timedelta(days=2)
 
 def log_health(config: Config, today: date) -> tuple[str, list[str]]:
     """What was found, and warnings. Raises what would stop a run."""
-    (feed, logs), *others = find_feeds(config)
+    with open_feeds(config, days=None) as folders:
+        return _health(config, today, folders)
+
+
+def _health(
+    config: Config, today: date, folders: Sequence[tuple[Feed, LogFolder]]
+) -> tuple[str, list[str]]:
+    (feed, logs), *others = folders
     events = config.logs.is_events
     tables = [_table_health(config, *each) for each in others if not each[0].from_hosts]
     if not logs.entries:
@@ -84,10 +92,12 @@ def _newest_readable(
     for entry in reversed(newest_last[-_FILES_TRIED:]):
         catalog = read_folders(store, config, [(feed, LogFolder(logs.files, (entry,)))])
         file = catalog.files.get(feed.prefix + entry.key)
+        if file and logs.table and not file.source.days:  # its bounds only allowed that day
+            continue
         if file and not file.source.waiting:
             return entry, catalog, reasons
         (unread,) = catalog.unread
         if not file and unread.waiting != ():
             raise RefusedError(unread.reason)
         reasons.append(unread.reason)
-    raise RefusedError(reasons[0])
+    raise RefusedError(reasons[0] if reasons else f"{feed.table.path} has no rows with a time.")

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from rankloop_ingest.logs.merge import AMBIGUOUS_PAGES, Merge
 from rankloop_ingest.logs.quarantine import Fault
-from rankloop_ingest.sources.log_file import HANDFUL
+from rankloop_ingest.sources.pieces import HANDFUL
 
 MAX_SHARE = 0.01
 

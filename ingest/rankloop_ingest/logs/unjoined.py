@@ -9,7 +9,7 @@ from rankloop_core.partitions import load_partitions
 from rankloop_core.records.runs import Partition
 from rankloop_core.sql import Engine
 from rankloop_core.store import Store
-from rankloop_ingest.sources.log_file import HANDFUL
+from rankloop_ingest.sources.pieces import HANDFUL
 
 # A new site's first few searches may well bring none of the day's orders.
 _MIN_SEARCHES = 20

@@ -3,20 +3,23 @@
 import logging
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import date, datetime
+from contextlib import ExitStack, contextmanager
+from datetime import date, datetime, timedelta
 from functools import partial
 
 from pydantic import Field
 
 from rankloop_core.config import Config
 from rankloop_core.errors import RankloopError, UsageError
-from rankloop_core.log_files import LogFolder, find_files
+from rankloop_core.log_files import Files, LogFolder
 from rankloop_core.parallel import overlapped
 from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.store import Entry, Store, layout
 from rankloop_ingest.sources.feeds import Feed, feeds_of, files_of
 from rankloop_ingest.sources.file_changes import LogFile, Standing, after_changes
-from rankloop_ingest.sources.log_file import Source, read_source, receipt_of
+from rankloop_ingest.sources.locations import kind_of_table, open_source
+from rankloop_ingest.sources.log_file import read_source, receipt_of
+from rankloop_ingest.sources.table_changes import after_table_changes
 from rankloop_ingest.sources.unread import Unread, left_out, missing_folder, unreadable
 from rankloop_ingest.tables.files import cut_off
 
@@ -40,6 +43,8 @@ class Catalog(Record):
     unread: tuple[Unread, ...] = ()
     """As of the last look at the log folder."""
     dropped: dict[str, DroppedFile] = Field(default_factory=dict)
+    tables: dict[str, str] = Field(default_factory=dict)
+    """For each setting that names a Delta, Iceberg or PostgreSQL table, the version last read."""
 
     def late_rows(self, days: Collection[date]) -> int:
         """How many rows of these days came after a run had used the day."""
@@ -54,6 +59,10 @@ class Catalog(Record):
     def by_precedence(self) -> list[tuple[str, LogFile]]:
         """The files with their names. Where two disagree, the later in this list wins."""
         return sorted(self.files.items(), key=lambda item: (item[1].precedence, item[0]))
+
+    def changed_days(self, days: Collection[date]) -> list[str]:
+        """The tables' days, among these, whose rows have changed since a run used them."""
+        return [name for name, f in self.files.items() if f.changed and f.table_day in days]
 
     def gone_files(self, days: Collection[date]) -> list[str]:
         """Those that are no longer in the log folder, and have rows of these days."""
@@ -71,11 +80,23 @@ def read_catalog(store: Store, config: Config) -> Catalog:
     return catalog
 
 
-def find_feeds(config: Config) -> list[tuple[Feed, LogFolder]]:
-    return [
-        (feed, feed.own_files(find_files(feed.table.path, config.store)))
-        for feed in feeds_of(config)
-    ]
+@contextmanager
+def open_feeds(
+    config: Config, days: Collection[date] | None
+) -> Iterator[list[tuple[Feed, LogFolder]]]:
+    """All the files. Of tables, these days and their neighbours, or with None every day."""
+    near = days and {day + timedelta(offset) for day in days for offset in (-1, 0, 1)}
+    with ExitStack() as stack:
+        folders = []
+        for feed in feeds_of(config):
+            if feed.time is None and kind_of_table(feed.table.path):
+                raise UsageError(
+                    f"{feed.setting} is a table, but events are read from files only. Export them "
+                    'as JSON, or give a table of impressions with logs.format = "impressions".'
+                )
+            opened = open_source(feed.table, config.store, feed.time, near)
+            folders.append((feed, feed.own_files(stack.enter_context(opened))))
+        yield folders
 
 
 def changed_files(catalog: Catalog, feed: Feed, logs: LogFolder) -> list[Entry]:
@@ -88,9 +109,13 @@ def changed_files(catalog: Catalog, feed: Feed, logs: LogFolder) -> list[Entry]:
     ]
 
 
-def update_catalog(store: Store, config: Config) -> Catalog:
-    """Read the files that are new or changed, and note those that cannot be read."""
-    return read_folders(store, config, find_feeds(config))
+def update_catalog(store: Store, config: Config, days: Collection[date] = ()) -> Catalog:
+    """Read the files that are new or changed, and note those that cannot be read.
+
+    Of a table it reads only what these days need, so with none it leaves the table alone.
+    """
+    with open_feeds(config, days) as folders:
+        return read_folders(store, config, folders)
 
 
 def read_folders(
@@ -98,30 +123,37 @@ def read_folders(
 ) -> Catalog:
     """`update_catalog`, given these files. Any other in the catalog is then gone."""
     known = read_catalog(store, config)
+    plain = [(feed, logs) for feed, logs in folders if not logs.table]
+    tables = [
+        (feed, logs.table, _table_days(store, known, feed, logs))
+        for feed, logs in folders
+        if logs.table
+    ]
     fresh: dict[str, LogFile] = {}
     errors: dict[str, RankloopError] = {}
     present: dict[str, str | None] = {}
-    for feed, logs in folders:
+    for feed, logs in plain:
         if logs.missing and not feed.from_hosts and files_of(feed, known.files):
             raise missing_folder(feed.table.path, feed.setting)
-        folder, changed = _seen_from(store, logs.files), changed_files(known, feed, logs)
-        sources = overlapped(partial(read_source, store, logs.files, table=feed.table), changed)
-        for entry, source in zip(changed, sources, strict=True):
-            if isinstance(source, Source):
-                receipt = receipt_of(entry, feed.table)
-                fresh[feed.prefix + entry.key] = LogFile(
-                    receipt=receipt, modified=entry.modified, source=source, folder=folder
-                )
+        for name, outcome in _read_changed(store, known, feed, logs):
+            if isinstance(outcome, LogFile):
+                fresh[name] = outcome
             else:
-                errors[feed.prefix + entry.key] = source
-        names = (feed.prefix + entry.key for entry in logs.entries)
+                errors[name] = outcome
+        names, folder = (feed.prefix + e.key for e in logs.entries), _seen_from(store, logs.files)
         present |= {name: None if name in errors else folder for name in names}
 
     def merge(old: Catalog) -> Catalog:
-        files = after_changes(old.files, fresh, present, old.used_through)
-        unread = [each for feed, logs in folders for each in _unread(feed, logs, files, errors)]
+        others, days, versions = dict(old.files), dict[str, LogFile](), {}
+        for feed, table, found in tables:
+            own = [feed.prefix + n for n, f in files_of(feed, others).items() if f.table_day]
+            before = {name: others.pop(name) for name in own}
+            days |= after_table_changes(before, found, table.days, old.used_through)
+            versions[feed.setting] = table.id or old.tables.get(feed.setting, "")
+        files = after_changes(others, fresh, present, old.used_through) | dict(sorted(days.items()))
+        unread = [each for feed, logs in plain for each in _unread(feed, logs, files, errors)]
         unread.sort(key=lambda each: (each.waiting == (), each.file))
-        return old.model_copy(update={"files": files, "unread": tuple(unread)})
+        return old.model_copy(update={"files": files, "unread": tuple(unread), "tables": versions})
 
     catalog = update_record(store, layout.CATALOG(), merge, Catalog(name=config.name, files={}))
     for each in catalog.unread[:3]:
@@ -148,7 +180,39 @@ def set_file_status(
     update_record(store, layout.CATALOG(), mark, catalog)
 
 
-def _seen_from(store: Store, files: Store) -> str:
+def _read_changed(
+    store: Store, known: Catalog, feed: Feed, logs: LogFolder
+) -> Iterator[tuple[str, LogFile | RankloopError]]:
+    folder, changed = _seen_from(store, logs.files), changed_files(known, feed, logs)
+    logs.prefetch(changed)
+    sources = overlapped(partial(read_source, store, logs.files, table=feed.table), changed)
+    for entry, source in zip(changed, sources, strict=True):
+        outcome = (
+            source
+            if isinstance(source, RankloopError)
+            else LogFile(
+                receipt=receipt_of(entry, feed.table),
+                modified=entry.modified,
+                source=source,
+                folder=folder,
+                table_day=entry.modified.date() if logs.table else None,
+            )
+        )
+        yield feed.prefix + entry.key, outcome
+
+
+def _table_days(store: Store, known: Catalog, feed: Feed, logs: LogFolder) -> dict[str, LogFile]:
+    """Those that the table has. It gives only days that are needed, so each must be readable."""
+    names = (feed.prefix + entry.key for entry in logs.entries)
+    found = {name: known.files[name] for name in names if name in known.files}
+    for name, outcome in _read_changed(store, known, feed, logs):
+        if isinstance(outcome, RankloopError):
+            raise outcome
+        found[name] = outcome
+    return found
+
+
+def _seen_from(store: Store, files: Files) -> str:
     """The log folder's address, such that it stays the same if store and logs move together."""
     addresses = files.address(), store.address()
     return addresses[0] if any("://" in each for each in addresses) else os.path.relpath(*addresses)

@@ -37,6 +37,13 @@ class Feed:
         return "logs.path" if self.name == "logs" else f"logs.{self.name}.path"
 
     @property
+    def time(self) -> str | None:
+        """The column that tells a row's day. None for events, which no table holds."""
+        if isinstance(self.table, ActionTable):
+            return self.table.time
+        return None if self.table.is_events else self.table.columns.time
+
+    @property
     def prefix(self) -> str:
         """Of its files' names in the catalog and in messages, as in "clicks:03-04.csv"."""
         return "" if self.name == "logs" else f"{self.name}:"

@@ -23,6 +23,10 @@ class LogFile(Value):
     folder: str | None = None
     """Where `logs.path` pointed, as seen from the store. Older catalogs do not say."""
     gone: bool = False
+    table_day: date | None = None
+    """Set if it is no file, but this day of a Delta, Iceberg or PostgreSQL table."""
+    changed: bool = False
+    """Whether that day's rows have changed since a run first used them."""
 
     @property
     def precedence(self) -> tuple[bool, datetime]:

@@ -4,21 +4,26 @@ A version is kept even when its file is rewritten, because earlier searches stil
 """
 
 import logging
-from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from itertools import groupby
+from pathlib import Path
+
+import pyarrow as pa
+from pydantic import Field
 
 from rankloop_core.config import Config
 from rankloop_core.config.columns import column_key
 from rankloop_core.config.tables import ListingTable
 from rankloop_core.errors import RankloopError, RefusedError
-from rankloop_core.log_files import find_files
+from rankloop_core.log_files import Files, LogFolder
 from rankloop_core.log_names import day_in_name
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.sql import Engine, identifier, literal, open_engine, parquet_files
 from rankloop_core.store import Entry, Store, layout
+from rankloop_ingest.sources.locations import open_source
 from rankloop_ingest.sources.unread import (
     ARCHIVED,
     Unread,
@@ -52,6 +57,8 @@ class ListingFiles(Record):
     by_state: dict[str, ListingFile]
     """Each state in which a file was ever found."""
     unread: tuple[Unread, ...] = ()
+    tables: dict[str, str] = Field(default_factory=dict)
+    """The version last read, if the path is a Delta, Iceberg or PostgreSQL table."""
 
 
 @dataclass(frozen=True)
@@ -74,33 +81,44 @@ def update_listings(store: Store, config: Config) -> list[ListingFile]:
     return read_listings(store, table, config.logs.drop) if table else []
 
 
-def unread_listings(store: Store, config: Config) -> tuple[Unread, ...]:
-    """The files that the last `update_listings` did not read."""
+def listings_record(store: Store, config: Config) -> ListingFiles:
+    """As the last `update_listings` left it."""
     table = config.logs.listings
     record = table and read_record(store, layout.LISTING_FILES(table=_id(table)), ListingFiles)
-    return record.unread if record else ()
+    return record or ListingFiles(by_state={})
 
 
 def read_listings(store: Store, table: ListingTable, drop: tuple[str, ...]) -> list[ListingFile]:
     """`update_listings`, for a table that is in no config yet."""
+    with open_source(table, store.address()) as found:
+        return _read_folder(store, table, drop, found)
+
+
+def _read_folder(
+    store: Store, table: ListingTable, drop: tuple[str, ...], found: LogFolder
+) -> list[ListingFile]:
     key, blank = layout.LISTING_FILES(table=_id(table)), ListingFiles(by_state={})
     known = (read_record(store, key, ListingFiles) or blank).by_state
     current = {state for state, file in known.items() if file.settings == _settings(table, drop)}
-    found = find_files(table.path, store.address())
     if found.missing and known:
         raise missing_folder(table.path, "logs.listings.path")
     fresh, unread = {}, list(left_out(found, {}))
-    for entry in found.entries:
+    earlier = list(known.values()) if found.table else []
+    for entry in (_as_first_seen(each, known) if found.table else each for each in found.entries):
         try:
             if name_of(entry) not in current:
                 since = _ALWAYS if _is_first(entry, known) else entry.modified
-                fresh[name_of(entry)] = _read(store, found.files, entry, table, drop, since)
+                file = _read(store, found.files, entry, table, drop, since, earlier)
+                fresh[name_of(entry)] = file
         except RankloopError as error:
             unread.append(_passed_over(entry.key, error, {file.name for file in known.values()}))
+    tables = {"logs.listings.path": found.table.id} if found.table else {}
     record = update_record(
         store,
         key,
-        lambda old: ListingFiles(by_state=old.by_state | fresh, unread=tuple(unread)),
+        lambda old: ListingFiles(
+            by_state=old.by_state | fresh, unread=tuple(unread), tables=tables
+        ),
         blank,
     )
     files = [file for file in record.by_state.values() if file.days]
@@ -118,6 +136,14 @@ def _is_first(entry: Entry, known: Mapping[str, ListingFile]) -> bool:
     if stored:
         return _ALWAYS.date() in stored.days
     return not any(file.days for file in known.values())
+
+
+def _as_first_seen(entry: Entry, known: Mapping[str, ListingFile]) -> Entry:
+    """A table has no time of writing, so each of its states gets the time when it was found."""
+    times = [file.modified for file in known.values() if file.name == entry.key]
+    if times and name_of(unchanged := replace(entry, modified=max(times))) in known:
+        return unchanged
+    return replace(entry, modified=datetime.now(UTC))
 
 
 def _passed_over(name: str, error: RankloopError, read: Container[str]) -> Unread:
@@ -155,11 +181,12 @@ def _settings(table: ListingTable, drop: tuple[str, ...]) -> str:
 
 def _read(
     store: Store,
-    files: Store,
+    files: Files,
     entry: Entry,
     table: ListingTable,
     drop: tuple[str, ...],
     written: datetime,
+    earlier: Iterable[ListingFile],
 ) -> ListingFile:
     """The rows of a table without times hold from when it was `written`."""
     log.info("Reading %s", entry.key)
@@ -186,9 +213,10 @@ def _read(
         days = engine.rows(f"""
             SELECT _rl_since::DATE, sum(hash(*COLUMNS(* EXCLUDE _rl_row))::HUGEINT)
             FROM {parquet_files([file])} GROUP BY 1 ORDER BY 1""")
+        digests = {day: name_of(columns, content) for day, content in days}
+        file = _without_stored_days(engine, file, digests, earlier)
         key = layout.LISTING_VERSIONS(table=_id(table), digest=sha256_of(file)[:16])
         store.create(key, file)
-    digests = {day: name_of(columns, content) for day, content in days}
     return ListingFile(
         name=entry.key,
         modified=entry.modified,
@@ -210,3 +238,19 @@ def _since(
     # Many exporters write a date as its midnight.
     (dates,) = engine.row("SELECT bool_and(_rl_time = _rl_time::DATE) IS TRUE FROM timed")
     return f"_rl_time + to_days(({dates} OR _rl_time = _rl_time::DATE AND NOT {clocked})::INTEGER)"
+
+
+def _without_stored_days(
+    engine: Engine, file: Path, digests: Mapping[date, str], earlier: Iterable[ListingFile]
+) -> Path:
+    """Else a table that gains a day's versions each day would be stored whole each day."""
+    stored = {
+        day for each in earlier for day, digest in each.days.items() if digests.get(day) == digest
+    }
+    if not stored:
+        return file
+    engine.db.register("stored", pa.table({"day": sorted(stored)}))
+    engine.db.execute(f"""COPY (
+        FROM {parquet_files([file])} WHERE _rl_since::DATE NOT IN (FROM stored) ORDER BY _rl_row
+        ) TO {literal(rest := file.with_name("rest.parquet"))} (COMPRESSION zstd)""")
+    return rest

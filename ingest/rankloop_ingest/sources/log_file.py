@@ -14,6 +14,7 @@ from rankloop_core.config.columns import EVENT_ROLES, column_key
 from rankloop_core.config.logs import USUAL_NOTATION, LogLayout
 from rankloop_core.config.tables import ActionTable
 from rankloop_core.errors import RankloopError, RefusedError
+from rankloop_core.log_files import Files
 from rankloop_core.naming import name_of, sha256_of
 from rankloop_core.records import Record, read_record, write_record
 from rankloop_core.scratch import scratch_folder
@@ -22,7 +23,7 @@ from rankloop_core.store import Entry, Store, layout
 from rankloop_ingest.sources.events import descriptions
 from rankloop_ingest.sources.formats import Layout, load_any_events
 from rankloop_ingest.sources.formats.result_lists import load_results
-from rankloop_ingest.sources.pieces import Piece, store_pieces
+from rankloop_ingest.sources.pieces import HANDFUL, Piece, store_pieces
 from rankloop_ingest.sources.streaming import streamed_pieces
 from rankloop_ingest.sources.unread import ARCHIVED
 from rankloop_ingest.tables.cells import without_dropped
@@ -32,9 +33,6 @@ from rankloop_ingest.tables.times import create_timed
 from rankloop_ingest.tables.unpack import unpack
 
 log = logging.getLogger(__name__)
-
-HANDFUL = 5
-"""So few unusable rows never stop a run."""
 
 
 class Source(Record):
@@ -81,7 +79,7 @@ def stored_source(store: Store, receipt: str) -> Source | None:
     return read_record(store, layout.RECEIPT(digest=receipt), Source)
 
 
-def read_source(store: Store, files: Store, entry: Entry, table: Layout) -> Source | RankloopError:
+def read_source(store: Store, files: Files, entry: Entry, table: Layout) -> Source | RankloopError:
     """The file's rows in the store, or why it cannot be read. That need not stop every run."""
     receipt = receipt_of(entry, table)
     try:
@@ -97,7 +95,7 @@ def read_source(store: Store, files: Store, entry: Entry, table: Layout) -> Sour
         raise
 
 
-def _read(store: Store, files: Store, entry: Entry, table: Layout) -> Source:
+def _read(store: Store, files: Files, entry: Entry, table: Layout) -> Source:
     with scratch_folder() as scratch:
         path = files.fetch(entry.key, scratch)
         before = Entry.of_file(path, path.parent)

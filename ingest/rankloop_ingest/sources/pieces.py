@@ -19,6 +19,9 @@ from rankloop_core.store import Store, layout
 _BATCH_CELLS = 5_000_000
 OPEN_FILES = 250
 
+HANDFUL = 5
+"""So few unusable rows never stop a run."""
+
 
 class Piece(Value):
     day: date
@@ -69,7 +72,7 @@ def store_batches(
     rows, sizes = Counter[date](), Counter[date]()
     experiments: dict[date, set[str | None]] = defaultdict(set)
     with ExitStack() as stack:
-        for day, batch in _by_day(batches):
+        for day, batch in by_day(batches):
             if day not in writers:
                 writer = parquet_writer(engine.scratch / f"{day}.parquet", batch.schema)
                 writers[day] = stack.enter_context(writer)
@@ -91,7 +94,7 @@ def store_batches(
     return tuple(pieces)
 
 
-def _by_day(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[date, pa.RecordBatch]]:
+def by_day(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[date, pa.RecordBatch]]:
     for batch in batches:
         days = batch["_rl_day"].to_numpy(zero_copy_only=False)
         rows = batch.drop_columns("_rl_day")

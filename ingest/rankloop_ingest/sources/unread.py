@@ -106,6 +106,8 @@ def require_whole_days(unread: Iterable[Unread], days: Collection[date]) -> None
 
 def no_logs(path: str, logs: LogFolder, unread: Sequence[Unread], setting: str) -> RefusedError:
     """For a path from which no file was ever read."""
+    if logs.table:
+        return RefusedError(f"{path} has no rows with a time. Check {setting}.", code="no_logs")
     causes = ["It does not exist."] if logs.missing else [each.reason for each in unread[:3]]
     return RefusedError(
         " ".join([f"No log file matches {path}.", *causes, f"Check {setting}."]),

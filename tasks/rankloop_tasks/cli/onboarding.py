@@ -36,12 +36,15 @@ def _notation(what: str) -> Any:
 @app.command()
 def init(
     logs: Annotated[
-        str, typer.Argument(metavar="LOGS", help="A file, a folder, a quoted glob, or s3://.")
+        str, typer.Argument(metavar="LOGS", help="A file, a folder, a quoted glob or a table.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The config.")] = DEFAULT_CONFIG,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the config.")] = False,
     listings: Annotated[
         str | None, typer.Option(metavar="PATH", help="A separate table of listings.")
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="SQL", help="If LOGS is a postgresql:// database.")
     ] = None,
     search: Annotated[str | None, _column("The search's id.")] = None,
     time: Annotated[str | None, _column("The search's time.")] = None,
@@ -78,7 +81,9 @@ def init(
         encoding=encoding, decimal_mark=listings_decimal_mark, time_format=listings_time_format
     )
     formats = {"clicks": clicks_time_format, "bookings": bookings_time_format}
-    request = Request(logs, out, given, notation, listings, listings_time, of_listings, formats)
+    request = Request(
+        logs, out, given, notation, listings, listings_time, of_listings, formats, query
+    )
     report(init(request, _ask), as_json)
 
 

@@ -25,6 +25,7 @@ from rankloop_ingest.guesses.features import (
     ranker_score,
 )
 from rankloop_ingest.guesses.notation import missing_spellings
+from rankloop_ingest.guesses.opening import source_at
 from rankloop_ingest.guesses.reading import Given, Reading, read
 from rankloop_ingest.guesses.reasons import comments_on, doubts_about_commas, warnings_about
 from rankloop_ingest.guesses.roles import Ask, assign_roles, named
@@ -48,6 +49,7 @@ class Request:
     listings_notation: Notation = USUAL_NOTATION
     time_formats: Mapping[str, str | None] | None = None
     """Of the tables "clicks" and "bookings"."""
+    query: str | None = None
 
 
 class Initialised(Value):
@@ -146,10 +148,10 @@ def init(request: Request, ask: Ask) -> Initialised:
 
 
 def _given(request: Request, store: str) -> Given:
-    listings = request.listings and _absolute(request.listings)
+    listings = request.listings and _absolute(request.listings, None)
     of_listings = listings, request.listings_time, request.listings_notation
-    own = _absolute(request.logs), store, request.roles, request.notation
-    return Given(*own, *of_listings, request.time_formats)
+    own = _absolute(request.logs, request.query), store, request.roles, request.notation
+    return Given(*own, *of_listings, request.time_formats, request.query)
 
 
 def _logs(found: Reading, folder: Path, roles: Mapping[str, str]) -> dict[str, Any]:
@@ -187,7 +189,7 @@ def _settings(
         market = logs.get("columns", {}).get("market")
         city = {"city": market} if market in features["categorical"] else {}
         features["location"] = {axis: c.name for axis, c in chosen.location.items()} | city
-    stem = Path(_absolute(re.split(r"[*?\[]", request.logs)[0])).name.partition(".")[0]
+    stem = Path(re.split(r"[*?\[]", request.logs)[0]).expanduser().absolute().name.partition(".")[0]
     return {
         "name": re.sub(r"[^A-Za-z0-9]+", "-", stem)[:64].strip("-") or "search",
         "store": _STORE,
@@ -198,12 +200,10 @@ def _settings(
     }
 
 
-def _absolute(location: str) -> str:
-    if "://" in location and not location.startswith("s3://"):
-        raise UsageError(f"{location} must be a path or start with s3://.")
-    return location if "://" in location else str(Path(location).expanduser().absolute())
+def _absolute(location: str, query: str | None) -> str:
+    return str(source_at(location, query).path)
 
 
 def _seen_from(folder: Path, location: str) -> str:
     """Relative if it lies below the config's folder, so that the two can be moved together."""
-    return _absolute(location).removeprefix(f"{folder}/")
+    return location.removeprefix(f"{folder}/")

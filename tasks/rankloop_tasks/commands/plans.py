@@ -16,7 +16,7 @@ from rankloop_core.records import Record, Value, read_record, write_record
 from rankloop_core.store import Store, layout
 from rankloop_ingest.logs.merge import merge_shard, stored_merge
 from rankloop_ingest.logs.window import window_shards, with_grown_window
-from rankloop_ingest.sources.catalog import changed_files, find_feeds, read_catalog, update_catalog
+from rankloop_ingest.sources.catalog import changed_files, open_feeds, read_catalog, update_catalog
 from rankloop_ingest.sources.log_file import read_source, receipt_of, stored_source
 from rankloop_model.signals.periods import days_read
 from rankloop_tasks.frozen_run import frozen_run
@@ -51,7 +51,7 @@ class Worked(Value):
 def plan(store: Store, config: Config, day: date, step: str, workers: int) -> Planned:
     """Divide the step's pending units among at most `workers` batches."""
     if step == "days":
-        update_catalog(store, config)
+        update_catalog(store, config, days_read(day, config.recipe))
     names = list(_STEPS[step](store, config, day))
     batches = tuple(tuple(names[at::workers]) for at in range(min(workers, len(names))))
     plan_id = name_of(step, batches)
@@ -77,13 +77,15 @@ def work(store: Store, config: Config, day: date, step: str, batch_id: str) -> W
 
 
 def _files(store: Store, config: Config, day: date) -> Units:
+    """Tables have none here. Each is read at one version, so by the one task that plans days."""
     catalog = read_catalog(store, config)
-    return {
-        feed.prefix + entry.key: partial(read_source, store, logs.files, entry, feed.table)
-        for feed, logs in find_feeds(config)
-        for entry in changed_files(catalog, feed, logs)
-        if not stored_source(store, receipt_of(entry, feed.table))
-    }
+    with open_feeds(config, days=()) as folders:
+        return {
+            feed.prefix + entry.key: partial(read_source, store, logs.files, entry, feed.table)
+            for feed, logs in folders
+            for entry in changed_files(catalog, feed, logs)
+            if not stored_source(store, receipt_of(entry, feed.table))
+        }
 
 
 def _days(store: Store, config: Config, day: date) -> Units:

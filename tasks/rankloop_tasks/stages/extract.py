@@ -45,8 +45,7 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
 def prepare(store: Store, config: Config, day: date) -> Prepared:
     """Store the window's partitions, and describe a run that is not yet the day's."""
     left_out, served = excluded_days(store), served_rates(store)
-    needed = set(days_read(day, config.recipe, served)) - left_out
-    catalog = read_logs(store, config, sorted(needed))
+    catalog = read_logs(store, config, days_read(day, config.recipe, served), left_out)
     config = with_grown_window(config, catalog, day)
     days = days_read(day, config.recipe, served)
     excluded = sorted(left_out & set(days))
@@ -55,5 +54,7 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
     refuse_bad_days(store, found, config, day)
 
     recipe = config.recipe.with_goal(logged_goal(catalog, config))
-    run = run_record(store, recipe, day, found.partitions, excluded, found.sources)
+    run = run_record(
+        store, recipe, day, found.partitions, excluded, found.sources, found.tally.tables
+    )
     return Prepared(run, Extracted(day=day, run=run.id, **dict(found.tally)), catalog)

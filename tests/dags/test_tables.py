@@ -1,0 +1,76 @@
+"""What the DAGs do for logs in a Delta, Iceberg or PostgreSQL table."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import pytest
+
+from rankloop_core.config.airflow import WaitSettings
+from rankloop_core.errors import UsageError
+from rankloop_dags.containers.environment import client_prefixes, container_environment
+from rankloop_dags.containers.mounts import input_paths
+from rankloop_dags.monitoring.readiness import day_awaited
+from tests.support.site import march
+
+DATABASE = "postgresql://127.0.0.1/shop/shown"
+
+# In a process of its own, since importing Airflow sets it up in a home folder.
+IN_A_TASK = """
+import json, sys
+from datetime import UTC, datetime
+from pathlib import Path
+from types import SimpleNamespace
+from rankloop_core.config import load_config
+from rankloop_dags.conventions import Loop
+from rankloop_dags.credentials import command_environment, masked
+from rankloop_dags.operators.sensors import wait_for_logs
+
+loop = Loop(Path(sys.argv[1]), load_config(Path(sys.argv[1])))
+run = SimpleNamespace(run_after=datetime.now(UTC), conf={}, logical_date=None)
+given = {word: command_environment(loop.settings, word) for word in ("extract", "rollback")}
+print(json.dumps([wait_for_logs(loop).awaited({"dag_run": run}), given, masked("a hunter2")]))
+"""
+
+
+@pytest.mark.parametrize("warehouse", ["delta"], indirect=True)
+def test_only_commits_count_as_writes_and_a_connection_gives_the_password(site, warehouse):
+    path = warehouse.write("shown", pa.table({"search": ["s1"]}))
+    long_ago = (datetime.now(UTC) - timedelta(days=5)).timestamp()
+    os.utime(f"{path}/_delta_log/{0:020}.json", (long_ago, long_ago))
+    site.configure(logs={"path": path}, airflow={"database_connection": "shop"})
+    variables = {
+        "AIRFLOW_HOME": str(site.folder / "airflow"),
+        "AIRFLOW_CONN_SHOP": "postgres://ada:hunter2@127.0.0.1:5433/shop",
+    }
+    command = [sys.executable, "-c", IN_A_TASK, site.config_file]
+    printed = subprocess.check_output(command, env=os.environ | variables)
+    obstacle, given, shown = json.loads(printed.splitlines()[-1])
+    assert obstacle.startswith("No log has been written since")
+    login = {"PGHOST": "127.0.0.1", "PGPORT": "5433", "PGUSER": "ada", "PGPASSWORD": "hunter2"}
+    assert (given, shown) == ({"extract": login, "rollback": {}}, "a ***")
+
+
+def test_a_database_is_waited_for_by_the_clock_and_takes_no_marker(site):
+    end, wait = datetime(2026, 3, 5, tzinfo=UTC), WaitSettings()
+    assert "until 03:00 UTC" in day_awaited(march(4), end + timedelta(hours=2.9), wait)
+    assert day_awaited(march(4), end + timedelta(hours=3), wait) is None
+    site.configure(logs={"path": DATABASE}, airflow={"wait": {"marker": "_done/{day}"}})
+    with pytest.raises(UsageError, match="marker needs logs in a folder"):
+        site.config  # noqa: B018
+
+
+def test_a_container_gets_the_variables_of_only_those_clients_that_the_config_uses(site):
+    worker = {"PGPASSWORD": "a", "PYICEBERG_CATALOG__LAKE__TOKEN": "b", "MLFLOW_TRACKING_URI": "c"}
+
+    def passed_on():
+        return set(container_environment(worker, {}, [], client_prefixes(site.config)).values())
+
+    assert passed_on() == {"c"}
+    site.configure(logs={"path": DATABASE}, mlflow={"tracking_uri": ""})
+    assert (passed_on(), input_paths(site.config)) == ({"a"}, [])
+    site.configure(logs={"path": "iceberg://lake/shop.shown"})
+    assert passed_on() == {"b"}
