@@ -99,3 +99,13 @@ def test_a_warm_start_passes_over_the_linear_model_and_takes_days_without_the_ra
 
     assert child.training.parent
     assert [len(network.layers) for network in child.networks] == [2, 1]
+
+
+def test_a_model_follows_tastes_that_changed_late_in_its_training_days(recipe):
+    before = WORLDS["shifting_tastes"]
+    after = replace(before, tastes=before.later_tastes)
+
+    model = train_on([logs(before, count=9_000), logs(after)], with_model(recipe, TREES))
+    fresh = train_on([logs(after)], with_model(recipe, TREES))
+
+    assert gain(model, after, recipe) > 0.7 * gain(fresh, after, recipe) > 0.1

@@ -9,9 +9,11 @@ Pages that were shuffled, explored or ranked by a model separate f from g. Until
 the prior does. It errs towards the engine: a model that trusts it too much only ranks as it does.
 """
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from rankloop_core.arrays import Floats
@@ -19,10 +21,13 @@ from rankloop_core.config.columns import ENGINE_RANK
 from rankloop_core.config.metric import BOOKED
 from rankloop_model.data.searches import Indexes, Searches
 from rankloop_model.data.training_set import TrainingSet
+from rankloop_model.engine.change_point import change_point
 from rankloop_model.engine.regression import Prior, choice_loss, fit, logistic_loss
 from rankloop_model.features.engine import RANK_KNOTS
 from rankloop_model.features.inputs import Input
 from rankloop_model.features.transforms import piecewise_linear
+
+log = logging.getLogger(__name__)
 
 # The priors, in log odds: of a feature for a standard deviation, and of the others for a doubling.
 _FEATURE_SPREAD = 0.3
@@ -34,6 +39,7 @@ _BEYOND_MEAN, _BEYOND_SPREAD, _STEEPEST = -0.6, 0.6, -2.0
 # What makes a click end in a booking is taken to matter this much as what brings the click.
 _CONVERSION_SPREAD = 1 / 3
 
+_BINS = len(RANK_KNOTS) - 1
 _NO_RANK = Input("flag", ENGINE_RANK)
 
 
@@ -80,21 +86,42 @@ class ClickModel:
 
 
 def fit_click_model(searches: Searches, data: TrainingSet) -> ClickModel:
-    """`P(booking) = P(click) * P(booking | click)`, and the second is learnt from clicked rows."""
+    """`P(booking) = P(click) * P(booking | click)`. The searches are in order of time."""
     design, prior = _design(searches, data), _prior(data, page=float(np.median(searches.sizes)))
     clicked = searches.grades > 0
-    chosen = clicked * searches.weights / (searches.weights[clicked].mean() or 1)
-    clicks = fit(design, prior, choice_loss(chosen.astype(np.float64), searches.sizes))
+    chosen = clicked * searches.weights.astype(np.float64) / (searches.weights[clicked].mean() or 1)
+    loss = choice_loss(chosen, searches.sizes)
+    clicks = lately = fit(design, prior, loss)
 
-    booked = searches.grades[clicked] == BOOKED
+    by_row = searches.dense[:, _columns(data)[0]] * loss(design @ clicks)[1][:, None]
+    if change := change_point(np.add.reduceat(by_row, searches.starts)):
+        log.info(
+            "Tastes changed in the last %.0f%% of searches.", 100 - 100 * change / len(searches)
+        )
+        first = searches.starts[change]
+        since = choice_loss(chosen[first:], searches.sizes[change:])
+        lately = fit(design[first:], _after_a_change(prior, clicks), since)
+
+    conversion = _conversion(design[clicked], searches.grades[clicked] == BOOKED, prior)
+    return ClickModel(data, clicks, lately + conversion)
+
+
+def _after_a_change(prior: Prior, before: Floats) -> Prior:
+    """Features may have any new weight. The effects of rank and position stay as they were."""
+    free = np.ones(len(before))
+    free[:_BINS] = free[-_BINS - 1 :] = 0
+    return Prior(before, sparse.diags_array(free) @ prior.factors)
+
+
+def _conversion(design: sparse.csr_array, booked: NDArray[np.bool_], prior: Prior) -> Floats:
+    """Weights for the log of the chance that a click ends in a booking."""
+    none = np.zeros_like(prior.mean)
     if booked.all() or not booked.any():
-        return ClickModel(data, clicks, clicks)
-    with_intercept = sparse.hstack([design[clicked], np.ones((len(booked), 1))], "csr")
-    narrow = Prior(np.zeros_like(clicks), _CONVERSION_SPREAD * prior.factors)
-    priors = Prior.joined([narrow, Prior.independent(1, spread=3)])
-    conversion = fit(with_intercept, priors, logistic_loss(booked))[:-1]
-    # The slope of log p in the log odds is 1 - p.
-    return ClickModel(data, clicks, clicks + (1 - booked.mean()) * conversion)
+        return none
+    with_intercept = sparse.hstack([design, np.ones((len(booked), 1))], "csr")
+    priors = [Prior(none, _CONVERSION_SPREAD * prior.factors), Prior.independent(1, spread=3)]
+    log_odds = fit(with_intercept, Prior.joined(priors), logistic_loss(booked))[:-1]
+    return np.asarray((1 - booked.mean()) * log_odds)  # the slope of log p in the log odds
 
 
 def _columns(data: TrainingSet) -> tuple[list[int], list[int]]:
@@ -115,10 +142,10 @@ def _design(searches: Searches, data: TrainingSet) -> sparse.csr_array:
 
 
 def _prior(data: TrainingSet, page: float) -> Prior:
-    plain, bins = _columns(data)[0], len(RANK_KNOTS) - 1
+    plain = _columns(data)[0]
     depth = np.log2(RANK_KNOTS[1:] / page).clip(min=0)
     beyond = _BEYOND_SPREAD * depth.clip(max=1)
-    shared = np.ones((bins, 1))
+    shared = np.ones((_BINS, 1))
     rank = Prior(
         (_RANK_MEAN + _BEYOND_MEAN * depth).clip(min=_STEEPEST),
         np.column_stack([_RANK_SPREAD * shared, beyond, np.diag(_RANK_ROUGHNESS + beyond)]),
@@ -126,7 +153,7 @@ def _prior(data: TrainingSet, page: float) -> Prior:
     # Many features do not make guests easier to predict, so they share one variance.
     spread = min(_FEATURE_SPREAD, (len(plain) + len(data.categories)) ** -0.5)
     position = Prior(
-        np.full(bins, _POSITION_MEAN), _POSITION_SPREAD * np.hstack([shared, np.eye(bins)])
+        np.full(_BINS, _POSITION_MEAN), _POSITION_SPREAD * np.hstack([shared, np.eye(_BINS)])
     )
     features = Prior.independent(len(plain) + sum(data.embedding_rows), spread)
     return Prior.joined([rank, features, position, Prior.independent(1, _POSITION_SPREAD)])
@@ -138,7 +165,7 @@ def _position_terms(searches: Searches, data: TrainingSet) -> Floats:
     The last term is for rows without that rank, whose position also stands for it.
     """
     places, edges = np.log1p(searches.ranks, dtype=np.float32), np.log1p(RANK_KNOTS)
-    bins = [piecewise_linear(places, *edges[at : at + 2]) for at in range(len(edges) - 1)]
+    bins = [piecewise_linear(places, *edges[at : at + 2]) for at in range(_BINS)]
     unranked = searches.dense[:, data.dense.index(_NO_RANK)] if _NO_RANK in data.dense else 0
     return np.column_stack([*bins, unranked * np.log2(searches.ranks)])
 
