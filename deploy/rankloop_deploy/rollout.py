@@ -45,7 +45,9 @@ def next_step(
     if not (running and running.automatic and readings.experiment):
         return offer or Step("wait", "No experiment that a push started is running.")
 
-    successor = verdict is not None and _may_succeed(running, pointer, verdict, policy, now)
+    successor = (
+        verdict if verdict and _may_succeed(running, pointer, verdict, policy, now) else None
+    )
     step = _judge(running, readings.experiment, policy, successor, (now - running.started_at).days)
     return offer if offer and step.action == "wait" else step
 
@@ -75,7 +77,8 @@ def _offer(pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datet
         return Step("promote", reason, release=release)
     challenger = Challenger(version=release.version, sha256=release.sha256)
     trial = new_experiment(pointer, challenger, release, policy.kind, policy.shares[0], now)
-    return Step("start", reason, experiment=trial.model_copy(update={"automatic": True}))
+    canary = {"automatic": True, "worst_loss": _worst_loss(verdict)}
+    return Step("start", reason, experiment=trial.model_copy(update=canary))
 
 
 def _is_covered(verdict: Verdict, margin: float) -> bool:
@@ -90,6 +93,13 @@ def _is_covered(verdict: Verdict, margin: float) -> bool:
     return (1 + low) * coverage.share > 1 - margin / 2
 
 
+def _worst_loss(verdict: Verdict) -> float:
+    """The same bound with the clicks, as a loss. It sets a canary's pace until that has its own."""
+    if not verdict.coverage or verdict.coverage.share is None or not verdict.evidence:
+        return 1
+    return 1 - (1 + verdict.evidence.weighted.low) * verdict.coverage.share
+
+
 def _may_succeed(
     running: Experiment, pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datetime
 ) -> bool:
@@ -100,7 +110,11 @@ def _may_succeed(
 
 
 def _judge(
-    running: Experiment, report: ExperimentReport, policy: RolloutPolicy, successor: bool, age: int
+    running: Experiment,
+    report: ExperimentReport,
+    policy: RolloutPolicy,
+    successor: Verdict | None,
+    age: int,
 ) -> Step:
     """A non-inferiority test as at the gate. Where guests book, clicks can only withdraw."""
     goal, finding = report.effects.of_goal, report.finding
@@ -117,9 +131,9 @@ def _judge(
         return ending(running, f"{spent} brought no decision. {finding}")
     if policy.after_gate or running.kind == "ab":
         return Step("wait", finding)
-    if successor and _gives_way(report, policy.max_days):
-        return ending(running, f"It would not pass in time, and a later candidate waits. {finding}")
-    share = _safe_share(report, policy.shares or (running.share,))
+    if successor and _gives_way(report, successor, policy.max_days):
+        return ending(running, f"A later candidate waits, and promises more. {finding}")
+    share = _safe_share(report, running.worst_loss, policy.shares or (running.share,))
     if share == running.share:
         return Step("wait", finding)
     return Step(
@@ -129,27 +143,31 @@ def _judge(
     )
 
 
-def _gives_way(report: ExperimentReport, max_days: int) -> bool:
-    """Whether it has had a fair trial, and would not pass in time."""
+def _gives_way(report: ExperimentReport, successor: Verdict, max_days: int) -> bool:
+    """Whether it has had a fair trial, and is outdone or would not pass in time."""
     forecast = report.forecast
-    if forecast is None:
+    if forecast is None or report.days < FAIR_TRIAL_DAYS:
         return False
-    ahead = forecast.change > forecast.error
-    if report.days < (PROMISING_TRIAL_DAYS if ahead else FAIR_TRIAL_DAYS):
+    if successor.evidence and successor.evidence.weighted.low > max(forecast.change, 0):
+        return True
+    ahead = forecast.change > 0
+    if ahead and report.days < PROMISING_TRIAL_DAYS:
         return False
     if report.effects.of_goal is None:
         return not ahead
     return forecast.days_to_pass is None or report.days + forecast.days_to_pass > max_days
 
 
-def _safe_share(report: ExperimentReport, shares: tuple[float, ...]) -> float:
+def _safe_share(report: ExperimentReport, worst_loss: float, shares: tuple[float, ...]) -> float:
     """The widest share whose plausible loss is within DAILY_RISK, and one step a day at most.
 
-    It follows from the logs alone, so asking again changes nothing.
+    The gate's bound on the loss holds until the canary falls behind. It all follows from the logs,
+    so asking again changes nothing.
     """
-    if report.forecast is None:
-        return shares[0]
+    loss = worst_loss
+    if forecast := report.forecast:
+        own, behind = forecast.error - forecast.change, forecast.change < -forecast.error
+        loss = own if behind else min(own, worst_loss)
     # The challenger fills half of an interleaved page.
-    loss = (report.forecast.error - report.forecast.change) / 2
     reached = shares[: report.days + 1]
-    return max((share for share in reached if share * loss <= DAILY_RISK), default=shares[0])
+    return max((share for share in reached if share * loss / 2 <= DAILY_RISK), default=shares[0])

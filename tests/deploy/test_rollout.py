@@ -172,6 +172,19 @@ def test_an_undecided_canary_gives_way_to_a_later_candidate_or_to_time():
     assert action(28) == action(1, now=NOW + timedelta(28)) == "withdraw"
 
 
+def test_a_canary_that_is_ahead_gives_way_early_only_to_one_that_is_shown_to_be_better():
+    ahead = voters((510, 490), (51, 49), 3)
+    assert step_of(CANARY, verdict(3, low=0.02), ahead).action != "withdraw"
+    assert step_of(CANARY, verdict(3, low=0.2), ahead).action == "withdraw"
+
+
+def test_the_gates_bound_lets_a_canary_widen_until_it_falls_behind():
+    covered = offered(LIVE, verdict(2, coverage=0.9))
+    wide = moved(covered, step_of(covered, guests=voters((9, 8), (1, 0), 1)))
+    assert wide.experiment.share == 0.25
+    assert step_of(wide, guests=voters((90, 110), (10, 10), 2)).action == "narrow"
+
+
 def test_a_persons_experiment_is_left_alone():
     by_hand = CANARY.experiment.model_copy(update={"automatic": False})
     pointer = CANARY.model_copy(update={"experiment": by_hand})

@@ -73,6 +73,8 @@ class Experiment(Value):
     """Started by a push, and so ended by its result and not by a person."""
     started_at: datetime
     base: SkipJsonSchema[Base] = FORMULA
+    worst_loss: SkipJsonSchema[float] = 1
+    """What the gate's verdict leaves possible, if all that the logs never showed is worthless."""
 
     @property
     def control(self) -> str:
