@@ -34,7 +34,8 @@ class FuzzTest {
   void aMutatedFileIsRefusedOrGivesFiniteScores(Random random) throws Exception {
     // Small weights leave most of the file to its structure, where a fault can do the most harm.
     var parts = ModelParts.everything(random).clearNetworks()
-        .addNetworks(ModelParts.network(random, List.of(), 38, 1));
+        .addNetworks(ModelParts.network(random, List.of(), 38, 1))
+        .addNetworks(ModelParts.graph(random, List.of(0, 2)));
     for (var model : List.of(ModelParts.tested(parts), Models.hotels(), Models.located(1, 2, 3, 0)
         .clearCategorical().setNetworks(0, ModelParts.linear(List.of(), 1, 2, 3)))) {
       byte[] file = model.build().toByteArray();

@@ -1,14 +1,18 @@
 package rankloop.scorer;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static rankloop.scorer.ModelParts.step;
 import static rankloop.scorer.Models.hotels;
 import static rankloop.scorer.Models.refuses;
 
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import rankloop.proto.Activation;
 import rankloop.proto.Layer;
 import rankloop.proto.Model;
 import rankloop.proto.NumericFeature;
+import rankloop.proto.Scale;
+import rankloop.proto.Step;
 
 class LoadingTest {
   @Test
@@ -49,6 +53,21 @@ class LoadingTest {
   }
 
   @Test
+  void aStepThatDoesNotFitItsSourcesIsRefused() {
+    refuses("step 1: an unknown operation", with(step(1)));
+    refuses("step 1: a source: expected an index below 2", with(step(2).setStandardise(1)));
+    refuses("expected 2 sources, found 1", with(step(1).setMerge(Step.Merge.ADD)));
+    refuses("one width, found 2 and 1", with(step(0, 1).setMerge(Step.Merge.MULTIPLY)));
+    refuses("an unknown merge", with(step(1, 1).setMergeValue(9)));
+    refuses("epsilon must be above 0", with(step(1).setStandardise(0)));
+    refuses("an unknown activation",
+        with(step(1).setActivation(Activation.newBuilder().setFunctionValue(99))));
+    var scale = Scale.newBuilder().addFactors(1e38f);
+    refuses("expected 1 factors and offsets", with(step(1).setScale(scale)));
+    refuses("step 1: values are so large", with(step(1).setScale(scale.addOffsets(0))));
+  }
+
+  @Test
   void theSelfTestAllowsAnErrorOfOneTenThousandthAndNoMore() throws Exception {
     var test = hotels().getSelfTest().toBuilder();
     assertEquals("v1", Models.load(hotels().setSelfTest(test.setScores(1, 6.00009f))).version());
@@ -59,6 +78,10 @@ class LoadingTest {
 
   private static Model.Builder with(NumericFeature.Builder feature) {
     return hotels().setNumeric(1, feature);
+  }
+
+  private static Model.Builder with(Step.Builder step) {
+    return hotels().setFormat(4).setNetworks(0, hotels().getNetworks(0).toBuilder().addSteps(step));
   }
 
   private static Model.Builder with(Layer.Builder lastLayer) {

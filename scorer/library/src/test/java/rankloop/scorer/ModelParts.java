@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
+import rankloop.proto.Activation;
 import rankloop.proto.CategoricalFeature;
 import rankloop.proto.ColdStart;
 import rankloop.proto.Machine;
@@ -13,8 +14,10 @@ import rankloop.proto.Model;
 import rankloop.proto.Neighbours;
 import rankloop.proto.Network;
 import rankloop.proto.Rows;
+import rankloop.proto.Scale;
 import rankloop.proto.SelfTest;
 import rankloop.proto.Split;
+import rankloop.proto.Step;
 import rankloop.proto.Threshold;
 import rankloop.proto.Towers;
 import rankloop.proto.Tree;
@@ -51,6 +54,7 @@ public final class ModelParts {
         .addTrees(tree(atMost(2, 0.5f, false, -1, -2)).setEmbedding(gaussians(random, 2, 2)))
         .addNetworks(network(random, List.of(), 38, 41, 19, 1))
         .addNetworks(network(random, List.of(2, 8), 2, 9, 1))
+        .addNetworks(graph(random, List.of(0, 2, 3, 8)))
         .setTowers(Towers.newBuilder().setSearch(network(random, List.of(2), 1, 7, 11))
             .setListing(network(random, List.of(0, 1, 3, 34), 4, 11)))
         .setColdStart(ColdStart.newBuilder().setCount(0).setNear(0).addFeatures(0).addFeatures(3)
@@ -102,6 +106,24 @@ public final class ModelParts {
       network.addLayers(layer);
     }
     return network;
+  }
+
+  /** Returns a network with every kind of step, some of whose values are used long after. */
+  public static Network.Builder graph(Random random, List<Integer> places) {
+    var gelu = Activation.newBuilder().setFunction(Activation.Function.GELU);
+    var scale = Scale.newBuilder().addAllFactors(List.of(1f, -2f)).addAllOffsets(List.of(0f, 1f));
+    return network(random, places, places.size(), 2)
+        .addSteps(step(0).setActivation(gelu))
+        .addSteps(step(1).setScale(scale))
+        .addSteps(step(0, 2).setMerge(Step.Merge.MULTIPLY))
+        .addSteps(step(3, 1).setMerge(Step.Merge.ADD))
+        .addSteps(step(4, 0).setMerge(Step.Merge.CONCATENATE))
+        .addSteps(step(5).setStandardise(0.01f))
+        .addSteps(step(6).setDense(network(random, List.of(), 4, 1).getLayers(0)));
+  }
+
+  public static Step.Builder step(Integer... sources) {
+    return Step.newBuilder().addAllSources(Arrays.asList(sources));
   }
 
   private static Matrix gaussians(Random random, int rows, int columns) {
