@@ -8,8 +8,10 @@ from rankloop_core.config.model import ModelSettings
 from rankloop_core.errors import UsageError
 from rankloop_core.ndcg import ndcg
 from rankloop_deploy.batch import java_scorer
+from rankloop_model.export.model_file import matrix_of
 from rankloop_model.export.reference import keras_scorer
 from rankloop_model.training.named import try_extensions
+from rankloop_tasks.commands.doctor import _config, _tried
 
 OURS = """
 import keras
@@ -20,7 +22,7 @@ from rankloop_model.training.networks import train_networks
 def network(inputs):
     values = layers.Dense(8, kernel_regularizer=keras.regularizers.L2(1e-3))(inputs)
     values = ops.gelu(layers.BatchNormalization(momentum=0.9, center=False)(values))
-    return layers.Dense(1)(layers.Dropout(0.1)(values))
+    return layers.Dense(1, kernel_constraint="non_neg")(layers.Dropout(0.1)(values))
 
 class Pairwise(keras.losses.Loss):
     def call(self, targets, scores):
@@ -57,6 +59,7 @@ def test_a_teams_kind_network_and_loss_learn_and_reach_java(bench, install):
     assert ours > chance + 0.05
     assert (model.format, len(model.networks)) == (4, 2)
     assert model.networks[0].layers != model.networks[1].layers
+    assert matrix_of(model.networks[0].steps[-2].dense.weights).min() >= 0
     # Batch normalisation has learnt its statistics: it begins with offsets of 0.
     assert np.abs(model.networks[0].steps[0].scale.offsets).max() > 0.01
 
@@ -85,3 +88,11 @@ def test_what_cannot_work_is_refused_with_its_name_and_the_cause(install, settin
 def test_a_setting_that_a_teams_network_would_ignore_is_refused(settings):
     with pytest.raises(ValidationError):
         ModelSettings(network="ours:network", **settings)
+
+
+def test_doctor_names_a_layer_that_hosts_cannot_score(site, install):
+    install(models=OURS)
+    site.configure(model={"hidden": None, "network": "our_ranking.models:attention"})
+    found = _tried("config", lambda: _config(site.config_file))
+    assert (found.status, found.exit_status) == ("failed", 2)
+    assert '"attention" (Softmax)' in found.message

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from rankloop_core.config import Config, load_config
+from rankloop_core.config.extension import Extension
+from rankloop_core.config.section import settings_in
 from rankloop_core.errors import RankloopError, StoreError, UsageError
 from rankloop_core.records import Value
 from rankloop_core.records.pointer import read_pointer
@@ -80,6 +82,12 @@ def _tried(part: str, examine: Callable[[], Remarks]) -> Finding:
 
 def _config(file: Path) -> Remarks:
     config = load_config(file)
+    for extension in settings_in(config, Extension):
+        extension.load()
+    if any(settings_in(config.model, Extension)):
+        from rankloop_model.training.named import try_extensions  # imports Keras
+
+        try_extensions(config.model)
     return f'{file} is "{config.name}", with {len(config.features.inputs.names)} features.', []
 
 
