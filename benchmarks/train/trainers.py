@@ -11,7 +11,8 @@ from rankloop_model.data.batches import BatchShape
 from rankloop_model.data.searches import Searches, StaticInputs
 from rankloop_model.networks.architectures import Ensemble, Network, mlp, with_head
 from rankloop_model.networks.layers import InputVector
-from rankloop_model.networks.losses import PADDING, loss_named, targets_of
+from rankloop_model.networks.losses import PADDING, loss_named
+from rankloop_model.networks.targets import targets_of
 from rankloop_model.training.trainer import StepSettings, Trainer
 
 BATCH, HIDDEN, RATE, MAX_POSITIVES = 200, (127, 83), 0.001, 4

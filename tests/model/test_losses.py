@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from rankloop_core.ndcg import ndcg
 from rankloop_model.data.searches import Searches
-from rankloop_model.networks.losses import PADDING, lambdarank, softmax, squared, targets_of
+from rankloop_model.networks.losses import PADDING, lambdarank, softmax, squared
+from rankloop_model.networks.targets import targets_of
 
 
 def targets(grades, name="lambdarank", weights=1):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
+from benchmarks.days import MemoryDay
 from rankloop_core.errors import StoreError
 from rankloop_core.proto.model_pb2 import Model, Training
 from rankloop_core.records.models import read_model
@@ -230,3 +231,13 @@ def test_a_crawlers_search_is_cut_and_keeps_its_booking_and_a_pair():
     short = searches.truncated(10, 4, np.random.default_rng(0))
     assert short.sizes.tolist() == [3, 10]
     assert short.grades.tolist() == [0, 1, 0, 1, 1, 1, 5, *[0] * 6]
+
+
+def test_the_squared_loss_learns_clicks_where_nothing_is_booked(bench):
+    def clicks_only(day):
+        blocks = [replace(block, grades=block.grades.clip(max=1)) for block in day.blocks()]
+        useful = {"useful_searches": sum(int(block.useful.sum()) for block in blocks)}
+        return MemoryDay(day.dataset.model_copy(update=useful), day.static_columns(), blocks)
+
+    model = bench.train(days=[*map(clicks_only, bench.days[:2])], kind="gbdt", loss="squared")
+    assert keras_scorer(model)(bench.unseen()[0]).std() > 0.001

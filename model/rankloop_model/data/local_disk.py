@@ -1,6 +1,5 @@
 """How much of the worker's disk training may fill. What does not fit is read from the store."""
 
-import errno
 import shutil
 from pathlib import Path
 
@@ -20,7 +19,3 @@ class LocalDisk:
         if fits := size <= self._room:
             self._room -= size
         return fits
-
-    def failure(self, message: str) -> OSError:
-        """TensorFlow's fault in using the folder, as Python would have raised it."""
-        return OSError(errno.ENOSPC if "No space left" in message else errno.EIO, message)

@@ -52,13 +52,18 @@ class Shards:
         self._datasets = [self._dataset(each, each_search) for each in reversed(periods)][::-1]
 
         self.max_searches = self.max_rows = self.max_bytes = self.validation_searches = 0
-        self.max_positives, sizes = 1, []
+        self.max_positives, self.top_grade = 1, 0
+        sizes: list[Indexes] = []
         for shard in self:
             if not sizes:
                 self.sample = shard.take(np.arange(len(shard)) < _SAMPLE_SEARCHES)
-            sizes += [shard.sizes[:: 1 + len(shard) // 2_000].copy(), [shard.sizes.max()]]
+            sizes += [
+                shard.sizes[:: 1 + len(shard) // 2_000].copy(),
+                shard.sizes.max(keepdims=True),
+            ]
             positives = np.add.reduceat(shard.grades > 0, shard.starts, dtype=int)
             self.max_positives = max(self.max_positives, int(positives.max()))
+            self.top_grade = max(self.top_grade, int(shard.grades.max()))
             self.max_searches = max(self.max_searches, len(shard))
             self.max_rows = max(self.max_rows, len(shard.grades))
             self.max_bytes = max(self.max_bytes, _bytes(shard))
@@ -81,10 +86,10 @@ class Shards:
         try:
             for columns in chosen[0].prefetch(1).as_numpy_iterator():
                 yield Searches(**columns)
-        except tf.errors.OpError as error:
+        except Exception:
             if self._failures:  # tf.data keeps only the text of what Python raised
                 raise self._failures[0] from None
-            raise self._disk.failure(error.message) from error
+            raise
 
     def map(self, change: Callable[[Searches], Searches]) -> "Shards":
         """The same searches, each changed."""

@@ -34,6 +34,8 @@ _PLAIN_ACTIVATIONS = {
 }
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
+Rule = Callable[..., Value | None]
+"""Takes the steps, a layer and its operands. Gives None if hosts cannot score it."""
 Known = dict[str, Value]
 """The values of symbolic tensors, by their names."""
 
@@ -77,7 +79,8 @@ class _Walk:
         given = [*call.args, *call.kwargs.values()]
         given = tree.flatten(given[0] if is_layer else given)
         operands = [self.through(each, known, layer) for each in given]
-        value = _RULES.get(type(operation), _operation)(self._steps, operation, *operands)
+        rule: Rule = _RULES.get(type(operation), _operation)
+        value = rule(self._steps, operation, *operands)
         if value is None:
             raise _refusal(layer, operation)
         if type(operation) is not layers.Dense:
@@ -123,7 +126,8 @@ def _layer_normalisation(steps: Steps, layer: Any, x: Value) -> Value | None:
     return steps.scale(standardised, _array(layer.gamma, 1), _array(layer.beta, 0))
 
 
-_RULES: dict[type, Callable[..., Value | None]] = {
+_RULES: dict[type, Rule] = dict.fromkeys(_TRAINING_ONLY, lambda steps, layer, x: x)
+_RULES |= {
     layers.Dense: _dense,
     layers.BatchNormalization: _batch_normalisation,
     layers.LayerNormalization: _layer_normalisation,
@@ -134,7 +138,6 @@ _RULES: dict[type, Callable[..., Value | None]] = {
     layers.Concatenate: lambda steps, layer, *values: _concatenate(steps, layer.axis, values),
     layers.Multiply: lambda steps, layer, *values: reduce(steps.multiply, values),
     layers.Subtract: lambda steps, layer, x, y: steps.add(x, steps.multiply(y, -1)),
-    **dict.fromkeys(_TRAINING_ONLY, lambda steps, layer, x: x),
 }
 
 

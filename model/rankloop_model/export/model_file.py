@@ -120,7 +120,7 @@ def export(trained: TrainedModel, data: TrainingSet) -> pb.Model:
     return model
 
 
-def matrix_message(values: Float32s) -> pb.Matrix:
+def matrix_message(values: np.ndarray) -> pb.Matrix:
     rows, columns = values.shape
     return pb.Matrix(rows=rows, columns=columns, values=values.astype("<f4").tobytes())
 

@@ -87,7 +87,8 @@ def _step(step: pb.Step, x: Any, y: Any = None) -> Any:
         case "activation":
             return _ACTIVATIONS[step.activation.function](x, step.activation.alpha)
         case "scale":
-            return x * np.float32(step.scale.factors) + np.float32(step.scale.offsets)
+            factors, offsets = np.array([step.scale.factors, step.scale.offsets], np.float32)
+            return x * factors + offsets
         case "standardise":
             mean, variance = ops.mean(x, 1, keepdims=True), ops.var(x, 1, keepdims=True)
             return (x - mean) * ops.rsqrt(variance + step.standardise)

@@ -57,7 +57,7 @@ class Steps:
         one dense layer, a layer that copies it comes first.
         """
         *steps, last = self._steps
-        matrix, bias = matrix_of(last.dense.weights), np.float32(last.dense.bias)
+        matrix, bias = matrix_of(last.dense.weights), np.array(last.dense.bias, np.float32)
         head = _layer(matrix[:, : len(scales)] * scales, bias[: len(scales)] * scales)
         steps.append(pb.Step(sources=last.sources, dense=head))
         if not steps[0].HasField("dense") or any(0 in step.sources for step in steps[1:]):

@@ -1,7 +1,7 @@
 """Ranking losses: pure functions of padded targets and scores, on any Keras back end.
 
 Both arguments have shape (searches, results), and each search gets one loss. A target is what
-`targets_of` gives for the loss, or PADDING.
+`targets.targets_of` gives for the loss, or PADDING.
 """
 
 from collections.abc import Callable
@@ -11,8 +11,6 @@ import keras
 import numpy as np
 from keras import ops
 
-from rankloop_core.config.metric import BOOKED, USUAL_METRIC, Metric
-from rankloop_model.data.searches import Float32s, Searches
 from rankloop_model.networks.layers import Tensor
 
 PADDING = -1
@@ -78,23 +76,6 @@ def loss_named(name: str, max_positives: int) -> RankingLoss:
     """One of the above. No search may have more than `max_positives`."""
     pairwise = partial(lambdarank, max_positives=max_positives)
     return RankingLoss({"squared": squared, "softmax": softmax}.get(name, pairwise))
-
-
-def targets_of(searches: Searches, loss: str, metric: Metric = USUAL_METRIC) -> Float32s:
-    """For the squared loss, whether a row was booked. Else `(2^grade - 1) / ideal DCG`.
-
-    A row's weight multiplies this afterwards: in the ideal DCG too, it would cancel itself.
-    """
-    if loss == "squared":
-        return np.asarray((searches.grades == BOOKED) * searches.weights, np.float32)
-    positive = np.flatnonzero(searches.grades)
-    search = searches.search[positive]
-    gains = np.exp2(np.take(metric.ladder, searches.grades[positive])) - 1
-    ranks = np.arange(len(search)) - np.searchsorted(search, search)
-    ideal = np.bincount(search, gains[np.lexsort((-gains, search))] / np.log2(2 + ranks))
-    targets = np.zeros(len(searches.grades), np.float32)
-    targets[positive] = gains / ideal[search] * searches.weights[positive]
-    return targets
 
 
 def _ranks(scores: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ class TrainedNetworks(TrainedEnsemble):
         """One network for each ensemble member. Scorers add them up, so each is scaled down."""
         share = file.message.training.network_scale = scale / len(self.ensemble.members)
         for member in self.ensemble.members:
-            self._write_network(file, file.message.networks.add(), member, np.float32([share]))
+            self._write_network(file, file.message.networks.add(), member, np.full(1, share, "f4"))
 
 
 class TrainedTowers(TrainedEnsemble):

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from rankloop_core.config.extension import Extension
@@ -48,7 +47,7 @@ def try_extensions(settings: ModelSettings) -> None:
     if settings.network:
         _try_network(settings.network, with_head(architecture_of(settings), 1))
     if isinstance(settings.loss, Extension):
-        targets = ops.convert_to_tensor(np.float32([[1, 0, 0], [0, 1, PADDING]]))
+        targets = ops.convert_to_tensor([[1, 0, 0], [0, 1, PADDING]], "float32")
         function = loss_of(settings, 1).function
         losses = _called(settings.loss, lambda _: function(targets, ops.zeros_like(targets)))
         if (shape := tuple(getattr(losses, "shape", ())))[:1] != (2,):

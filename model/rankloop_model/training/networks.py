@@ -18,7 +18,7 @@ from rankloop_model.export.model_file import DIVERGED
 from rankloop_model.features.inputs import Input
 from rankloop_model.networks.architectures import Ensemble, Network, with_head
 from rankloop_model.networks.layers import InputVector
-from rankloop_model.networks.losses import targets_of
+from rankloop_model.networks.targets import targets_of
 from rankloop_model.networks.trained import TrainedNetworks
 from rankloop_model.training.inputs import TrainingInputs
 from rankloop_model.training.named import architecture_of, loss_of
@@ -70,7 +70,7 @@ def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
     trainer = _trainer(given, ensemble, batch, steps)
 
     def load(searches: Searches) -> Loaded:
-        targets = targets_of(searches, str(settings.loss), given.metric)
+        targets = targets_of(searches, str(settings.loss), given.metric, data.shards.top_grade)
         return searches.labels_only(), trainer.load(searches, targets)
 
     loader = ShardLoader(data.shards, load, given.devices.cache_bytes)

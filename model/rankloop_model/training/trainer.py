@@ -2,7 +2,9 @@
 
 It takes the place of `keras.Model.fit`, which bench-train compares it with. A whole pass over a
 shard is one compiled program. The shard lies on the device and each step gathers its rows there.
-The members of an ensemble take turns in that program, so five cost one compilation.
+The members of an ensemble take turns in that program, so five cost one compilation. The
+optimiser sees all weights as one vector, since compiling its update for each would cost a small
+site more than its training does.
 """
 
 import math
@@ -56,16 +58,18 @@ class Trainer:
         self._optimiser, self._ranking_loss, self._settings = optimiser, loss, settings
         self._static, self._strategy = _on_device(vars(static)), strategy
         self._replicas = strategy.num_replicas_in_sync if strategy else 1
-        optimiser.build(self._model.trainable_variables)
-        self._average = [keras.Variable(each) for each in _values(self._model.trainable_variables)]
+        self._weights, self._average = (keras.Variable(_vector_of(self._model)) for _ in range(2))
+        optimiser.build([self._weights])
 
-        def state(member: keras.Model, average: list[Any]) -> list[Any]:
-            """It begins with the values that the member scores with."""
-            kept = average + member.non_trainable_variables
-            return kept + member.trainable_variables + optimiser.variables
+        def state(member: keras.Model) -> list[Tensor]:
+            weights, others = _vector_of(member), _values(member.non_trainable_variables)
+            return [*_on_device([weights, *others, weights]), *_values(optimiser.variables)]
 
-        self._states = [_values(state(each, each.trainable_variables)) for each in self._members]
-        self._loop = compiled_loop(self._step, state(self._model, self._average), not strategy)
+        # A state begins with what its member scores with: the average, and the untrained variables.
+        self._others = self._model.non_trainable_variables
+        variables = [self._average, *self._others, self._weights, *optimiser.variables]
+        self._states = [state(each) for each in self._members]
+        self._loop = compiled_loop(self._step, variables, xla=strategy is None)
         self._forward = compiled(self._scores)
 
     def load(self, searches: Searches, targets: Float32s) -> Tensors:
@@ -94,18 +98,17 @@ class Trainer:
 
     def update_members(self) -> None:
         """Gives them their weights' moving average, which has less noise than the last step's."""
-        for member, state in zip(self._members, self._states, strict=True):
+        for member, (average, *rest) in zip(self._members, self._states, strict=True):
             variables = member.trainable_variables + member.non_trainable_variables
-            for variable, value in zip(variables, state, strict=False):
+            for variable, value in zip(variables, self._split(average) + rest, strict=False):
                 variable.assign(value)
 
     def score(self, member: int, loaded: Tensors, rows: np.ndarray) -> Float32s:
         """A member's scores of these rows by its moving average, with their positions as logged."""
         chunk = 4 * self._settings.shape.rows
         padded = np.pad(rows.astype(np.int32), (0, -len(rows) % chunk)).reshape(-1, chunk)
-        count, state = len(self._average), self._states[member]
-        weights = state[:count], state[count : count + len(self._model.non_trainable_variables)]
-        parts = [self._forward(*weights, loaded, self._static, each) for each in padded]
+        average, *others = self._states[member][: 1 + len(self._others)]
+        parts = [self._forward(average, others, loaded, self._static, each) for each in padded]
         return np.hstack([ops.convert_to_numpy(part) for part in parts])[: len(rows)]
 
     def _step(self, step: Tensor, data: Tensors, static: Tensors, batches: Batches) -> Tensor:
@@ -115,20 +118,33 @@ class Trainer:
             own = {"sizes": batches.sizes[at], "number": at}
             return _gathered(data, static, batches.rows[at]) | own
 
-        model = self._model
         per_device = [batch(step * self._replicas + each) for each in range(self._replicas)]
-        weights, others = _values(model.trainable_variables), _values(model.non_trainable_variables)
+        weights, *others = _values([self._weights, *self._others])
         (loss, others), gradient = self._gradient(weights, others, per_device)
-        self._optimiser.apply(gradient)
-        for variable, value in zip(model.non_trainable_variables, others, strict=True):
+        self._optimiser.apply([gradient])
+        self._constrain()
+        for variable, value in zip(self._others, others, strict=True):
             variable.assign(value)
         done = ops.cast(self._optimiser.iterations, "float32")
         share = 1 / ops.minimum(done, self._settings.averaged_steps)
-        for average, current in zip(self._average, model.trainable_variables, strict=True):
-            average.assign_add(share * (current - average))
+        self._average.assign_add(share * (self._weights - self._average))
         return loss
 
-    def _gradient(self, weights: list[Tensor], others: list[Tensor], batches: list[Tensors]) -> Any:
+    def _constrain(self) -> None:
+        """Applies the layers' constraints, as the optimiser would to their own variables."""
+        constraints = [each.constraint for each in self._model.trainable_variables]
+        if any(constraints):
+            pairs = zip(constraints, self._split(self._weights.value), strict=True)
+            kept = [ops.ravel(limit(each) if limit else each) for limit, each in pairs]
+            self._weights.assign(ops.concatenate(kept))
+
+    def _split(self, vector: Tensor) -> list[Tensor]:
+        shapes = [each.shape for each in self._model.trainable_variables]
+        ends = np.cumsum([math.prod(shape) for shape in shapes]).tolist()
+        parts = ops.split(vector, ends[:-1]) if len(shapes) > 1 else [vector]
+        return [ops.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
+
+    def _gradient(self, weights: Tensor, others: list[Tensor], batches: list[Tensors]) -> Any:
         if (strategy := self._strategy) is None:
             return value_and_gradient(self._loss, weights, others, batches[0])
         shares = strategy.experimental_distribute_values_from_function(
@@ -140,14 +156,14 @@ class Trainer:
         loss, gradient = strategy.reduce("SUM", (loss, gradient), axis=None)
         return (loss, [strategy.experimental_local_results(each)[0] for each in updated]), gradient
 
-    def _loss(self, weights: list[Tensor], others: list[Tensor], batch: Tensors) -> Any:
+    def _loss(self, weights: Tensor, others: list[Tensor], batch: Tensors) -> Any:
         """The sum over the batch's searches, and the new values of the untrained variables."""
         settings, shape = self._settings, self._settings.shape
         if settings.position:
             kept = dropout_mask((shape.rows,), POSITION_DROPOUT, batch["number"], seed=0)
             batch = batch | {"position": ops.where(kept, batch["position"], 0)}
         outputs, others, penalties = self._model.stateless_call(
-            weights, others, _inputs(batch), training=True, return_losses=True
+            self._split(weights), others, _inputs(batch), training=True, return_losses=True
         )
         outputs = ops.cast(outputs, "float32")
 
@@ -174,7 +190,7 @@ class Trainer:
         self, weights: Any, others: Any, data: Tensors, static: Tensors, rows: Tensor
     ) -> Tensor:
         batch = _gathered(data, static, rows)
-        outputs, _ = self._model.stateless_call(weights, others, _inputs(batch))
+        outputs, _ = self._model.stateless_call(self._split(weights), others, _inputs(batch))
         return ops.cast(outputs[:, 0], "float32") + batch["offsets"]
 
 
@@ -197,6 +213,10 @@ def _inputs(batch: Tensors) -> tuple[Tensor, Tensor]:
 def _padded(values: np.ndarray, length: int) -> np.ndarray:
     spare = np.zeros((max(0, length - len(values)), *values.shape[1:]), values.dtype)
     return np.concatenate([values, spare]) if len(spare) else values
+
+
+def _vector_of(model: keras.Model) -> np.ndarray:
+    return np.concatenate([each.numpy().ravel() for each in model.trainable_variables])
 
 
 def _values(variables: list[keras.Variable]) -> list[Tensor]:

@@ -7,7 +7,6 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from rankloop_core.config.metric import BOOKED
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.searches import Float32s, Indexes, Searches
 from rankloop_model.data.training_set import TrainingSet
@@ -116,7 +115,7 @@ def _dataset(
     weights = np.maximum.reduceat(searches.weights * (searches.grades > 0), searches.starts)
     return lightgbm.Dataset(
         table,
-        searches.grades == BOOKED if loss == "squared" else searches.grades,
+        searches.grades == given.data.shards.top_grade if loss == "squared" else searches.grades,
         group=searches.sizes,
         weight=np.repeat(weights, searches.sizes) if (weights != 1).any() else None,
         init_score=searches.offsets if searches.offsets.any() else None,
