@@ -114,7 +114,10 @@ def _logged(files: str, split: Split) -> str:
             SELECT _rl_time::DATE FROM {files} WHERE "event.arm" = 'challenger')"""
     else:
         challenger = "\"event.arm\" IS NOT DISTINCT FROM 'challenger'"
-        counts = f'"event.experiment" = {literal(split.id)}'
+        # A search that is logged outside it too fell back to the caller's order, and has no votes.
+        counts = f""""event.experiment" = {literal(split.id)} AND "event.search" NOT IN (
+            SELECT "event.search" FROM {files} WHERE "event.search" IS NOT NULL
+            AND "event.experiment" IS DISTINCT FROM {literal(split.id)})"""
     return f"""SELECT "event.guest" AS guest, "event.listing" AS listing, "event.search" AS search,
             _rl_time AS time, {challenger} AS challenger,
             CASE "event.team" WHEN 'challenger' THEN 1 WHEN 'live' THEN -1 ELSE 0 END AS vote

@@ -126,7 +126,9 @@ def test_in_interleaving_a_booking_is_a_vote_for_the_ranker_that_picked_it(site)
         )
         lines += [click(f"c{at}-{again}", 6, f"s{at}", "b") for again in range(2)]
         lines.append(booking(f"b{at}", 6, "a" if at < 300 else "b", guest=f"g{at}"))
-    write_events(site, lines)
+    unseen = {"guest": "late", "teams": ("challenger", "live"), "experiment": experiment}
+    lines += [search("slow", 6, **unseen), search("slow", 6, guest="late", fallback=True)]
+    write_events(site, [*lines, booking("of a page that fell back", 6, "b", guest="late")])
     found = report(site.store, site.config)
     assert (found.change, found.winner) == (pytest.approx(0.25), "challenger")
     assert (found.effects.bookings.change, found.effects.clicks.change) == (1, -2)
