@@ -279,12 +279,14 @@ def test_a_query_gives_postgresqls_own_types_as_they_print_and_cannot_write(site
     warehouse.execute(f"CREATE TYPE {own}.room AS ENUM ('loft')", f"CREATE SEQUENCE {own}.counter")
     query = f"""SELECT md5(search)::uuid AS search, time, listing, booked > 0 AS booked, clicked,
         position, price::numeric(8, 2), room::{own}.room, '10.0.0.1'::inet AS "Came From",
+        time - time AS took, '{{"a": 1}}'::jsonb AS more, 'infinity'::timestamp AS until,
         ARRAY[1.5, 2]::numeric[] AS sizes FROM {own}.shown WHERE room LIKE 'l%'; -- no bots\n"""
     site.configure(logs={"path": warehouse.address, "query": query})
     extracted(site)
     first = min(impressions(site), key=lambda each: each["listing"])
     assert (len(first["search"]), first["_rl_grade"], first["price"]) == (36, 5, 100.5)
     assert (first["room"], first["came_from"]) == ("loft", "10.0.0.1/32")
+    assert (first["took"], first["more"]) == ("00:00:00", '{"a": 1}')
     assert [float(size) for size in json.loads(first["sizes"])] == [1.5, 2]
 
     site.configure(logs={"query": f"SELECT * FROM {own}.shown WHERE position < 3"})

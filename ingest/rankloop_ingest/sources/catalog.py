@@ -15,6 +15,7 @@ from rankloop_core.log_files import Files, LogFolder
 from rankloop_core.parallel import overlapped
 from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.store import Entry, Store, layout
+from rankloop_core.wording import span
 from rankloop_ingest.sources.feeds import Feed, feeds_of, files_of
 from rankloop_ingest.sources.file_changes import LogFile, Standing, after_changes
 from rankloop_ingest.sources.locations import kind_of_table, open_source
@@ -209,6 +210,8 @@ def _table_days(store: Store, known: Catalog, feed: Feed, logs: LogFolder) -> di
         if isinstance(outcome, RankloopError):
             raise outcome
         found[name] = outcome
+    if logs.table and logs.table.days and not any(day.source.days for day in found.values()):
+        log.warning("%s has no row with a time on %s.", feed.table.path, span(logs.table.days))
     return found
 
 

@@ -76,7 +76,7 @@ class Reader:
         return self._cursor.fetch_arrow_table()
 
     def _readable(self, query: str) -> str:
-        """The query as a relation, with text in place of each type that Arrow does not have."""
+        """The query as a relation, with text in place of each type that Parquet does not have."""
         # On lines of its own, since it may end in a comment.
         given = f"(\n{_LAST_SEMICOLON.sub('', query)}\n) AS given"
         columns = (
@@ -103,4 +103,5 @@ def _cast(field: pa.Field) -> str:
     if pa.types.is_list(field.type):
         return "::text[]" if _cast(field.type.value_field) else ""
     foreign = b"ADBC:postgresql:typname" in (field.metadata or {})
-    return "::text" if foreign or isinstance(field.type, pa.BaseExtensionType) else ""
+    no_parquet = pa.types.is_interval(field.type) or isinstance(field.type, pa.BaseExtensionType)
+    return "::text" if foreign or no_parquet else ""
