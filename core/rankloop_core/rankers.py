@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rankloop_core.config.columns import LOCATION_FEATURES
+from rankloop_core.config.expressions import inputs_of
 from rankloop_core.config.signals import is_derived
 from rankloop_core.partitions import search_sizes
 from rankloop_core.proto.model_pb2 import Model
@@ -48,9 +49,10 @@ def feature_names(model: Model) -> tuple[list[str], list[str]]:
     """The numeric and the categorical columns that the model reads."""
     place = model.location
     coordinates = place.latitude, place.longitude, place.centre_latitude, place.centre_longitude
-    numeric = dict.fromkeys([*(feature.name for feature in model.numeric), *coordinates])
+    sources = [name for each in model.derived for name in inputs_of(each.expression)]
+    numeric = dict.fromkeys([*(feature.name for feature in model.numeric), *coordinates, *sources])
     categorical = dict.fromkeys([*(feature.name for feature in model.categorical), place.city])
-    unread = ("", *LOCATION_FEATURES)
+    unread = ("", *LOCATION_FEATURES, *(each.name for each in model.derived))
     return [n for n in numeric if n not in unread], [n for n in categorical if n not in unread]
 
 

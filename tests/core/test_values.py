@@ -39,6 +39,15 @@ def test_each_spelling_of_a_number_gives_it_and_a_doubtful_one_is_not_read(case)
     np.testing.assert_array_equal(of_case(case).numbers("x"), [expected] * len(case["texts"]))
 
 
+@pytest.mark.parametrize("case", CASES["times"], ids=lambda case: str(case["second"]))
+def test_each_spelling_of_a_time_that_hosts_read_has_the_same_parts(case):
+    values, second = of_case(case), case["second"]
+    parts = [values.numbers(f"{part}(x)") for part in ("days", "hour", "weekday", "month")]
+    # Both times are on Wednesday, 4 March.
+    expected = [math.nan] * 4 if second is None else [second // 86400, second // 3600 % 24, 3, 3]
+    np.testing.assert_array_equal(np.transpose(parts), [expected] * len(case["texts"]))
+
+
 @pytest.mark.parametrize("case", CASES["lists"], ids=lambda case: str(case["items"]))
 def test_each_spelling_of_a_list_has_the_same_items(case):
     values, items = of_case(case), case["items"]

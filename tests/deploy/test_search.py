@@ -85,9 +85,15 @@ def loop(tmp_path_factory):
             "numeric": ["price", "rating", "nights"],
             "static": ["rating", "latitude", "longitude"],
             "location": {"latitude": "latitude", "longitude": "longitude", "city": "city"},
+            "derived": {  # of a listing, of a search, and of both
+                "gap": "5 - coalesce(rating, 4)",
+                "lead": "days(check_in) - days(event.time) + weekday(check_out) + month(check_in)",
+                "total": "price * nights + hour(event.time)",
+            },
         },
         formula={"rating": {"weight": 1, "missing": 4}, "price": 0.001},
         search={"randomised_share": 0.3},
+        rollout={"shares": [], "holdback": 0},
         gate={"price_shift": 0.9},  # these guests care for nothing else
     )
     (site.folder / "listings.csv").write_text(as_csv(listings()))
@@ -123,6 +129,22 @@ def test_the_model_learnt_from_the_hosts_own_logs(loop):
     results = search(loop[1], 5, "someone", ranker="live")["results"]
     prices = [result["values"]["price"] for result in results]
     assert min(prices) in prices[:2]
+
+
+def test_rank_scores_a_searchs_listings_as_the_search_did_but_for_a_time_that_is_none(loop):
+    page = search(loop[1], 5, "someone", ranker="live")["results"]
+    context = {"check_in": "2026-04-01", "check_out": "2026-04-04", "nights": 3}
+    context |= {"map_latitude": -17, "map_longitude": 180}
+    candidates = [{"listing": result["listing"]} for result in reversed(page)]
+    candidates.append({"listing": "new", "values": {"check_in": "soon"}})
+    body = {"ranker": "live", "context": context, "candidates": candidates}
+    time = {"Simulated-Time": f"{march(5)}T10:00:00Z"}
+    reply = loop[1].http.post("/rank", json=body, headers=time).json()
+    scores = {each["listing"]: each["score"] for each in reply["results"]}
+    assert [scores[each["listing"]] for each in page] == pytest.approx(
+        [each["score"] for each in page], abs=1e-4
+    )
+    assert reply["unreadable"] == ["check_in"]
 
 
 def test_guests_are_in_the_arms_that_python_computes(loop):

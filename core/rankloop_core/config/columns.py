@@ -8,7 +8,9 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from rankloop_core.config.expressions import inputs_of, parse, time_part
 from rankloop_core.config.section import Section
+from rankloop_core.proto.model_pb2 import Derived
 from rankloop_core.values.spelling import ITEM_SEPARATORS
 
 ColumnName = Annotated[str, Field(pattern=r"\S")]
@@ -48,12 +50,12 @@ def list_item(name: str) -> tuple[str, str] | None:
 
 
 def column_for(name: str | None, columns: Container[str]) -> str | None:
-    """Which of the columns a feature is read from: its own, or for a list's item, the list.
+    """Which of the columns a feature is read from: its own, or else its list or its time.
 
     >>> column_for("Amenities[Wifi]", ["amenities"]), column_for("price", ["amenities"])
     ('amenities', None)
     """
-    item = list_item(name or "")
+    item = list_item(name or "") or time_part(name or "")
     keys = map(column_key, filter(None, (name, item and item[0])))
     return next((key for key in keys if key in columns), None)
 
@@ -95,6 +97,7 @@ UNSHOWN = "event.unshown"
 They are no impressions, so they stay one text, the JSON `{"columns": [...], "rows": [[...]]}`.
 """
 
+EVENT_TIME = "event.time"
 EVENT_ROLES = {role: f"event.{role}" for role in Columns.model_fields.keys() - {"market", "price"}}
 """Events say themselves what plays these roles. `extract` gives the columns these names."""
 
@@ -146,6 +149,7 @@ class Features(Section):
     categorical: tuple[ColumnName, ...] = ()
     static: tuple[ColumnName, ...] = ()
     location: LocationColumns | None = None
+    derived: dict[ColumnName, Annotated[str, Field(max_length=1_000)]] = Field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -153,15 +157,38 @@ class Features(Section):
 
     @property
     def inputs(self) -> "Features":
-        """The columns that are read: the features, and those that location is derived from."""
-        if self.location is None:
+        """The columns that are read: the features, and those that others are derived from."""
+        if self.location is None and not self.derived:
             return self
-        cities = [self.location.city] if self.location.city else []
+        place = self.location
+        cities = [place.city] if place and place.city else []
+        sources = [name for each in self.expressions for name in inputs_of(each.expression)]
+        numeric = [*self.numeric, *(place.coordinates if place else ()), *sources]
         return Features.model_construct(
-            numeric=tuple(dict.fromkeys([*self.numeric, *self.location.coordinates])),
+            numeric=tuple(dict.fromkeys(numeric)),
             categorical=tuple(dict.fromkeys([*self.categorical, *cities])),
             static=self.static,
         )
+
+    @property
+    def expressions(self) -> list[Derived]:
+        """The derived features. Each column has one spelling in them all, the listed one if any."""
+        listed = *self.names, *(self.location.coordinates if self.location else ())
+        known = {column_key(name): name for name in listed}
+        found = []
+        for name, text in sorted(self.derived.items()):
+            try:
+                tree = parse(text, lambda column: known.setdefault(column_key(column), column))
+            except ValueError as error:
+                raise ValueError(f"derived.{name}: {error}") from None
+            found.append(Derived(name=name, expression=tree))
+        return found
+
+    @property
+    def times(self) -> list[str]:
+        """The columns of times that derived features take parts of."""
+        parts = map(time_part, set(self.inputs.numeric) - set(self.numeric))
+        return sorted({part[0] for part in parts if part})
 
     def only(self, *, static: bool) -> "Features":
         """The static features, or the others. Either may be none."""
@@ -178,8 +205,20 @@ class Features(Section):
         return (*(name for name in numeric if name not in given), *given)
 
     @model_validator(mode="after")
+    def _derived_from_raw_values(self) -> Self:
+        inputs, own = self.inputs, set(map(column_key, self.derived))
+        for name in (*inputs.names, *self.times):
+            if column_key(name) in own:
+                raise ValueError(f'"{name}" is derived, so it is not listed, nor in an expression')
+        for name in set(inputs.numeric).difference(self.numeric).intersection(inputs.categorical):
+            raise ValueError(f'"{name}" is categorical, so nothing can be derived from it')
+        for name in set(self.times).intersection(inputs.names):
+            raise ValueError(f'"{name}" is a time in an expression, so it is no number or category')
+        return self
+
+    @model_validator(mode="after")
     def _consistent(self) -> Self:
-        names = self.inputs.names
+        names = (*self.inputs.names, *self.derived)
         keys = Counter(map(column_key, names))
         if len(names) > MAX_FEATURES:
             raise ValueError(f"there are {len(names):,}, and the limit is {MAX_FEATURES:,}")
@@ -191,7 +230,7 @@ class Features(Section):
             if column_key(name) in LOCATION_FEATURES:
                 raise ValueError(f'"{name}" comes from [features.location], and is not listed')
         for name in self.static:
-            if name not in names:
+            if name not in self.inputs.names:
                 raise ValueError(f'"{name}" is static, but neither numeric nor categorical')
         return self
 

@@ -9,6 +9,7 @@ from rankloop_core.config.checks import CheckSettings
 from rankloop_core.config.columns import (
     ENGINE_INPUTS,
     ENGINE_RANK,
+    EVENT_TIME,
     NEIGHBOURHOOD,
     ColumnName,
     Features,
@@ -96,7 +97,8 @@ class Recipe(Section):
         """Those that a linear model takes, for the kind to learn the rest. That needs log odds."""
         model, features = self.model, self.features
         squared = model.loss == "squared" or (model.kind == "simple" and not model.loss)
-        if squared or model.kind == "formula" or set(features.names) <= set(ENGINE_INPUTS):
+        others = {*features.names, *features.derived} - set(ENGINE_INPUTS)
+        if squared or model.kind == "formula" or not others:
             return ()
         return model.engine_inputs or ()
 
@@ -128,6 +130,7 @@ class Recipe(Section):
     def _columns_fit_their_roles(self) -> Self:
         columns = self.logs.columns
         features = {column_key(name) for name in (*self.features.inputs.names, *self.formula)}
+        features |= set(map(column_key, self.features.times)) - {EVENT_TIME}  # hosts supply that
         if self.logs.is_events:
             for name in sorted(key for key in features if key.startswith("event.")):
                 raise ValueError(
@@ -153,6 +156,13 @@ class Recipe(Section):
             if name not in self.features.inputs.numeric or low > high:
                 raise ValueError(f"checks.ranges.{name} must be a numeric feature's [low, high]")
         self.signals.require_columns(self.logs, self.features)
+        return self
+
+    @model_validator(mode="after")
+    def _no_time_of_a_click(self) -> Self:
+        clicked = self.signals.history.click_time
+        if clicked and column_key(clicked) in map(column_key, self.features.times):
+            raise ValueError(f'"{clicked}" is unknown when a search is ranked, so it is no feature')
         return self
 
     @model_validator(mode="after")

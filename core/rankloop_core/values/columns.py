@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from rankloop_core.arrays import Floats
 from rankloop_core.config.columns import column_for, column_key, list_item
+from rankloop_core.config.expressions import time_part
 from rankloop_core.rows import Categories, Columns
 from rankloop_core.sql import query
 from rankloop_core.values.spelling import DecimalMark, Spelling, item_key
@@ -29,6 +30,12 @@ Column: TypeAlias = pa.ChunkedArray | pa.Array
 COMMA = "_rl_comma"
 """The column that says whether a row's file has decimal commas. It is null if that is not known."""
 
+_TIME_PARTS: dict[str, Callable[[pa.Array], pa.Array]] = {
+    "hour": pc.hour,
+    "weekday": lambda times: pc.day_of_week(times, count_from_zero=False),
+    "month": pc.month,
+    "days": lambda times: times.cast(pa.date32()).cast(pa.int32()),
+}
 _MARKS: dict[bool | None, DecimalMark] = {False: ".", True: ",", None: None}
 
 
@@ -128,11 +135,13 @@ class Values:
         numbers = self.numbers(name)
         return np.where(np.isinf(numbers), np.nan, numbers)
 
-    def typed_numbers(self, name: str | None) -> pa.Array:
+    def typed_numbers(self, name: str | None, time_format: str | None = None) -> pa.Array:
         """The same in Arrow, where a column of text gives a dictionary, which takes no memory."""
         item = list_item(name or "")
         if item and column_key(name or "") not in self.columns:
             return self._has_item(*item)
+        if (part := time_part(name or "")) and column_key(name or "") not in self.columns:
+            return _TIME_PARTS[part[1]](self.times(part[0], time_format)).cast(pa.float64())
         logged = self.logged(name)
         kind = logged.type.value_type if pa.types.is_dictionary(logged.type) else logged.type
         return (

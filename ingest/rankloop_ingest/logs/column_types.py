@@ -5,7 +5,7 @@ from typing import Literal
 
 import pyarrow as pa
 
-from rankloop_core.config.columns import column_for, column_key
+from rankloop_core.config.columns import column_for, column_key, list_item
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.signals import OWN_PRICE, affinity_columns, rate_columns
 from rankloop_core.values.columns import Values
@@ -45,8 +45,8 @@ def typed(values: Values, recipe: Recipe) -> Values:
         if column is None:
             continue
         if kind == "number":
-            columns[key] = values.typed_numbers(name)
-            if column not in columns:
+            columns[key] = values.typed_numbers(name, logs.time_format)
+            if column not in columns and list_item(name):
                 columns[column] = values.lists(column)
         elif kind == "key" and column == key:
             columns[key] = values.keys(name)

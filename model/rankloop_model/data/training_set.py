@@ -94,7 +94,7 @@ def training_set(
 
     searches = useful_searches(days)
     # Static columns are looked up for each row only if something there is made from them.
-    derives = cold_start or recipe.features.location
+    derives = cold_start or recipe.features.location or recipe.features.derived
     needed = fixed.union(recipe.features.static) if derives else {each.name for each in dense}
 
     counts = [day.dataset.useful_searches for day in days]

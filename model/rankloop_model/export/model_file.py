@@ -29,7 +29,7 @@ class ModelFile:
     """An input's place is known only once every embedding is in, so `finish` fills places in."""
 
     def __init__(self, features: pb.Model) -> None:
-        self.message = pb.Model(format=MODEL_FORMAT)
+        self.message = pb.Model(format=EXTENDED_MODEL_FORMAT if features.derived else MODEL_FORMAT)
         self.message.MergeFrom(features)
         for feature in self.message.categorical:
             feature.embedding.rows = FIRST_KNOWN + len(feature.vocabulary)

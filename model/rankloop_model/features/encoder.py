@@ -11,6 +11,7 @@ from rankloop_core.values.spelling import Spelling
 from rankloop_core.values.vocabulary import KeyOf, format_2_keys_among, keys_among
 from rankloop_model.data.searches import Float32s, Indexes
 from rankloop_model.features.cold_start import with_neighbours
+from rankloop_model.features.derived import with_derived
 from rankloop_model.features.inputs import Input, inputs_of_number
 from rankloop_model.features.location import with_location
 from rankloop_model.features.transforms import (
@@ -37,8 +38,10 @@ class Encoder:
         return self.encode_derived(Rows(rows.sizes, self.derived(rows.columns)), dense, categories)
 
     def derived(self, columns: Columns) -> Columns:
-        """With the location's features added, and new listings given their neighbours' values."""
+        """With location and derived features added, and new listings given neighbours' values."""
         model, columns = self.model, self.without_sentinels(columns)
+        if model.derived:
+            columns = self.without_sentinels(with_derived(model.derived, columns))
         if model.HasField("location"):
             located = with_location(model.location, columns, self._key_of[model.location.city])
             columns = self.without_sentinels(located)

@@ -9,6 +9,7 @@ import numpy as np
 from rankloop_core.config.columns import LOCATION_NUMBERS, NEIGHBOURHOOD
 from rankloop_core.config.model import ColdStartSettings
 from rankloop_core.config.recipe import Recipe
+from rankloop_core.errors import RefusedError
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_core.records.datasets import decimal_marks
 from rankloop_core.rows import Categories, Columns, Numbers, Rows
@@ -52,17 +53,26 @@ def feature_statistics(days: Sequence[Day], recipe: Recipe) -> FeatureStatistics
 
     share = _SAMPLE_ROWS / sum(day.dataset.rows for day in days)
     seen = _Accumulator(share, np.random.default_rng(settings.seed), key_of)
+    expressions = Encoder(pb.Model(derived=names.expressions, missing_spellings=recipe.logs.null))
     for rows in _rows_of(days):
-        columns = with_location(location, rows.columns, key_of) if location else rows.columns
+        columns = expressions.derived(rows.columns) if names.derived else rows.columns
+        columns = with_location(location, columns, key_of) if location else columns
         seen.add(Rows(rows.sizes, columns))
+    derived = tuple(sorted(names.derived))
+    for name in set(derived) - seen.ever_given:
+        raise RefusedError(
+            f'The derived feature {name} = "{names.derived[name]}" is missing in every training '
+            'row. Check its columns, and for times logs.time_format. Then clear "extract".'
+        )
 
     offsets, neighbourhood = (LOCATION_NUMBERS, (NEIGHBOURHOOD,)) if location else ((), ())
     model = pb.Model(
-        numeric=[_numeric(name, seen, recipe) for name in names.numeric + offsets],
+        numeric=[_numeric(name, seen, recipe) for name in names.numeric + derived + offsets],
         categorical=[_categorical(name, seen) for name in names.categorical + neighbourhood],
         missing_spellings=recipe.logs.null,
         decimal_marks=decimal_marks([day.dataset for day in days]),
         location=location,
+        derived=names.expressions,
     )
     if settings.cold_start:
         _add_cold_start(model, settings.cold_start, days)
@@ -118,6 +128,7 @@ class _Accumulator:
     def __init__(self, share: float, random: np.random.Generator, key_of: KeyOf) -> None:
         self._share, self._random, self._key_of = share, random, key_of
         self.ever_missing: set[str] = set()
+        self.ever_given: set[str] = set()
         self.varying: set[str] = set()
         self.samples: dict[str, list[Numbers]] = defaultdict(list)
         self.keys: dict[str, Counter[str]] = defaultdict(Counter)
@@ -132,8 +143,10 @@ class _Accumulator:
                 self._count(name, values, held_from)
             else:
                 self.samples[name].append(values[sampled])
-                if np.isnan(values).any():
+                if (missing := np.isnan(values)).any():
                     self.ever_missing.add(name)
+                if not missing.all():
+                    self.ever_given.add(name)
         self._note_varying(rows.columns, np.repeat(np.cumsum(rows.sizes) - rows.sizes, rows.sizes))
 
     def _note_varying(self, columns: Columns, firsts: np.ndarray) -> None:

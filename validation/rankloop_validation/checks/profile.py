@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from rankloop_core.arrays import unpacked
 from rankloop_core.config.columns import ENGINE_RANK, Features, column_key
+from rankloop_core.config.expressions import time_part
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.signals import is_derived
 from rankloop_core.values.spelling import Spelling
@@ -116,9 +117,13 @@ def sample_size(markets: int) -> int:
 
 
 def checked_features(recipe: Recipe) -> Features:
-    """Those that callers send. What hosts work out themselves has checks of its own."""
+    """Those that callers send. What hosts work out themselves has checks of its own.
+
+    The parts of times are left out, since it is no fault that the weekday changes.
+    """
     inputs = recipe.features.inputs
     sent = *inputs.numeric, *(name for name in recipe.engine_inputs if name != ENGINE_RANK)
+    sent = tuple(name for name in sent if name in recipe.features.numeric or not time_part(name))
     numeric = tuple(name for name in dict.fromkeys(sent) if not is_derived(name))
     return Features.model_construct(numeric=numeric, categorical=inputs.categorical)
 
@@ -131,4 +136,5 @@ def checked_price(recipe: Recipe) -> str | None:
 
 def profiled_columns(recipe: Recipe) -> list[str]:
     """The columns that must be in the logs."""
-    return list(dict.fromkeys([*checked_features(recipe).names, *recipe.logs.columns.named]))
+    features = *checked_features(recipe).names, *recipe.features.times
+    return list(dict.fromkeys([*features, *recipe.logs.columns.named]))

@@ -1,8 +1,11 @@
 package rankloop.scorer;
 
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
@@ -39,6 +42,8 @@ public final class Batch {
   private final int[][] embeddingRows;
   private final boolean[] given;
   private String[] cities = new String[0];
+  private String lastText;
+  private LocalDateTime lastTime;
   private int size;
   private int capacity;
 
@@ -176,15 +181,15 @@ public final class Batch {
     if (feature == -1) {
       return false;
     }
-    if (features.list(feature) == null) {
+    if (feature < given.length) {
       given[feature] = true;
     }
     return true;
   }
 
   private float[] numbersOf(int feature) {
-    if (features.list(feature) != null) {
-      throw refusal(feature, size - 1, "a list as text");
+    if (feature >= given.length) {
+      throw refusal(feature, size - 1, "a list or a time as text");
     }
     InputColumn input = features.inputs.get(feature);
     if (!input.numeric()) {
@@ -196,6 +201,10 @@ public final class Batch {
   private void set(int feature, int row, String text) {
     if (features.list(feature) != null) {
       setItems(features.list(feature), row, text);
+      return;
+    }
+    if (features.time(feature) != null) {
+      setTime(feature, row, text);
       return;
     }
     InputColumn input = features.inputs.get(feature);
@@ -223,6 +232,21 @@ public final class Batch {
     if (items != null) {
       list.forEachIn(items, item -> numbersOf(item)[row] = 1);
     }
+  }
+
+  /** A search's own time is the same text in every row, and is read once. */
+  private void setTime(int feature, int row, String text) {
+    if (!Objects.equals(text, lastText)) {
+      double seconds = features.reader.time(text)
+          .orElseThrow(() -> refusal(feature, row, "a time such as 2026-03-04T10:00:00Z"));
+      lastTime = Double.isNaN(seconds) ? null
+          : LocalDateTime.ofEpochSecond((long) seconds, 0, ZoneOffset.UTC);
+      lastText = text;
+    }
+    features.time(feature).parts().forEach((part, of) -> {
+      given[part] = true;
+      numbersOf(part)[row] = lastTime == null ? Float.NaN : (float) of.applyAsDouble(lastTime);
+    });
   }
 
   private void grow() {

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import rankloop.scorer.features.Columns;
+import rankloop.scorer.features.DerivedFeature;
 import rankloop.scorer.features.Features;
 import rankloop.scorer.features.Scope;
 import rankloop.scorer.features.Scopes;
@@ -114,6 +115,9 @@ public final class Catalog {
   private IntStream rawNumbers() {
     IntStream slots =
         IntStream.of(plan.writer.numericSlots).filter(slot -> scopes.ofValue(slot) == Scope.ROW);
+    slots = IntStream.concat(slots, features.derived.stream()
+        .filter(each -> scopes.numbers[each.slot] == Scope.ROW)
+        .flatMapToInt(DerivedFeature::numberSlots));
     if (scopes.offsets == Scope.ROW || scopes.neighbourhood == Scope.ROW) {
       slots = IntStream.concat(slots, IntStream.of(features.location.numberSlots()));
     }

@@ -94,6 +94,7 @@ public final class Scorer {
    * Returns the names of the columns that callers send. For a model with a location these include
    * the coordinates and the city, and not the features that are derived from them. Last come
    * the names of lists: a caller may send {@code amenities} in place of {@code amenities[Wifi]}.
+   * After those, and likewise, come the names of times.
    */
   public List<String> features() {
     return features.names;
@@ -101,7 +102,12 @@ public final class Scorer {
 
   /** Tells whether the name at this index is that of a list, whose items are features. */
   public boolean isList(int feature) {
-    return feature >= features.inputs.size() && feature < features.names.size();
+    return features.list(feature) != null;
+  }
+
+  /** Tells whether the name at this index is that of a time, whose parts derived features read. */
+  public boolean isTime(int feature) {
+    return features.time(feature) != null;
   }
 
   /** Returns the number that a text spells, NaN for a missing one, or nothing if it is none. */

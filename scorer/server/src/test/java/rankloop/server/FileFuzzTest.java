@@ -127,7 +127,7 @@ class FileFuzzTest {
     var found = Retrieved.find(listings,
         new Criteria(null, new Bounds(90, -90, 180, -180), TODAY, checkOut, 1, List.of()),
         new Quote(listings, prices, TODAY, TODAY, checkOut));
-    var query = new Query("q", "g", Instant.EPOCH, new RequestValues(), found, 1,
+    var query = new Query("q", "g", Instant.EPOCH, new RequestValues(Instant.EPOCH), found, 1,
         listings.settings().pageSize(), Query.Purpose.GUEST, true);
     byte[] line = SearchEvent.line(PageBuilder.build(
         serving, serving.formula(), query, new GuestHistory(List.of("a"), List.of("b"))));

@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
  * Rows of raw values, one array a feature, in the model's order. An array may be longer than
  * {@code size}.
  *
- * @param numbers where NaN is missing; after the features come the coordinates that are none
+ * @param numbers where NaN is missing; after the features come the columns that are only read
  * @param embeddingRows each category as its row in the feature's embedding
  * @param cities the key of each row's city, where null is missing
  */

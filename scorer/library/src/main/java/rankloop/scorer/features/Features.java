@@ -4,6 +4,7 @@ import static rankloop.scorer.modelfile.Checks.require;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -12,6 +13,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 import rankloop.proto.CategoricalFeature;
 import rankloop.proto.CityCentre;
+import rankloop.proto.Derived;
+import rankloop.proto.Expression;
 import rankloop.proto.Location;
 import rankloop.proto.Model;
 import rankloop.proto.NumericFeature;
@@ -29,8 +32,10 @@ public final class Features {
   public final List<CategoricalEncoder> categorical = new ArrayList<>();
   // What callers send, numbers first: the features, but for the derived ones, and their sources.
   public final List<InputColumn> inputs = new ArrayList<>();
-  // After them in the names come the lists that some of them are items of.
+  // After them in the names come the lists and the times that some of them are read from.
   final List<ListColumn> lists;
+  final List<TimeColumn> times;
+  public final List<DerivedFeature> derived = new ArrayList<>();
   public final List<String> names;
   public final int numberSlots;
   // The number of places that they take.
@@ -69,21 +74,39 @@ public final class Features {
     List<String> categories = categorical.stream().map(input -> input.name).toList();
     checkNames(Stream.concat(numbers.stream(), categories.stream()).toList());
     Location message = model.getLocation();
-    Stream.of(message.getLatitude(), message.getLongitude(),
-            message.getCentreLatitude(), message.getCentreLongitude())
-        .filter(name -> !name.isEmpty() && !numbers.contains(name))
-        .forEachOrdered(numbers::add);
+    List<String> sources = sources(model);
+    require(sources.size() <= Checks.MAX_WIDTH, "too many columns are read");
+    sources.stream().filter(name -> !numbers.contains(name)).forEachOrdered(numbers::add);
     numberSlots = numbers.size();
     location = model.hasLocation()
         ? new LocationFeatures(message, numbers, categorical, reader) : null;
     listInputs(numbers, categories, model);
+    readDerived(model, numbers, sources);
     Map<String, ListColumn> named = ListColumn.of(inputs);
     lists = List.copyOf(named.values());
-    names = Stream.concat(inputs.stream().map(InputColumn::name), named.keySet().stream()).toList();
+    Map<String, TimeColumn> timed = TimeColumn.of(leaves(model)
+        .filter(leaf -> leaf.getOperation() == Expression.Operation.TIME_PART)
+        .map(Expression::getColumn).toList(), inputs);
+    times = List.copyOf(timed.values());
+    names = Stream.of(inputs.stream().map(InputColumn::name).toList(), named.keySet(),
+        timed.keySet()).flatMap(Collection::stream).toList();
     for (String name : names) {
       require(indexOfName.put(name, indexOfName.size()) == null,
-          "the location's column %s is taken both as a number and as a category", name);
+          "column %s is taken as two kinds of value", name);
     }
+  }
+
+  /** Returns the numbers that the location and the derived features read. */
+  private static List<String> sources(Model model) {
+    Location place = model.getLocation();
+    Stream<String> coordinates = Stream.of(place.getLatitude(), place.getLongitude(),
+        place.getCentreLatitude(), place.getCentreLongitude()).filter(name -> !name.isEmpty());
+    return Stream.concat(coordinates, leaves(model).map(Expression::getColumn)).distinct().toList();
+  }
+
+  private static Stream<Expression> leaves(Model model) {
+    return model.getDerivedList().stream().map(Derived::getExpression)
+        .flatMap(DerivedFeature::leaves);
   }
 
   private static void checkNames(List<String> features) throws InvalidModelException {
@@ -116,6 +139,19 @@ public final class Features {
     }
   }
 
+  private void readDerived(Model model, List<String> numbers, List<String> sources)
+      throws InvalidModelException {
+    for (Derived each : model.getDerivedList()) {
+      String name = each.getName();
+      require(!sources.contains(name) && numbers.contains(name)
+          && inputs.removeIf(input -> input.name().equals(name)),
+          "derived feature %s is no number, is derived twice, or is read by another", name);
+      derived.add(new DerivedFeature(each, numbers, reader));
+    }
+    require(location == null || Collections.disjoint(sources, LocationFeatures.DERIVED),
+        "a derived feature reads what the location derives");
+  }
+
   private InputColumn category(String name, int slot, List<String> vocabulary, Location message) {
     boolean city = name.equals(message.getCity());
     if (format2 == null) {
@@ -131,17 +167,22 @@ public final class Features {
    * written to the given columns too, where the values that callers sent stay as they were.
    */
   public Columns derive(Columns columns, Scopes scopes, Scope scope) {
-    locate(columns, scopes, scope);
+    addDerived(columns, scopes, scope);
     return scopes.coldStart == scope ? coldStart.apply(coldStart.copyReplaced(columns)) : columns;
   }
 
   /** Like {@link #derive} for each candidate, but without a copy: cold start overwrites values. */
   public Columns deriveInPlace(Columns columns, Scopes scopes) {
-    locate(columns, scopes, Scope.ROW);
+    addDerived(columns, scopes, Scope.ROW);
     return scopes.coldStart == Scope.ROW ? coldStart.apply(columns) : columns;
   }
 
-  private void locate(Columns columns, Scopes scopes, Scope scope) {
+  private void addDerived(Columns columns, Scopes scopes, Scope scope) {
+    for (DerivedFeature each : derived) {
+      if (scopes.numbers[each.slot] == scope) {
+        each.derive(columns);
+      }
+    }
     if (scopes.offsets == scope) {
       location.deriveOffsets(columns);
     }
@@ -163,14 +204,23 @@ public final class Features {
 
   /** Returns the list at this place in {@link #names}, or null if what is there is no list. */
   public ListColumn list(int feature) {
-    return feature < inputs.size() ? null : lists.get(feature - inputs.size());
+    int at = feature - inputs.size();
+    return at >= 0 && at < lists.size() ? lists.get(at) : null;
   }
 
-  /** Gives a scope to the named inputs, and to the items of the named lists. */
+  /** Likewise for a time. */
+  public TimeColumn time(int feature) {
+    int at = feature - inputs.size() - lists.size();
+    return at >= 0 && at < times.size() ? times.get(at) : null;
+  }
+
+  /** Gives a scope to the named inputs, and to those that are read from named lists and times. */
   public void assignScope(Collection<String> named, Scope scope, Scope[] scopes) {
     for (int feature : named.stream().mapToInt(this::indexOf).filter(i -> i != -1).toArray()) {
-      if (list(feature) == null) {
+      if (feature < inputs.size()) {
         scopes[feature] = scope;
+      } else if (time(feature) != null) {
+        time(feature).parts().keySet().forEach(part -> scopes[part] = scope);
       } else {
         list(feature).forEach(item -> scopes[item] = scope);
       }

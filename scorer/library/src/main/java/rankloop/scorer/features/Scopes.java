@@ -29,6 +29,7 @@ public final class Scopes {
       }
       ofCity = input.city() ? given.apply(i) : ofCity;
     }
+    features.derived.forEach(each -> numbers[each.slot] = of(each.sources));
     LocationFeatures location = features.location;
     city = ofCity == null && location != null ? numbers[location.latitude] : ofCity;
     offsets = location == null ? null : deriveOffsets(location);

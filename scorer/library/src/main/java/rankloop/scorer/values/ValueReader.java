@@ -96,6 +96,13 @@ public final class ValueReader {
     return OptionalDouble.of(isMissing((float) number) ? Double.NaN : number);
   }
 
+  /** Returns a time's second since 1970, NaN if it is missing, and nothing if it is no time. */
+  public OptionalDouble time(String text) {
+    String bare = bare(text);
+    double seconds = missing.contains(bare) ? Double.NaN : Times.read(bare);
+    return Double.isInfinite(seconds) ? OptionalDouble.empty() : OptionalDouble.of(seconds);
+  }
+
   /** Returns the keys of a list's items, or null for a missing list. */
   public List<String> items(String text) {
     String bare = bare(text);

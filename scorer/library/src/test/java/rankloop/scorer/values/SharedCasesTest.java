@@ -36,6 +36,12 @@ class SharedCasesTest {
   }
 
   @Test
+  void times() throws IOException {
+    each("times", (expected, reader, text) -> assertEquals(
+        OptionalDouble.of(expected.get("second").asDouble(Double.NaN)), reader.time(text), text));
+  }
+
+  @Test
   void lists() throws IOException {
     each("lists", (expected, reader, text) -> assertEquals(
         expected.get("items").isNull() ? null : texts(expected.get("items")),

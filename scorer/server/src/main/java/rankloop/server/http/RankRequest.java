@@ -62,7 +62,7 @@ final class RankRequest {
 
   private Query query(ServingState state, Instant now) throws Refusal {
     var fields = new QueryFields(body, state.settings());
-    var values = new RequestValues();
+    var values = new RequestValues(now);
     fields.addContext(values, CandidatesReader.RESERVED::contains);
     Purpose purpose = fields.purpose(Ranker.ENGINE);
     if (fields.flag("fallback", false)) {

@@ -36,11 +36,12 @@ final class SearchRequest {
   private final Field body;
   private final QueryFields fields;
   private final Listings listings;
-  private final RequestValues values = new RequestValues();
+  private final RequestValues values;
   private final PriceList prices;
   private Quote quote;
 
-  private SearchRequest(Field body, Listings listings, PriceList prices) {
+  private SearchRequest(Field body, Listings listings, PriceList prices, Instant now) {
+    values = new RequestValues(now);
     this.prices = prices;
     this.body = body;
     fields = new QueryFields(body, listings.settings());
@@ -50,7 +51,7 @@ final class SearchRequest {
   /** The prices may be null. */
   static Query read(Field body, Listings listings, PriceList prices, Instant now) throws Refusal {
     body.allow(FIELDS);
-    return new SearchRequest(body, listings, prices).query(now);
+    return new SearchRequest(body, listings, prices, now).query(now);
   }
 
   private Query query(Instant now) throws Refusal {

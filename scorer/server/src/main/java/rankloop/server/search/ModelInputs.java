@@ -3,6 +3,7 @@ package rankloop.server.search;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
+import java.util.Set;
 import java.util.function.IntToDoubleFunction;
 import rankloop.scorer.Batch;
 import rankloop.scorer.Scorer;
@@ -46,7 +47,7 @@ final class ModelInputs {
   Batch categories(Query query, int[] candidates) {
     Batch batch = rows(candidates.length);
     for (int feature = 0; feature < keys.size(); feature++) {
-      if (!scorer.isNumeric(feature) && !scorer.isList(feature)) {
+      if (!scorer.isNumeric(feature) && !scorer.isList(feature) && !scorer.isTime(feature)) {
         Values own = query.candidates().values(keys.get(feature));
         String shared = query.values().text(keys.get(feature));
         batch.setTexts(feature, place -> text(own, candidates[place], shared));
@@ -58,6 +59,12 @@ final class ModelInputs {
   /** Sets a feature in every row. Where {@code own} is null, all have the request's value. */
   void set(Batch batch, int feature, Values own, RequestValues request, Gaps gaps) {
     String key = keys.get(feature);
+    if (scorer.isTime(feature)) {
+      String shared = timeOrMissing(request.text(key), feature, gaps.unreadable());
+      batch.setTexts(feature, at -> own != null && own.has(at)
+          ? timeOrMissing(own.text(at), feature, gaps.unreadable()) : shared);
+      return;
+    }
     if (!scorer.isNumeric(feature)) {
       String shared = request.text(key);
       batch.setTexts(feature, at -> text(own, at, shared));
@@ -67,6 +74,15 @@ final class ModelInputs {
         request.has(key) ? orMissing(request.number(key, scorer), feature, gaps) : Double.NaN;
     batch.setNumbers(
         feature, at -> own != null && own.has(at) ? number(own, at, feature, gaps) : shared);
+  }
+
+  /** Returns the text if it is a time. If not, it notes the feature and returns null. */
+  String timeOrMissing(String text, int feature, Set<String> unreadable) {
+    if (logReader.time(text).isPresent()) {
+      return text;
+    }
+    unreadable.add(scorer.features().get(feature));
+    return null;
   }
 
   Batch rows(int count) {

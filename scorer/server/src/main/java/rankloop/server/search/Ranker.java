@@ -77,7 +77,7 @@ public final class Ranker {
     catalog.shared(values, gaps);
     if (!gaps.unreadable().isEmpty()) {
       throw Refusal.bad(gaps.unreadable().iterator().next(), "model " + version() + " expects a"
-          + " number, found other text or one with two meanings; send a JSON number");
+          + " number or a time, found other text or one with two meanings; send a JSON number");
     }
   }
 

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,9 +17,16 @@ import rankloop.server.listings.Column;
 
 /** The values that a search's results share. A model is given just what is logged. */
 public final class RequestValues {
+  private static final String TIME = "event.time";
+
   private final Map<String, Named> byKey = new LinkedHashMap<>();
 
   private record Named(String name, JsonNode sent, JsonNode value) {}
+
+  /** The search's time is among them, under the name of the column that the log gives it. */
+  public RequestValues(Instant time) {
+    add(TIME, TextNode.valueOf(time.toString()));
+  }
 
   /** Adds a number, a text, a flag or null, unless another name has the same key. */
   public boolean add(String name, JsonNode value) {
@@ -59,6 +67,9 @@ public final class RequestValues {
   void write(JsonGenerator json) throws IOException {
     json.writeStartObject();
     for (Named named : byKey.values()) {
+      if (named.name().equals(TIME)) {
+        continue;
+      }
       json.writeFieldName(named.name());
       if (named.value().isTextual() || wouldBeRespelt(named.value())) {
         json.writeString(named.value().asText());

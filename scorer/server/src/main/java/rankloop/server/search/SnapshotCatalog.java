@@ -91,7 +91,10 @@ final class SnapshotCatalog {
 
   /** One bad cell must not keep a host from a new snapshot or from a rollback. */
   private void set(Batch some, int feature, Column column, int first) {
-    if (!scorer.isNumeric(feature)) {
+    if (scorer.isTime(feature)) {
+      some.setTexts(
+          feature, row -> inputs.timeOrMissing(column.text(first + row), feature, unreadable));
+    } else if (!scorer.isNumeric(feature)) {
       some.setTexts(feature, row -> column.text(first + row));
     } else if (column.holdsNumbers()) {
       some.setNumbers(feature, row -> column.number(first + row));

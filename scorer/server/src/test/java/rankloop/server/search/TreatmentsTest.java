@@ -140,7 +140,8 @@ class TreatmentsTest {
         .mapToObj(at -> new Sent.Listed("" + at, at, ByteBuffer.allocate(0))).toList(),
         columns, null);
     return PageBuilder.build(state, state.engine(),
-        new Query(id, "", Instant.EPOCH, new RequestValues(), sent, number, 3, purpose, false),
+        new Query(id, "", Instant.EPOCH, new RequestValues(Instant.EPOCH), sent, number, 3, purpose,
+            false),
         GuestHistory.NONE);
   }
 
