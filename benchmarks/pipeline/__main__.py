@@ -8,26 +8,32 @@ from typing import Annotated, Any
 import typer
 
 from benchmarks.pipeline.paper import at_the_papers_size
+from benchmarks.pipeline.rates import RateCosts, rate_costs
 from benchmarks.pipeline.sizes import STAGES, Size, run_size
 from rankloop_core.scratch import scratch_folder
+
+_PARTS = (*STAGES, "rates")
 
 
 def main(
     rows: Annotated[int, typer.Option(min=2_400, help="Impressions a day.")] = 500_000,
     days: Annotated[int, typer.Option(min=2, help="Of the smaller size.")] = 4,
     growth: Annotated[int, typer.Option(min=2, help="The larger has so many times the days.")] = 10,
-    stages: Annotated[str, typer.Option(help="Joined by commas.")] = ",".join(STAGES),
+    stages: Annotated[str, typer.Option(help="Joined by commas.")] = ",".join(_PARTS),
     logs: Annotated[Path | None, typer.Option(help="Keep the logs here for next time.")] = None,
 ) -> None:
     chosen = [stage for stage in STAGES if stage in ("extract", *stages.split(","))]
-    if unknown := set(stages.split(",")) - set(STAGES):
-        raise typer.BadParameter(f"{', '.join(unknown)} is none of {', '.join(STAGES)}.")
-    sizes = []
+    if unknown := set(stages.split(",")) - set(_PARTS):
+        raise typer.BadParameter(f"{', '.join(unknown)} is none of {', '.join(_PARTS)}.")
+    sizes, rates = [], []
     with scratch_folder() as kept:
         for count in (days, growth * days):
             with scratch_folder() as site:
                 sizes.append(run_size(site, (logs or kept).absolute(), rows, count, chosen))
-    print(json.dumps(summary(*sizes)))
+            if "rates" in stages.split(","):
+                with scratch_folder() as sites:
+                    rates.append(rate_costs(sites, (logs or kept).absolute(), rows, count))
+    print(json.dumps(summary(*sizes) | (summary_of_rates(*rates) if rates else {})))
 
 
 def summary(small: Size, large: Size) -> dict[str, Any]:
@@ -48,7 +54,16 @@ def summary(small: Size, large: Size) -> dict[str, Any]:
     }
 
 
-def _growth(small: Size, large: Size, measure: str) -> float:
+def summary_of_rates(small: RateCosts, large: RateCosts) -> dict[str, Any]:
+    figures = {"rates_memory_growth": _growth(small, large, "peak_gb")}
+    for suffix, clock in (("", "seconds"), ("_cpu", "cpu_seconds")):
+        figures[f"rates_overhead{suffix}"] = max(small.overhead(clock), large.overhead(clock))
+        figures[f"rates_time_growth{suffix}"] = _growth(small, large, clock)
+    rounded = {key: round(figure, 2) for key, figure in figures.items()}
+    return rounded | {"rates": [size.model_dump(mode="json") for size in (small, large)]}
+
+
+def _growth(small: Size | RateCosts, large: Size | RateCosts, measure: str) -> float:
     """Of the stage that grows most."""
     costs = ((large.stages[stage], cost) for stage, cost in small.stages.items())
     return float(max(getattr(after, measure) / getattr(before, measure) for after, before in costs))

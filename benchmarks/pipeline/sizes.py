@@ -46,13 +46,19 @@ class Size(Value):
         return float(getattr(self.checks["peer"], clock) / getattr(self.checks["ours"], clock))
 
 
-def run_size(site: Path, logs: Path, rows: int, days: int, stages: Sequence[str]) -> Size:
-    last, new = (FIRST_DAY + timedelta(days + ahead) for ahead in (-1, 0))
+def new_site(site: Path, logs: Path, rows: int, days: int, settings: str = "") -> Path:
+    """With a window of so many days, and their logs. Returns the next day's, which is withheld."""
     _run("logs", site, "-m", "benchmarks.pipeline.site", logs, rows, days + 1)
     config = site / "rankloop.toml"
     windowed = re.sub(r"train_days = \d+", f"train_days = {days - 1}", config.read_text())
-    config.write_text(re.sub(r"holdout_days = \d+", "holdout_days = 1", windowed) + _FIXED_WORK)
-    withheld = (site / f"logs/{new}.csv").rename(site / "withheld.csv")
+    windowed = re.sub(r"holdout_days = \d+", "holdout_days = 1", windowed)
+    config.write_text(windowed + _FIXED_WORK + settings)
+    return (site / f"logs/{FIRST_DAY + timedelta(days)}.csv").rename(site / "withheld.csv")
+
+
+def run_size(site: Path, logs: Path, rows: int, days: int, stages: Sequence[str]) -> Size:
+    last, new = (FIRST_DAY + timedelta(days + ahead) for ahead in (-1, 0))
+    withheld = new_site(site, logs, rows, days)
 
     copy = _run(f"{days} days: DuckDB's copy", site, "-c", _COPY)[0]
     costs, checks, said = {}, {}, {}
@@ -88,6 +94,11 @@ def run_size(site: Path, logs: Path, rows: int, days: int, stages: Sequence[str]
 def _stage(site: Path, stage: str, day: date, label: str) -> tuple[Cost, str]:
     if stage == "check":
         return _run(f"{label}: check", site, "-m", "benchmarks.pipeline.our_checks", day)
+    return measured(site, stage, day, label)
+
+
+def measured(site: Path, stage: str, day: date, label: str) -> tuple[Cost, str]:
+    """One command of rankloop, and what it printed."""
     rankloop = Path(sys.executable).with_name("rankloop")
     return _run(f"{label}: {stage}", site, rankloop, stage, "--day", day, "--json")
 
