@@ -296,7 +296,8 @@ configs:
         {"name": "host",
          "credentials": [{"accessKey": "host", "secretKey": "${S3_HOST_SECRET:?}"}],
          "actions": ["Read:rankloop/registry/*", "Read:rankloop/models/*", "Read:rankloop/snapshots/*",
-                     "Read:rankloop/signals/prices/*", "Write:rankloop/hosts/*", "Write:rankloop/events/*"]}
+                     "Read:rankloop/signals/prices/*", "Read:rankloop/signals/rates/*",
+                     "Write:rankloop/hosts/*", "Write:rankloop/events/*"]}
       ]}
 
 volumes:

@@ -295,8 +295,11 @@ components:
       required: [rows]
       properties:
         rows: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Row"}}
+        guest:
+          description: Whose clicks a model with affinities or vectors looks up.
+          $ref: "#/components/schemas/Id"
         history:
-          description: The guest's listings, from which a model with vectors takes its similarities.
+          description: The guest's listings, in place of those that the host keeps.
           type: object
           additionalProperties: false
           properties:

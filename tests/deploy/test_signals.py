@@ -1,5 +1,8 @@
 """Two real hosts that share a Redis, from their first logs to a model with co-view vectors."""
 
+import gzip
+import io
+import json
 import os
 import random
 from contextlib import ExitStack
@@ -16,9 +19,12 @@ from rankloop_model.signals.guest_history import recall
 from rankloop_tasks.commands.compare import compare
 from rankloop_tasks.commands.explain import explain_model
 from rankloop_tasks.commands.publish import publish
+from rankloop_tasks.commands.score import score
 from rankloop_tasks.run import derive_features
 from rankloop_tasks.scoring import java_ranker
+from rankloop_tasks.stages.check import check
 from rankloop_tasks.stages.extract import extract
+from rankloop_validation.checks.inputs.served_signals import served_signals
 from tests.support.events import events_layout
 from tests.support.host import host_of
 from tests.support.logs import as_csv
@@ -27,7 +33,8 @@ from tests.support.site import Site, march
 
 pytestmark = pytest.mark.slow
 
-PERSONAL = ["coview.clicked", "coview.skipped", "affinity.room"]
+PERSONAL = ["coview.clicked", "coview.skipped", "affinity.room", "affinity.skipped.tags"]
+RATE = {"name": "liked", "event": "click", "by": ["city", "listing_id"], "group": ["room"]}
 
 
 def published(site, count):
@@ -36,6 +43,7 @@ def published(site, count):
     rows = [
         {"listing_id": f"é{at}", "latitude": chance.uniform(35, 35.1), "longitude": 135.7}
         | {"city": "Kyoto", "price": chance.randrange(50, 150), "room": chance.choice("AB")}
+        | {"tags": "|".join(chance.sample("wxyz", 2))}
         for at in range(count)
     ]
     (site.folder / "listings.csv").write_text(as_csv(rows))
@@ -76,6 +84,7 @@ def loop(tmp_path_factory):
         logs={"path": None},
         features={
             "numeric": ["price", *PERSONAL],
+            "rates": [RATE],
             "location": {"latitude": "latitude", "longitude": "longitude"},
         },
         formula={"price": -1},
@@ -85,6 +94,7 @@ def loop(tmp_path_factory):
             "coview": {"refresh_days": 1, "dimensions": 8, "alike": ["room"]},
         },
         serve={"redis_timeout_seconds": 10},
+        rollout={"shares": [], "holdback": 0},
         model={"max_epochs": 10},
     )
     published(site, 16)
@@ -129,13 +139,54 @@ def test_training_and_the_gate_work_out_the_very_features_that_were_served(loop)
         java_ranker(file) as java,
     ):
         values, signals = stored.values, Signals.FromString(java.model.signals)
-        derived = recall(site.store, run.logged[-1:], run.recipe, signals, values).features
+        derived = recall(site.store, run.logged, run.recipe, signals, values).features
         for name in PERSONAL:
             served = values.numbers(name).astype(np.float32)
             np.testing.assert_array_equal(derived[name].to_numpy(zero_copy_only=False), served)
         assert java.scores(values) == pytest.approx(values.numbers("event.score"), abs=1e-5)
         new = np.array(values.keys("event.listing").to_pylist()) == "é19"
         assert np.isfinite(values.numbers("coview.clicked")[new]).sum() > 40
+
+
+def test_the_check_finds_the_served_rates_and_affinities_and_fails_on_other_ones(loop, tmp_path):
+    def found_in(site):
+        extract(site.store, site.config, march(6))
+        run = current_run(site.store, march(6))
+        derive_features(site.store, run)
+        return {name: days[march(6)] for name, days in served_signals(site.store, run)[0].items()}
+
+    found = found_in(loop[0])
+    assert set(found) == {*PERSONAL[2:], "rates.liked", "rates.liked.count"}
+    assert all(rows > 500 and not differing for rows, differing in found.values()), found
+
+    site = loop[0].copy(tmp_path / "site")
+    for file in site.folder.glob("store/events/*/*.gz"):
+        wrong = gzip.decompress(file.read_bytes()).replace(b'liked.count":', b'liked.count":1')
+        file.write_bytes(gzip.compress(wrong))
+    found_in(site)
+    failures = check(site.store, current_run(site.store, march(6))).failures
+    assert [each.feature for each in failures if each.check == "scores"] == ["rates.liked.count"]
+
+
+def test_the_score_command_and_a_hosts_score_look_up_what_was_served(loop, tmp_path):
+    site, (host, _), _ = loop
+    extract(site.store, site.config, march(6))
+    files = site.folder.glob("store/events/*/*.gz")
+    lines = (line for file in files for line in gzip.decompress(file.read_bytes()).splitlines())
+    events = (json.loads(line) for line in lines if b'"id":"6-11-' in line and b"results" in line)
+    event = next(each for each in events if "arm" not in each["search"])
+    results, derived = event["search"]["results"], ("rates.", "affinity.", "coview.")
+    event["search"]["request"] = {"city": "Kyoto"}
+    for result in results:
+        result["values"] = {k: v for k, v in result["values"].items() if not k.startswith(derived)}
+    served = pytest.approx([result["score"] for result in results], abs=1e-5)
+
+    (tmp_path / "bare.jsonl").write_text(json.dumps(event))
+    score(site.store, site.config, tmp_path / "bare.jsonl", None, "java", out := io.BytesIO())
+    assert [float(line.split(b",")[2]) for line in out.getvalue().splitlines()[1:]] == served
+    rows = [result["values"] | {"listing_id": result["listing"]} for result in results]
+    body, now = {"guest": event["guest"], "rows": rows}, {"Simulated-Time": event["time"]}
+    assert host.http.post("/score", json=body, headers=now).json()["scores"] == served
 
 
 def test_explain_compare_and_doctor_take_features_that_the_logs_do_not_hold(loop, tmp_path):

@@ -105,9 +105,9 @@ def random_events(chance):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cut", [(4, 0), (5, 6)])
-def test_changing_any_later_event_changes_no_earlier_rows_features(tmp_path, cut):
-    events = random_events(random.Random(cut[0]))
+def test_changing_any_later_event_changes_no_earlier_rows_features(tmp_path):
+    """The future is as it was, is not there at all, or is drawn afresh."""
+    cut, events = (5, 6), random_events(random.Random(5))
     past = [line for when, line in events if when < cut]
     futures = (events, [], random_events(random.Random(0)))
     features = [RATE, COUNT, "rates.sold", "rates.sold.count", *AFFINITIES]

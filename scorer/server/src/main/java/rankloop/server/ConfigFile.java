@@ -15,9 +15,10 @@ import rankloop.proto.Signals;
 import rankloop.proto.Snapshot;
 import rankloop.server.coview.ModelSignals;
 import rankloop.server.errors.Failure;
+import rankloop.server.guesthistory.Affinity;
 import rankloop.server.listings.Column;
 import rankloop.server.listings.SearchSettings;
-import rankloop.server.search.PersonalFeatures;
+import rankloop.server.search.Query;
 
 /** The keys of {@code rankloop.toml} that a host reads, with their defaults. */
 record ConfigFile(String store, String host, int port, double pollSeconds, double shipSeconds,
@@ -74,22 +75,36 @@ record ConfigFile(String store, String host, int port, double pollSeconds, doubl
         .addAllRequestNumbers(numeric)
         .addAllMissingSpellings(texts(root, "logs.null"))
         .setDecimalMarks(".");
-    List<String> affinities = numeric.stream()
-        .filter(key -> key.startsWith(PersonalFeatures.AFFINITY))
-        .map(key -> key.substring(PersonalFeatures.AFFINITY.length())).toList();
-    if (!affinities.isEmpty()
-        || numeric.contains(ModelSignals.CLICKED) || numeric.contains(ModelSignals.SKIPPED)) {
-      settings.setSignals(Signals.newBuilder().setFormat(1).addAllAffinities(affinities)
-          .setHistory(HistoryBounds.newBuilder()
-              .setClicks(whole(root, "signals.history.clicks", 20))
-              .setSkips(whole(root, "signals.history.skips", 20))
-              .setDays(whole(root, "signals.history.days", 14))));
+    if (numeric.stream().anyMatch(key -> key.startsWith(Affinity.CLICKED)
+        || key.equals(ModelSignals.CLICKED) || key.equals(ModelSignals.SKIPPED))) {
+      settings.setSignals(signals(root, numeric));
     }
     try {
       return SearchSettings.of(settings.build());
     } catch (IOException e) {
       throw new IllegalArgumentException(e.getMessage(), e);
     }
+  }
+
+  private static Signals signals(JsonNode root, List<String> numeric) {
+    Signals.Builder signals = Signals.newBuilder().setFormat(1).addListing(Query.LISTING)
+        .setHistory(HistoryBounds.newBuilder()
+            .setClicks(whole(root, "signals.history.clicks", 20))
+            .setSkips(whole(root, "signals.history.skips", 20))
+            .setDays(whole(root, "signals.history.days", 14)));
+    String id = value(root, "logs.columns.listing", JsonNode::isTextual, "text").textValue();
+    signals.addAllListing(id == null || id.equals(Query.LISTING)
+        ? List.of("listing", "listing_id") : List.of(Column.key(id)));
+    for (String key : numeric) {
+      if (key.startsWith(Affinity.SKIPPED)) {
+        signals.addSkipAffinities(key.substring(Affinity.SKIPPED.length()));
+      } else if (key.startsWith(Affinity.CLICKED)) {
+        signals.addAffinities(key.substring(Affinity.CLICKED.length()));
+      } else if (key.endsWith("]") && key.contains("[")) {
+        signals.addLists(key.substring(0, key.indexOf('[')));
+      }
+    }
+    return signals.build();
   }
 
   private static int whole(JsonNode root, String key, int otherwise) {

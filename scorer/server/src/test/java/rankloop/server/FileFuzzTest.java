@@ -13,6 +13,7 @@ import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import rankloop.proto.Categories;
 import rankloop.proto.Event;
@@ -130,7 +131,8 @@ class FileFuzzTest {
     var query = new Query("q", "g", Instant.EPOCH, new RequestValues(Instant.EPOCH), found, 1,
         listings.settings().pageSize(), Query.Purpose.GUEST, true);
     byte[] line = SearchEvent.line(PageBuilder.build(
-        serving, serving.formula(), query, new GuestHistory(List.of("a"), List.of("b"))));
+        serving, serving.formula(), query,
+        new GuestHistory(List.of("a"), List.of("b"), Map.of())));
     JsonFormat.parser().merge(new String(line, UTF_8), Event.newBuilder());
   }
 

@@ -14,13 +14,11 @@ import rankloop.scorer.values.ValueReader;
 public final class Vectors {
   private static final int MAX_DIMENSIONS = 256;
 
-  private final String listingColumn;
   private final int dimensions;
   private final Map<String, byte[]> byId = new HashMap<>();
   private final ColdStartVectors coldStart;
 
   Vectors(rankloop.proto.Vectors file) throws IOException {
-    listingColumn = file.getListing();
     dimensions = file.getDimensions();
     byte[][] values = new byte[file.getListingsCount()][];
     require(dimensions > 0 && dimensions <= MAX_DIMENSIONS
@@ -32,11 +30,6 @@ public final class Vectors {
       byId.putIfAbsent(ValueReader.id(file.getListings(i)), values[i]);
     }
     coldStart = new ColdStartVectors(file, values);
-  }
-
-  /** Returns the name of the column that holds a listing's id in the logs. */
-  public String listingColumn() {
-    return listingColumn;
   }
 
   /**

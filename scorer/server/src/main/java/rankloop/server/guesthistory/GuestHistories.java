@@ -5,6 +5,7 @@ import java.net.URI;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import rankloop.proto.HistoryBounds;
@@ -44,14 +45,14 @@ public final class GuestHistories implements AutoCloseable {
 
   public GuestHistory before(String search, String guest, Instant now, HistoryBounds bounds) {
     return guest.isBlank() ? GuestHistory.NONE
-        : attempt(() -> GuestHistory.before(search, now, backend.clicks(guest), bounds))
+        : attempt(() -> GuestHistory.before(search, now, backend.of(guest), bounds))
             .orElse(GuestHistory.NONE);
   }
 
-  public void showed(String search, String guest, List<String> listings) {
-    if (!guest.isBlank() && !listings.isEmpty()) {
+  public void showed(String search, ShownPage page) {
+    if (!page.guest().isBlank() && !page.listings().isEmpty()) {
       attempt(() -> {
-        backend.keep(search, new ShownPage(guest, listings));
+        backend.keep(search, page);
         return true;
       });
     }
@@ -61,10 +62,11 @@ public final class GuestHistories implements AutoCloseable {
   public void clicked(
       String search, String listing, String guest, Instant time, HistoryBounds bounds) {
     attempt(() -> {
-      ShownPage page = backend.page(search).orElse(new ShownPage(guest, List.of()));
+      ShownPage page = backend.page(search).orElse(new ShownPage(guest, List.of(), Map.of()));
       if (!page.guest().isBlank()) {
         List<String> above = page.above(listing, bounds.getSkips());
-        backend.add(page.guest(), new Click(search, listing, time.toEpochMilli(), above), bounds);
+        var click = new Click(search, listing, time.toEpochMilli(), above);
+        backend.add(page.guest(), click, page.valuesOf(click), bounds);
       }
       return true;
     });

@@ -2,7 +2,7 @@ package rankloop.server.guesthistory;
 
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import rankloop.proto.HistoryBounds;
 
@@ -11,10 +11,15 @@ interface HistoryBackend extends AutoCloseable {
   /** A later click still counts if its event names the guest, but has no skips. */
   Duration PAGE_LIFE = Duration.ofHours(6);
 
-  List<Click> clicks(String guest) throws IOException;
+  Remembered of(String guest) throws IOException;
 
-  /** Keeps the guest's newest clicks, and of two on one result the earlier. */
-  void add(String guest, Click click, HistoryBounds bounds) throws IOException;
+  /**
+   * Keeps the guest's newest clicks, and of two on one result the earlier.
+   *
+   * @param values replace those that are kept for their listings
+   */
+  void add(String guest, Click click, Map<String, Map<String, String>> values, HistoryBounds bounds)
+      throws IOException;
 
   Optional<ShownPage> page(String search) throws IOException;
 

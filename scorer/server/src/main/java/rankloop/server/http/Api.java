@@ -1,6 +1,7 @@
 package rankloop.server.http;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.BooleanNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.time.Instant;
@@ -9,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.util.URIUtil;
 import rankloop.proto.Event;
@@ -17,14 +19,13 @@ import rankloop.scorer.Batch;
 import rankloop.scorer.Scorer;
 import rankloop.scorer.values.ValueReader;
 import rankloop.server.candidates.Retrieved;
-import rankloop.server.coview.ModelSignals;
-import rankloop.server.coview.Vectors;
 import rankloop.server.errors.Refusal;
 import rankloop.server.events.Shipper;
 import rankloop.server.events.Spool;
 import rankloop.server.guesthistory.GuestHistories;
 import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.prices.PriceList;
+import rankloop.server.search.Gaps;
 import rankloop.server.search.Page;
 import rankloop.server.search.PageBuilder;
 import rankloop.server.search.Query;
@@ -98,7 +99,7 @@ public final class Api {
       case HEALTH -> Reply.json(versions(withModel()));
       case READY -> Reply.json(ready());
       case METRICS -> new Reply(Metrics.CONTENT_TYPE, metrics.scrape());
-      case SCORE -> Reply.json(score(body));
+      case SCORE -> Reply.json(score(body, clock.now(request)));
       case SEARCH -> new Reply(Reply.JSON, search(body, clock.now(request)));
       case RANK -> new Reply(Reply.JSON, rank(body, clock.now(request)));
       case EVENTS -> Reply.json(events(body, clock.now(request)));
@@ -127,17 +128,18 @@ public final class Api {
     return versions.experiment() == null ? answer : answer.put("experiment", versions.experiment());
   }
 
-  private ObjectNode score(Body body) throws IOException {
-    Scorer scorer = withModel().model();
-    Vectors vectors = ModelSignals.of(scorer).vectors();
-    Batch batch = ScoreRequest.read(
-        vectors == null ? body : ScoreSimilarities.addTo(body, scorer, vectors), scorer);
+  private ObjectNode score(Body body, Instant now) throws IOException {
+    ServingState state = withModel();
+    Scorer scorer = state.model();
+    var gaps = new Gaps();
+    Batch batch = ScoreRequest.read(ScoreSignals.addTo(body, state, histories, now, gaps), scorer);
     ObjectNode answer = Reply.object().put("model", scorer.version());
     ArrayNode scores = answer.putArray("scores");
     for (float score : batch.score()) {
       scores.add(score);
     }
-    List<String> absent = batch.absent();
+    List<String> absent =
+        Stream.concat(batch.absent().stream(), gaps.absent().stream()).distinct().toList();
     if (!absent.isEmpty()) {
       absent.forEach(answer.putArray("absent")::add);
     }
@@ -169,8 +171,7 @@ public final class Api {
 
   /** All that follows retrieval, whether the host retrieved or the caller did. */
   private byte[] serve(ServingState state, Ranker base, Query query) throws IOException {
-    HistoryBounds bounds = state.history();
-    GuestHistory history = bounds == null ? GuestHistory.NONE : recall(query, bounds);
+    GuestHistory history = state.history() == null ? GuestHistory.NONE : recall(query, state);
     Page page = PageBuilder.build(state, base, query, history);
     metrics.scored(query.candidates().size(), page.gaps().absent());
     metrics.unreadable(page.gaps().unreadable());
@@ -178,23 +179,27 @@ public final class Api {
       // Training saw only what was shown, and candidates that never were would look unknown.
       unknown.add(state.model(), state.liveOrFormula().categoriesOf(page));
     }
-    return page.reply(query.purpose().isLogged() && !record(page, bounds != null));
+    return page.reply(query.purpose().isLogged() && !record(page, state));
   }
 
   /** Tells whether the search is in the spool. */
-  private boolean record(Page page, boolean keepsHistory) throws IOException {
+  private boolean record(Page page, ServingState state) throws IOException {
     metrics.showed(page.kind());
-    if (keepsHistory) {
-      histories.showed(page.query().key(), page.query().guest(), page.shown());
+    if (state.history() != null && !page.query().guest().isEmpty()) {
+      histories.showed(page.query().key(), page.forClicks(state.affinities()));
     }
     return spool.offerSearch(SearchEvent.line(page));
   }
 
   /** The history is logged with the search, so that training takes it as it was, gaps and all. */
-  private GuestHistory recall(Query query, HistoryBounds bounds) {
-    GuestHistory history = histories.before(query.key(), query.guest(), query.time(), bounds);
+  private GuestHistory recall(Query query, ServingState state) {
+    GuestHistory history =
+        histories.before(query.key(), query.guest(), query.time(), state.history());
     query.values().addList(GuestHistory.CLICKED, history.clicked());
     query.values().addList(GuestHistory.SKIPPED, history.skipped());
+    if (!state.affinities().stream().allMatch(affinity -> affinity.isKnownIn(history))) {
+      query.values().add(GuestHistory.PARTIAL, BooleanNode.TRUE);
+    }
     return history;
   }
 

@@ -9,7 +9,7 @@ import rankloop.proto.Signals;
 
 /** Reads a file's packed numbers, and refuses what breaks its format's rules. */
 public final class Packing {
-  private static final int SIGNALS_FORMAT = 1;
+  private static final int SIGNALS_FORMAT = 2;
   private static final int MAX_HISTORY = 100;
 
   private Packing() {}
@@ -23,11 +23,14 @@ public final class Packing {
   }
 
   public static Signals checked(Signals signals) throws IOException {
-    require(signals.getFormat() == SIGNALS_FORMAT, "expected signals of format " + SIGNALS_FORMAT
-        + ", found " + signals.getFormat() + "; if the file is whole, upgrade this host");
+    require(signals.getFormat() >= 1 && signals.getFormat() <= SIGNALS_FORMAT,
+        "expected signals of format " + SIGNALS_FORMAT + " or below, found "
+        + signals.getFormat() + "; if the file is whole, upgrade this host");
     HistoryBounds bounds = signals.getHistory();
-    require(IntStream.of(bounds.getClicks() - 1, bounds.getSkips(), bounds.getDays() - 1)
-        .allMatch(bound -> bound >= 0 && bound <= MAX_HISTORY), "the history is not bounded");
+    boolean ratesOnly = signals.getRatesCount() > 0 && !signals.hasHistory();
+    require(ratesOnly
+        || IntStream.of(bounds.getClicks() - 1, bounds.getSkips(), bounds.getDays() - 1)
+            .allMatch(bound -> bound >= 0 && bound <= MAX_HISTORY), "the history is not bounded");
     return signals;
   }
 

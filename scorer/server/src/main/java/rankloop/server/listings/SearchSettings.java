@@ -10,6 +10,7 @@ import rankloop.proto.Signals;
 import rankloop.proto.Snapshot;
 import rankloop.scorer.values.DecimalMark;
 import rankloop.scorer.values.ValueReader;
+import rankloop.server.guesthistory.Affinity;
 
 /**
  * The part of the config that {@code /search} and {@code /rank} go by. A snapshot carries the copy
@@ -21,7 +22,7 @@ import rankloop.scorer.values.ValueReader;
  * @param logReader reads as training will read what is logged, which has decimal points
  */
 public record SearchSettings(int pageSize, double randomisedShare, double exploreShare,
-    HistoryBounds history, List<String> affinities, Set<String> requestNumbers,
+    HistoryBounds history, List<Affinity> affinities, Set<String> requestNumbers,
     ValueReader reader, ValueReader logReader) {
 
   /** Checks and takes the settings in a snapshot, which need hold nothing else. */
@@ -34,7 +35,7 @@ public record SearchSettings(int pageSize, double randomisedShare, double explor
     return new SearchSettings(
         stored.getPageSize(), stored.getRandomisedShare(), stored.getExploreShare(),
         stored.hasSignals() ? Packing.checked(signals).getHistory() : null,
-        signals.getAffinitiesList(), Set.copyOf(stored.getRequestNumbersList()),
+        Affinity.allOf(signals), Set.copyOf(stored.getRequestNumbersList()),
         new ValueReader(missing, DecimalMark.of(stored.getDecimalMarks())),
         new ValueReader(missing, DecimalMark.POINT));
   }

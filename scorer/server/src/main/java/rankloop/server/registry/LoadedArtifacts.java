@@ -1,6 +1,12 @@
 package rankloop.server.registry;
 
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import rankloop.proto.Rate;
 import rankloop.scorer.Scorer;
+import rankloop.server.coview.ModelSignals;
 import rankloop.server.listings.Listings;
 import rankloop.server.search.ServingState;
 
@@ -28,6 +34,13 @@ record LoadedArtifacts(Loaded<Scorer> model, Loaded<Listings> snapshot, Loaded<S
         && (pointer.live() == null ? model == null : is(model, pointer.live()));
     return current.next(pointer.revision(), content(snapshot), content(model),
         runs ? pointer.experiment() : null, contender, pointer.holdback());
+  }
+
+  /** Returns the ids of the rates that these models use. */
+  Set<String> rateIds() {
+    return Stream.of(model, challenger).filter(Objects::nonNull)
+        .flatMap(loaded -> ModelSignals.of(loaded.content()).rates().stream())
+        .map(Rate::getId).collect(Collectors.toSet());
   }
 
   private Scorer formula() {

@@ -32,6 +32,11 @@ public final class OwnCopy {
     folder = new FolderStore(cache.toAbsolutePath());
   }
 
+  /** Returns where copies of other files may be kept too. */
+  FolderStore folder() {
+    return folder;
+  }
+
   /** Replaces the copy. A failure is only logged: the file is good, and should be served. */
   public void save(ArtifactType<?> type, Artifact artifact, byte[] file) {
     try {

@@ -11,6 +11,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import rankloop.server.errors.Failure;
 import rankloop.server.listings.SearchSettings;
+import rankloop.server.rates.RateLoader;
 import rankloop.server.search.ServingState;
 import rankloop.server.status.HealthIndicator;
 import rankloop.server.status.Metrics;
@@ -27,6 +28,7 @@ public final class RegistryPoller {
   private final Store store;
   private final PolledRecord<DesiredState> pointerFile;
   private final OwnCopy ownCopy;
+  private final RateLoader rates;
   private final Executor afterPatience;
   private final Metrics metrics;
   private final Reporter reporter;
@@ -40,8 +42,8 @@ public final class RegistryPoller {
   // Guarded by this. The last pointer that could be read.
   private DesiredState pointer = DesiredState.EMPTY;
 
-  private interface Fetch<T> {
-    T run() throws IOException;
+  private interface Fetch<T, E extends Exception> {
+    T run() throws E;
   }
 
   /**
@@ -55,6 +57,7 @@ public final class RegistryPoller {
     serving = ServingState.starting(settings);
     pointerFile = new PolledRecord<>(store, Layout.POINTER, MAX_POINTER_BYTES, DesiredState::parse);
     this.ownCopy = ownCopy;
+    rates = new RateLoader(store, ownCopy.folder());
     hadPointer = ownCopy.exists();
     this.afterPatience = afterPatience;
     this.metrics = metrics;
@@ -68,6 +71,9 @@ public final class RegistryPoller {
 
   /** Looks at the pointer once, and follows it. It throws nothing, which would end the polling. */
   public void poll() {
+    if (starting) {
+      rates.restore();
+    }
     DesiredState wanted;
     try {
       wanted = patiently(null, this::readPointer);
@@ -83,7 +89,16 @@ public final class RegistryPoller {
         load(ArtifactType.MODEL, wanted.live(), held.model(), wanted, problems),
         load(ArtifactType.SNAPSHOT, wanted.snapshot(), held.snapshot(), wanted, problems),
         load(ArtifactType.MODEL, wanted.challenger(), held.challenger(), wanted, problems));
+    loadRates(wanted, held.updated(wanted, fresh), problems);
     settle(wanted, fresh, problems);
+  }
+
+  /** They come before the swap, so that no model ranks without tables that the store has. */
+  private void loadRates(DesiredState read, LoadedArtifacts next, List<String> problems) {
+    // A starting host that could not load the live model will serve its own copy.
+    if (next.model() != null || read.live() == null) {
+      problems.addAll(patiently(read, () -> rates.load(next.rateIds())));
+    }
   }
 
   /**
@@ -115,7 +130,7 @@ public final class RegistryPoller {
    * Waits for the store. If it hangs, a starting host serves its own copy meanwhile. The time that
    * a large file then takes to load is the host's own, and does not count.
    */
-  private <T> T patiently(DesiredState read, Fetch<T> fetch) throws IOException {
+  private <T, E extends Exception> T patiently(DesiredState read, Fetch<T, E> fetch) throws E {
     if (!starting) {
       return fetch.run();
     }
@@ -198,7 +213,7 @@ public final class RegistryPoller {
 
   private void swap(LoadedArtifacts next) {
     ServingState before = serving;
-    ServingState after = next.serving(pointer, before);
+    ServingState after = next.serving(pointer, before).withRates(rates.tables());
     if (pointer != DesiredState.EMPTY && pointer.live() == null) {
       ownCopy.forget(ArtifactType.MODEL);
     }

@@ -10,7 +10,7 @@ import java.util.TreeSet;
  * @param unreadable they are numeric, and some value is other text
  */
 public record Gaps(Set<String> absent, Set<String> unreadable) {
-  Gaps() {
+  public Gaps() {
     this(new TreeSet<>(), new TreeSet<>());
   }
 }

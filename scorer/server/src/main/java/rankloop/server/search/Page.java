@@ -3,9 +3,15 @@ package rankloop.server.search;
 import com.fasterxml.jackson.core.JsonGenerator;
 import java.io.IOException;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntFunction;
 import rankloop.scorer.values.ValueReader;
+import rankloop.server.guesthistory.Affinity;
+import rankloop.server.guesthistory.ShownPage;
 
 /**
  * A search's outcome.
@@ -18,9 +24,22 @@ public record Page(Query query, String snapshot, Treatment treatment, int firstP
     List<Result> results, List<Result> unshown, Gaps gaps) {
 
   /** Returns the keys of the listings' ids, in the order shown. */
-  public List<String> shown() {
+  List<String> shown() {
+    return texts(Query.LISTING).stream().map(ValueReader::id).toList();
+  }
+
+  /** Returns what a later click needs to know, with the values that these affinities compare. */
+  public ShownPage forClicks(List<Affinity> affinities) {
+    Map<String, List<String>> columns = new HashMap<>();
+    affinities.stream().filter(each -> each.kind() != Affinity.Kind.ID).forEach(each ->
+        columns.computeIfAbsent(each.column(), this::texts));
+    return new ShownPage(query.guest(), shown(), columns);
+  }
+
+  private List<String> texts(String column) {
+    IntFunction<String> texts = query.texts(column, new Gaps());
     return results.stream()
-        .map(result -> ValueReader.id(query.candidates().id(result.candidate()))).toList();
+        .map(result -> Objects.requireNonNullElse(texts.apply(result.candidate()), "")).toList();
   }
 
   /** Names the treatment in one word. */
@@ -58,7 +77,7 @@ public record Page(Query query, String snapshot, Treatment treatment, int firstP
 
   void writeValues(JsonGenerator json, Result result) throws IOException {
     query.candidates()
-        .writeValues(json, result.candidate(), result.ranking().computedFor(result.candidate()));
+        .writeValues(json, result.candidate(), result.ranking().computed().of(result.candidate()));
   }
 
   private void writeResult(JsonGenerator json, Result result, int position) throws IOException {

@@ -101,11 +101,11 @@ public final class PageBuilder {
   }
 
   private Page page(Treatment treatment) {
-    Ranking ranking = treatment.ranker().rank(query, history, gaps);
+    Ranking ranking = treatment.ranker().rank(query, history, serving.rates(), gaps);
     List<Result> top = ranking.top(end);
     if (treatment.order() == Order.INTERLEAVED) {
-      top = Interleaving.merge(
-          top, challenger.rank(query, history, gaps).top(end), random::nextBoolean);
+      Ranking other = challenger.rank(query, history, serving.rates(), gaps);
+      top = Interleaving.merge(top, other.top(end), random::nextBoolean);
     }
     List<Result> results = new ArrayList<>(top.subList(start, end));
     List<Result> unshown = List.of();

@@ -1,13 +1,12 @@
 package rankloop.server.search;
 
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
@@ -20,6 +19,7 @@ import rankloop.server.coview.Direction;
 import rankloop.server.coview.ModelSignals;
 import rankloop.server.coview.Vectors;
 import rankloop.server.errors.Refusal;
+import rankloop.server.guesthistory.Affinity;
 import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.listings.Column;
 import rankloop.server.listings.Listings;
@@ -27,12 +27,11 @@ import rankloop.server.listings.SearchSettings;
 
 /** The features that come from a guest's history, for one ranker. Immutable. */
 public final class PersonalFeatures {
-  public static final String AFFINITY = "affinity.";
-
   private final Listings listings;
   private final Vectors vectors;
   private final byte[][] vectorOfRow;
-  private final Map<String, Column> affinities = new LinkedHashMap<>();
+  private final ValueReader reader;
+  private final Map<String, Affinity> affinities = new LinkedHashMap<>();
 
   /** A listing, and the cosine between its vector and another's. */
   public record Neighbour(String listing, float similarity) {}
@@ -50,10 +49,9 @@ public final class PersonalFeatures {
         name -> listings.column(name).map(column -> column.text(row)).orElse(null),
         name -> listings.column(name).filter(Column::holdsNumbers)
             .map(column -> column.number(row)).orElse(Double.NaN)));
-    if (listings != null) {
-      Stream.concat(settings.affinities().stream(), signals.affinities().stream()).forEach(name ->
-          listings.column(name).ifPresent(column -> affinities.put(AFFINITY + name, column)));
-    }
+    reader = settings.logReader();
+    Stream.concat(settings.affinities().stream(), signals.affinities().stream())
+        .forEach(affinity -> affinities.put(affinity.key(), affinity));
   }
 
   /** Returns the keys of the features that {@link #of} gives. */
@@ -65,8 +63,12 @@ public final class PersonalFeatures {
     return keys;
   }
 
+  Collection<Affinity> affinities() {
+    return affinities.values();
+  }
+
   /** Returns each feature as a function of a candidate's index. NaN is missing. */
-  Map<String, IntToDoubleFunction> of(Query query, GuestHistory history) {
+  Map<String, IntToDoubleFunction> of(Query query, GuestHistory history, Gaps gaps) {
     Candidates candidates = query.candidates();
     Map<String, IntToDoubleFunction> features = new LinkedHashMap<>();
     if (vectors != null) {
@@ -74,8 +76,11 @@ public final class PersonalFeatures {
       features.put(ModelSignals.CLICKED, similarity(history.clicked(), vectorOf));
       features.put(ModelSignals.SKIPPED, similarity(history.skipped(), vectorOf));
     }
-    affinities.forEach(
-        (name, column) -> features.put(name, affinity(column, history.clicked(), candidates)));
+    affinities.forEach((key, affinity) -> {
+      String column = affinity.kind() == Affinity.Kind.ID ? Query.LISTING : affinity.column();
+      features.put(key, affinity.of(
+          history, query.texts(column, gaps), listing -> stored(listing, column), reader));
+    });
     return features;
   }
 
@@ -117,18 +122,9 @@ public final class PersonalFeatures {
     return at -> direction.cosine(vectorOf.apply(at));
   }
 
-  private IntToDoubleFunction affinity(Column column, List<String> clicked, Candidates candidates) {
-    List<String> values = clicked.stream().map(listings::rowOf).filter(row -> row != -1)
-        .map(column::valueKey).filter(Objects::nonNull).toList();
-    Map<String, Integer> counts = new HashMap<>();
-    values.forEach(value -> counts.merge(value, 1, Integer::sum));
-    Values own = candidates.values(Column.key(column.name()));
-    return at -> {
-      String key = candidates instanceof Retrieved
-          ? column.valueKey(candidates.row(at)) : column.keyOf(text(own, at));
-      return values.isEmpty() || key == null ? Double.NaN
-          : (float) (counts.getOrDefault(key, 0) / (double) values.size());
-    };
+  private String stored(String listing, String column) {
+    int row = listings == null ? -1 : listings.rowOf(listing);
+    return row == -1 ? null : listings.column(column).map(own -> own.text(row)).orElse(null);
   }
 
   private static String text(Values values, int at) {

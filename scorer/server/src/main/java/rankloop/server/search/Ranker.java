@@ -1,14 +1,16 @@
 package rankloop.server.search;
 
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.IntToDoubleFunction;
+import java.util.Set;
 import java.util.stream.IntStream;
 import rankloop.proto.HistoryBounds;
+import rankloop.proto.Rate;
 import rankloop.scorer.Batch;
 import rankloop.scorer.Scorer;
+import rankloop.scorer.values.ValueReader;
 import rankloop.server.candidates.Candidates;
 import rankloop.server.candidates.Retrieved;
 import rankloop.server.candidates.Sent;
@@ -18,6 +20,7 @@ import rankloop.server.errors.Refusal;
 import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.listings.Listings;
 import rankloop.server.listings.SearchSettings;
+import rankloop.server.rates.RateTables;
 
 /** A model, or the caller's own order, made ready for a snapshot if there is one. Immutable. */
 public final class Ranker {
@@ -31,6 +34,8 @@ public final class Ranker {
   private final Listings listings;
   private final PersonalFeatures personal;
   private final HistoryBounds history;
+  private final List<Rate> rates;
+  private final ValueReader reader;
 
   /** With no model, it is the engine. The snapshot may be null too. */
   Ranker(Scorer scorer, Listings listings, SearchSettings settings) {
@@ -39,9 +44,13 @@ public final class Ranker {
     ModelSignals signals = scorer == null ? ModelSignals.NONE : ModelSignals.of(scorer);
     personal = new PersonalFeatures(signals, listings, settings);
     history = signals.history();
+    rates = signals.rates();
+    reader = settings.logReader();
     inputs = scorer == null ? null : new ModelInputs(scorer, settings.logReader());
-    catalog = scorer == null || listings == null ? null
-        : new SnapshotCatalog(inputs, listings, personal.keys());
+    Set<String> computed = personal.keys();
+    rates.stream().flatMap(RateFeatures::keys).forEach(computed::add);
+    catalog =
+        scorer == null || listings == null ? null : new SnapshotCatalog(inputs, listings, computed);
   }
 
   /** Tells whether this is the pair, so that it need not be prepared again. */
@@ -81,16 +90,28 @@ public final class Ranker {
     }
   }
 
+  /** Returns the features from behaviour. With a history of null, that is only the rates. */
+  public Computed computed(Query query, GuestHistory guest, RateTables tables, Gaps gaps) {
+    var computed = new Computed(
+        guest == null ? new LinkedHashMap<>() : personal.of(query, guest, gaps),
+        new LinkedHashMap<>());
+    if (!rates.isEmpty()) {
+      var features = new RateFeatures(query, reader, gaps);
+      rates.forEach(rate -> features.add(rate, tables, computed));
+    }
+    return computed;
+  }
+
   /** It refuses nothing: a page that only one arm could lose would bias every experiment. */
-  Ranking rank(Query query, GuestHistory guest, Gaps gaps) {
+  Ranking rank(Query query, GuestHistory guest, RateTables tables, Gaps gaps) {
     Candidates candidates = query.candidates();
-    Map<String, IntToDoubleFunction> computed = personal.of(query, guest);
+    Computed computed = computed(query, guest, tables, gaps);
     if (scorer == null) {
       return new Ranking(ENGINE, sentScores(candidates), Comparator.naturalOrder(), computed);
     }
     float[] scores = candidates instanceof Retrieved found
-        ? catalog.score(found, query.values(), computed, gaps)
-        : inputs.score(query, computed, gaps);
+        ? catalog.score(found, query.values(), computed.numbers(), gaps)
+        : inputs.score(query, computed.numbers(), gaps);
     return new Ranking(version(), scores, (a, b) -> scores[a] > scores[b] ? -1
         : scores[a] < scores[b] ? 1 : candidates.tieBreak(a) - candidates.tieBreak(b), computed);
   }

@@ -6,13 +6,15 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import rankloop.proto.HistoryBounds;
 import rankloop.scorer.Scorer;
+import rankloop.server.guesthistory.Affinity;
 import rankloop.server.listings.Listings;
 import rankloop.server.listings.SearchSettings;
+import rankloop.server.rates.RateTables;
 import rankloop.server.status.ServedVersions;
 
 /**
  * All that a host serves at one moment. A request takes it once, so that no swap can come between
- * its parts. Each but the settings and the engine is null where there is none.
+ * its parts. Each but the settings, the engine and the rates is null where there is none.
  *
  * @param revision of the pointer that was last followed; 0 if there is none, and null at start
  * @param challenger the engine stands for either path's base ranker
@@ -21,12 +23,12 @@ import rankloop.server.status.ServedVersions;
  */
 public record ServingState(Long revision, SearchSettings settings, Listings listings,
     Ranker engine, Ranker formula, Ranker live, Ranker challenger, Experiment experiment,
-    Experiment holdback) {
+    Experiment holdback, RateTables rates) {
 
   /** Returns the state of a host that has loaded nothing. */
   public static ServingState starting(SearchSettings settings) {
-    return new ServingState(
-        null, settings, null, new Ranker(null, null, settings), null, null, null, null, null);
+    return new ServingState(null, settings, null, new Ranker(null, null, settings), null, null,
+        null, null, null, RateTables.NONE);
   }
 
   /**
@@ -44,7 +46,12 @@ public record ServingState(Long revision, SearchSettings settings, Listings list
         nextFormula == null ? null : ranker(nextFormula, snapshot, next, known),
         model == null ? null : ranker(model, snapshot, next, known),
         running == null ? null : ranker(contender, snapshot, next, known),
-        running, model == null ? null : held);
+        running, model == null ? null : held, rates);
+  }
+
+  public ServingState withRates(RateTables tables) {
+    return new ServingState(revision, settings, listings, engine, formula, live, challenger,
+        experiment, holdback, tables);
   }
 
   /** Returns what {@code /search} and {@code /score} rank with: the live model, or the formula. */
@@ -63,6 +70,11 @@ public record ServingState(Long revision, SearchSettings settings, Listings list
     // model that was trained with a history gets one even before the settings ask for it.
     return Stream.concat(Stream.ofNullable(settings.history()), rankers().map(Ranker::history))
         .filter(Objects::nonNull).findFirst().orElse(null);
+  }
+
+  /** Returns those of the settings and of every model, whose values histories have to keep. */
+  public List<Affinity> affinities() {
+    return rankers().flatMap(ranker -> ranker.personal().affinities().stream()).distinct().toList();
   }
 
   /** Returns how many features the widest of the models has. */

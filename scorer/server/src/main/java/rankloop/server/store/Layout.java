@@ -7,6 +7,7 @@ package rankloop.server.store;
 public final class Layout {
   public static final String POINTER = "registry/pointer.json";
   public static final String CURRENT_PRICES = "signals/prices/current.json";
+  public static final String CURRENT_RATES = "signals/rates/current.json";
   public static final String SAFE_NAME_RULE =
       "up to 128 letters, digits, dots, dashes and underscores, the first not a dot";
 
@@ -22,6 +23,10 @@ public final class Layout {
 
   public static String priceTable(String day, String version) {
     return "signals/prices/day=" + safe(day) + "/" + safe(version) + ".pb";
+  }
+
+  public static String rateTable(String day, String version) {
+    return "signals/rates/day=" + safe(day) + "/" + safe(version) + ".pb";
   }
 
   public static String hostReport(String host) {

@@ -53,7 +53,7 @@ class OpenApiTest {
     Map.of(
         "Text/maxLength", Field.MAX_TEXT,
         "Rows/properties/rows/maxItems", ScoreRequest.MAX_ROWS,
-        "Rows/properties/history/properties/clicked/maxItems", ScoreSimilarities.MAX_LISTINGS,
+        "Rows/properties/history/properties/clicked/maxItems", ScoreSignals.MAX_LISTINGS,
         "Events/properties/events/maxItems", EventsRequest.MAX_EVENTS,
         "Search/properties/guests/maximum", SearchRequest.MAX_GUESTS,
         "Search/properties/page/maximum", QueryFields.MAX_PAGE,

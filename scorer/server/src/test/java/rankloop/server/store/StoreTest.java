@@ -25,6 +25,8 @@ class StoreTest {
         "MODEL", Layout.model("VERSION"),
         "SNAPSHOT", Layout.snapshot("VERSION"),
         "PRICE_TABLE", Layout.priceTable("DAY", "VERSION"),
+        "CURRENT_RATES", Layout.CURRENT_RATES,
+        "RATE_TABLE", Layout.rateTable("DAY", "VERSION"),
         "HOST_REPORT", Layout.hostReport("HOST"),
         "EVENTS", Layout.events("DAY", "NAME")).get(name));
   }
