@@ -176,7 +176,8 @@ def test_the_score_command_and_a_hosts_score_look_up_what_was_served(loop, tmp_p
     events = (json.loads(line) for line in lines if b'"id":"6-11-' in line and b"results" in line)
     event = next(each for each in events if "arm" not in each["search"])
     results, derived = event["search"]["results"], ("rates.", "affinity.", "coview.")
-    event["search"]["request"] = {"city": "Kyoto"}
+    request = event["search"]["request"]
+    del request["history.clicked"], request["history.skipped"]
     for result in results:
         result["values"] = {k: v for k, v in result["values"].items() if not k.startswith(derived)}
     served = pytest.approx([result["score"] for result in results], abs=1e-5)
@@ -184,7 +185,7 @@ def test_the_score_command_and_a_hosts_score_look_up_what_was_served(loop, tmp_p
     (tmp_path / "bare.jsonl").write_text(json.dumps(event))
     score(site.store, site.config, tmp_path / "bare.jsonl", None, "java", out := io.BytesIO())
     assert [float(line.split(b",")[2]) for line in out.getvalue().splitlines()[1:]] == served
-    rows = [result["values"] | {"listing_id": result["listing"]} for result in results]
+    rows = [request | result["values"] for result in results]
     body, now = {"guest": event["guest"], "rows": rows}, {"Simulated-Time": event["time"]}
     assert host.http.post("/score", json=body, headers=now).json()["scores"] == served
 

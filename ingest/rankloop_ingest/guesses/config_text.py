@@ -22,7 +22,7 @@ def _table(path: str, settings: Mapping[str, Any], comments: Comments) -> Table:
     table = tomlkit.table(is_super_table=False)
     _comment(table, comments.get(path, []))
     # A value that followed a table would belong to it.
-    for key, value in sorted(settings.items(), key=lambda item: isinstance(item[1], Mapping)):
+    for key, value in sorted(settings.items(), key=lambda item: _has_tables(item[1])):
         dotted = f"{path}.{key}" if path else key
         if isinstance(value, Mapping):
             table.add(key, _table(dotted, value, comments))
@@ -33,6 +33,10 @@ def _table(path: str, settings: Mapping[str, Any], comments: Comments) -> Table:
                 item.multiline(len(item.as_string()) > _WIDTH - 20)
             table.add(key, item)
     return table
+
+
+def _has_tables(value: object) -> bool:
+    return isinstance(value[0] if isinstance(value, list) and value else value, Mapping)
 
 
 def _comment(table: Table, paragraphs: list[str]) -> None:

@@ -77,6 +77,10 @@ def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> di
             "ranked: take out any that was added or updated later.",
             *(["Left out:", *left_out] if left_out else []),
         ],
+        "features.rates": [
+            "Hosts look these up, and any affinity too. Take both out if you score with the Java "
+            "library, which cannot."
+        ],
         "features.static": ["Those of the above that describe the listing and rarely change."],
         "features.location": ["The model takes the offset from the centre, and the neighbourhood."],
         "window": [

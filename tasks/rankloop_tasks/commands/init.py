@@ -11,11 +11,12 @@ from typing import Any
 
 from pydantic import Field
 
-from rankloop_core.config.columns import EVENT_ROLES
+from rankloop_core.config.columns import EVENT_ROLES, RATES
 from rankloop_core.config.logs import USUAL_NOTATION, Goal, Notation
 from rankloop_core.disk import writing_to
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.records import Value
+from rankloop_ingest.guesses.behaviour import propose
 from rankloop_ingest.guesses.config_text import config_text
 from rankloop_ingest.guesses.features import (
     Chosen,
@@ -65,6 +66,8 @@ class Initialised(Value):
     columns: dict[str, str]
     numeric: tuple[str, ...]
     categorical: tuple[str, ...]
+    behaviour: tuple[str, ...] = ()
+    """The rates and affinities, which rankloop works out itself."""
     left_out: dict[str, str]
     warnings: tuple[str, ...]
 
@@ -82,6 +85,7 @@ class Initialised(Value):
                 f"Wrote {self.config}, with {len(self.numeric)} numeric and "
                 f"{len(self.categorical)} categorical features.",
                 *(f"  {role:<11}{name}" for role, name in found.items()),
+                *([f"Added from behaviour: {', '.join(self.behaviour)}"] * bool(self.behaviour)),
                 *(f"Left out {name}: {why}" for name, why in self.left_out.items()),
                 *self.warnings,
                 f"Read it through, {when}: rankloop run --day {self.first_run}"
@@ -124,7 +128,11 @@ def init(request: Request, ask: Ask) -> Initialised:
     chosen.leave_out(failed)
     warnings = warnings_about(roles, traffic, faults) + found.warnings
     warnings += [] if logs.get("decimal_mark") else doubts_about_commas(chosen)
-    text = config_text(settings(), comments_on(chosen, traffic, warnings))
+    rates, affinities = propose(sample, roles, others, chosen, rows)
+    written = settings()
+    written["features"]["numeric"] += affinities
+    written["features"]["rates"] = rates
+    text = config_text(written, comments_on(chosen, traffic, warnings))
     try:
         with writing_to(request.out):
             folder.mkdir(parents=True, exist_ok=True)
@@ -142,6 +150,7 @@ def init(request: Request, ask: Ask) -> Initialised:
         columns=roles,
         numeric=tuple(column.name for column in chosen.numeric),
         categorical=tuple(column.name for column in chosen.categorical),
+        behaviour=(*(RATES + rate["name"] for rate in rates), *affinities),
         left_out=chosen.left_out,
         warnings=tuple(warnings),
     )

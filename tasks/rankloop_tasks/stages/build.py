@@ -3,6 +3,7 @@
 from datetime import date
 
 from rankloop_core.config.recipe import Recipe
+from rankloop_core.config.signals import derived_features
 from rankloop_core.partitions import open_partition
 from rankloop_core.progress import tracked
 from rankloop_core.records import Value, read_record, write_record
@@ -11,6 +12,7 @@ from rankloop_core.records.runs import Partition, Run
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Store
 from rankloop_model.data.day_dataset import write_dataset
+from rankloop_tasks.stages.history import history
 
 
 class Built(Value):
@@ -28,6 +30,8 @@ def build(store: Store, run: Run) -> Built:
     """Idempotent: a day whose partition and features are unchanged keeps its dataset."""
     partitions = run.partitions_on(run.window.days)
     missing = unbuilt(store, run)
+    if missing and derived_features(run.recipe.features):
+        history(store, run)  # it has nothing left to do, unless a script left that stage out
     for partition in tracked(missing, "Building datasets"):
         build_dataset(store, partition, run.recipe)
     return Built(

@@ -10,13 +10,13 @@ from rankloop_core.records import Record, read_record, write_record
 from rankloop_core.records.datasets import Dataset, training_datasets
 from rankloop_core.records.models import ModelManifest, read_model
 from rankloop_core.records.pointer import read_pointer
-from rankloop_core.records.runs import Run, result_of
+from rankloop_core.records.runs import Run
 from rankloop_core.store import Store, layout
 from rankloop_deploy.rules import why_superseded
 from rankloop_model.signals.stored import candidate_signals
 from rankloop_model.training.candidate import Candidate, store_candidate, train_candidate
 from rankloop_tasks.stages.check import require_passed
-from rankloop_tasks.stages.rates import RatesPublished
+from rankloop_tasks.stages.rates import rates
 from rankloop_validation.gate.holds import too_few_logs_to_train
 
 MIN_SEARCHES = 20
@@ -55,8 +55,8 @@ def train(store: Store, run: Run) -> Trained:
     if reason := why_superseded(read_pointer(store), run.day):
         return Trained(day=run.day, reason=reason)
     require_passed(store, run)
-    if run.recipe.features.rates:  # or the model could reach hosts that have no tables for it
-        result_of("rates", store, run, RatesPublished)
+    if run.recipe.features.rates and not store.read(run.key("rates")):
+        rates(store, run)  # or a script that leaves it out would push a model without tables
     datasets = training_datasets(store, run)
     if reason := _too_short(run, datasets):
         return write_record(store, run.key("train"), Trained(day=run.day, reason=reason))

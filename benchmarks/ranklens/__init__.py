@@ -1,0 +1,1 @@
+"""RankLens, from its one file to the pages that a host serves."""
