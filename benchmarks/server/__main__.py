@@ -1,6 +1,6 @@
 """Finds the highest rate, then holds half of it: steady, through swaps, and steady again.
 
-Before that, it compares /rank with /score.
+Before that, it compares /rank with /score, and with rates against without.
 """
 
 import json
@@ -18,6 +18,7 @@ from benchmarks.java import java_command
 from benchmarks.server.market import Market
 from benchmarks.server.processes import Host, Load, Run, load_on, running_host
 from benchmarks.server.rank import rank_over_score
+from benchmarks.server.rates import rates_over_none
 from rankloop_core.scratch import scratch_folder
 
 # A rate is kept up with if nothing fails, every search is logged and p99 is within this.
@@ -35,6 +36,8 @@ def main(
 ) -> None:
     with scratch_folder() as folder:
         figures = rank_over_score(folder)
+    with scratch_folder() as folder:
+        figures |= rates_over_none(folder)
     print(json.dumps(figures if only_rank else under_load(swaps, seconds) | figures))
 
 

@@ -17,16 +17,16 @@ from benchmarks.scorer.models import HIDDEN, Features
 from benchmarks.server.market import point, put
 from benchmarks.server.processes import Host, running_host
 
-_CANDIDATES, _VALUES, _SEARCHES = 200, 30, 50
-_CALLS_A_ROUND, _WARMING_ROUNDS, _ROUNDS = 1000, 6, 9
+CANDIDATES, VALUES, _SEARCHES = 200, 30, 50
+_CALLS_A_ROUND, WARMING_ROUNDS, ROUNDS = 1000, 6, 9
 
 
 def rank_over_score(folder: Path) -> dict[str, Any]:
     """The two take turns, a round at a time. Each figure is the median of the rounds' ratios."""
     random = np.random.default_rng(0)
     drawn = Features.draw(random)
-    features = Features(*(each[..., :_VALUES] for each in vars(drawn).values()))
-    model = models.network_model(features, models.draw_layers(random, _VALUES, *HIDDEN, 1))
+    features = Features(*(each[..., :VALUES] for each in vars(drawn).values()))
+    model = models.network_model(features, models.draw_layers(random, VALUES, *HIDDEN, 1))
     model.version = "v1"
     point(folder / "store", live=put(folder / "store", "model", "v1", model.SerializeToString()))
     bodies = _bodies(features, random)
@@ -34,10 +34,10 @@ def rank_over_score(folder: Path) -> dict[str, Any]:
         host.await_model("v1")
         rounds = np.array(
             [
-                [_round(host, path, sent) for path, sent in bodies.items()]
-                for _ in range(_WARMING_ROUNDS + _ROUNDS)
+                [timed_round(host, path, sent) for path, sent in bodies.items()]
+                for _ in range(WARMING_ROUNDS + ROUNDS)
             ]
-        )[_WARMING_ROUNDS:]
+        )[WARMING_ROUNDS:]
         unlogged = host.metric("rankloop_unlogged_searches_total")
     processor, latency = np.median(rounds[:, 0] / rounds[:, 1], axis=0).round(2).tolist()
     typical = (np.median(rounds, axis=0) * 1e3).round(3).tolist()
@@ -53,7 +53,7 @@ def _bodies(features: Features, random: np.random.Generator) -> dict[str, list[b
     """No search has an id, so the host draws anew which are shuffled and which explore."""
     ranks, scores = [], []
     for search in range(_SEARCHES):
-        listings = random.choice(len(features.raw), _CANDIDATES, replace=False).tolist()
+        listings = random.choice(len(features.raw), CANDIDATES, replace=False).tolist()
         values = features.raw[listings].astype(float).round(2).tolist()
         rows = [{f"x{at}": value for at, value in enumerate(row)} for row in values]
         candidates = [
@@ -66,7 +66,7 @@ def _bodies(features: Features, random: np.random.Generator) -> dict[str, list[b
     return {"/rank": ranks, "/score": scores}
 
 
-def _round(host: Host, path: str, bodies: list[bytes]) -> tuple[float, float]:
+def timed_round(host: Host, path: str, bodies: list[bytes]) -> tuple[float, float]:
     """Seconds a call: the host's processor time, shipping the log included, and the median wait."""
     process, waits = psutil.Process(host.pid), []
     before = sum(process.cpu_times()[:2])

@@ -214,6 +214,29 @@ def test_without_a_terminal_it_names_the_option_and_overwrites_nothing(site):
     assert site.config.name == "homes"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("repeats", [True, False])
+def test_rates_and_affinities_are_proposed_where_listings_and_guests_return(tmp_path, repeats):
+    random, search = np.random.default_rng(0), np.repeat(np.arange(600), 5)
+    drawn = np.concatenate([random.choice(40, 5, replace=False) for _ in range(600)])
+    item = drawn if repeats else np.arange(len(search))
+    logs = {
+        "search_id": search,
+        "time": pd.Timestamp("2026-03-01") + pd.to_timedelta(search * 24, "min"),
+        "item_id": item,
+        "user_id": search % 50 if repeats else search,
+        "position": np.tile(np.arange(1, 6), 600),
+        "clicked": (random.random(len(search)) < 0.2).astype(int),
+        "query": np.array(["red lamp", "oak desk"])[search % 2],
+        "colour": np.array(["red", "green", "blue"])[item % 3],
+    }
+    pd.DataFrame(logs).to_csv(tmp_path / "logs.csv", index=False)
+    features = initialised(tmp_path, "logs.csv")[1].features
+    compared = [f"affinity.{kind}{by}" for kind in ("", "skipped.") for by in ("colour", "item_id")]
+    assert [name for name in features.numeric if "affinity" in name] == compared * repeats
+    assert [rate.by for rate in features.rates] == [("item_id",), ("query", "item_id")] * repeats
+
+
 def test_a_name_stays_text_in_the_config():
     name = 'a"\n[model]\x7f\\ 🏠'
     settings = {"features": {"numeric": [name]}}

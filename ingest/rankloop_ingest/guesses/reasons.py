@@ -75,11 +75,8 @@ def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> di
         "features": [
             "Only these reach the model. Each must be known, with this value, when a search is "
             "ranked: take out any that was added or updated later.",
+            "Hosts work out any rates and affinities themselves. The Java library cannot.",
             *(["Left out:", *left_out] if left_out else []),
-        ],
-        "features.rates": [
-            "Hosts look these up, and any affinity too. Take both out if you score with the Java "
-            "library, which cannot."
         ],
         "features.static": ["Those of the above that describe the listing and rarely change."],
         "features.location": ["The model takes the offset from the centre, and the neighbourhood."],

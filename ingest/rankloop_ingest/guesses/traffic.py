@@ -109,7 +109,9 @@ def fit_window(days: int, bookings_a_day: float, late_days: int, goal: Goal = "b
     # Late bookings are hard to see in thin traffic, so the usual wait stays if it costs little.
     wait = max(late_days, _USUAL.label_wait_days if days >= 90 and goal == "booking" else 0)
     weeks = math.ceil((_MARGIN_AT_ONE_BOOKING / least_margin) ** 2 / rate / 7)
-    holdout = max(1, min(7 * weeks, _MAX_HOLDOUT_DAYS, (days - wait) // 4))
+    # A search often has several clicks, so fewer days can judge a model of clicks.
+    most = (days - wait) // (4 if goal == "booking" else 6)
+    holdout = max(1, min(7 * weeks, _MAX_HOLDOUT_DAYS, most))
     train = min(max(math.ceil(_TRAINING_BOOKINGS / rate), _USUAL.train_days), 365)
     margin = round(_MARGIN_AT_ONE_BOOKING / math.sqrt(holdout * rate), 3)
     window = WindowSettings(train_days=train, holdout_days=holdout, label_wait_days=wait)

@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.IntStream;
 import rankloop.scorer.Scorer;
 import rankloop.scorer.values.ValueReader;
 import rankloop.server.candidates.Sent;
@@ -103,7 +102,7 @@ final class ScoreSignals {
   }
 
   private Sent candidates(Gaps gaps) throws Refusal {
-    List<String> ids = new ArrayList<>();
+    List<Sent.Listed> listed = new ArrayList<>();
     String name = signals.listingNames().stream().findFirst().orElse(Query.LISTING);
     for (int at = 0; at < rows.size(); at++) {
       String id = first(signals.listingNames(), at);
@@ -112,9 +111,9 @@ final class ScoreSignals {
       if (id == null && signals.rateColumns().contains(Query.LISTING)) {
         gaps.absent().add(name);
       }
-      ids.add(Objects.requireNonNullElse(id, ""));
+      listed.add(new Sent.Listed(Objects.requireNonNullElse(id, ""), at, null));
     }
-    return new Sent(ids, IntStream.range(0, rows.size()).toArray(), columns, null);
+    return new Sent(listed, columns, null);
   }
 
   /** Returns a row's value under the first of these names that it has, or null. */
