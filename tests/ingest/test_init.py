@@ -12,6 +12,7 @@ import pytest
 from rankloop_core.config import load_config
 from rankloop_core.config.logs import Notation
 from rankloop_core.config.schema import config_schema
+from rankloop_core.config.signals import is_derived
 from rankloop_core.errors import UsageError
 from rankloop_core.store import open_store
 from rankloop_ingest.guesses.config_text import config_text
@@ -118,7 +119,8 @@ def test_a_quantity_paged_positions_hives_nulls_and_nested_fields_are_recognised
 
 def test_features_get_their_kinds(spreadsheet):
     features = spreadsheet[2].features
-    assert features.numeric == ("Unit Price", "stars", "stock", "tags[eco]", "tags[gift wrap]")
+    logged = tuple(name for name in features.numeric if not is_derived(name))
+    assert logged == ("Unit Price", "stars", "stock", "tags[eco]", "tags[gift wrap]")
     assert features.categorical == ("searchQuery", "brandId")
     assert features.static == ("stars", "tags[eco]", "tags[gift wrap]", "brandId")
 

@@ -15,6 +15,7 @@ from rankloop_ingest.guesses.folder import survey
 from rankloop_ingest.guesses.opening import Opener
 from rankloop_ingest.guesses.reading import Given, read
 from rankloop_tasks.commands.init import Request, init
+from rankloop_tasks.stages.history import history
 from tests.support import events
 from tests.support.logs import extracted, impressions
 from tests.support.site import Site
@@ -105,6 +106,7 @@ def test_a_warehouses_tables_are_told_apart_and_joined_by_their_values(tmp_path)
     assert "today's are joined to earlier searches" in said
 
     assert extracted(site, 9).cancelled == (tables["orders"].status == "cancelled").sum()
+    history(site.store, current_run(site.store, date(2026, 3, 9)))
     rows = impressions(site, 9)
     assert sum(r["_rl_grade"] == 5 for r in rows) == (tables["orders"].status == "paid").sum()
     assert all(row["stars"] == STARS[int(row["item_id"])] for row in rows)

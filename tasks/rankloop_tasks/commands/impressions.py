@@ -25,6 +25,9 @@ def impressions(store: Store, config: Config, day: date) -> pa.Table:
         run = prepare(store, config, run.day if run else day).run
     if not (parts := _logged_on(run, day)):
         raise RefusedError(f"The logs have no impressions on {day}, or that day is excluded.")
+    derived = run.partitions_on([day])
+    if derived and all(part.key in stored for part in derived):
+        parts = derived  # with the features from behaviour, once `history` has added them
     with scratch_folder() as scratch:
         tables = [pq.ParquetFile(store.fetch(part.key, scratch)).read() for part in parts]
     rows = pa.concat_tables(tables, promote_options="permissive")
