@@ -129,7 +129,7 @@ def _codes(column: Column, among: Column) -> np.ndarray:
 
 
 def _pairs(keys: np.ndarray, listings: np.ndarray) -> np.ndarray:
-    return (keys + 1) << 32 | (listings + 1)
+    return np.asarray((keys + 1) << 32 | (listings + 1))
 
 
 def _says_cancelled(column: Column) -> bool:
