@@ -5,11 +5,8 @@ import re
 import shlex
 import subprocess
 import tomllib
-from datetime import date
-from types import SimpleNamespace
 from typing import get_args, get_origin
 
-import numpy as np
 import pytest
 import typer
 from google.protobuf.json_format import Parse
@@ -229,22 +226,10 @@ def test_the_tutorials_log_and_config_are_as_it_shows_them(tmp_path):
         assert shown.endswith(done.stdout)
 
 
-def test_the_contributors_examples_run(site):
-    from rankloop_validation.checks.suite import expectations
-
-    kind, rule, expectation = examples(ROOT / "CONTRIBUTING.md", "python")
-    wide, page_sizes, suite = {}, {}, dict(vars(expectations))
-    exec(kind, wide)
+def test_the_contributors_kind_runs():
+    """Their check is run in tests/tasks/test_own_checks.py."""
+    exec(examples(ROOT / "CONTRIBUTING.md", "python")[0], wide := {})
     assert ModelSettings(**wide["kind"](100).defaults).hidden == (256,)
-
-    exec(rule, page_sizes)
-    suite["page_sizes"] = SimpleNamespace(**page_sizes)
-    exec(expectation, suite)
-    series = expectations.ProfileSeries(site.config.recipe, date(2026, 3, 4), profiles=())
-    one_each = np.full((len(series.days), 1), 100)
-    vars(series).update(rows=one_each, searches=one_each)
-    (failure,) = suite["ExpectSeveralResults"]().findings(series)
-    assert failure.message.startswith("Searches show under two results on 2026-")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

@@ -7,7 +7,9 @@ import rankloop
 
 # The stage would import these on the clock.
 import rankloop_validation.checks.inputs.series
-import rankloop_validation.checks.suite.pages
+import rankloop_validation.checks.rows.window
+import rankloop_validation.checks.suite.data_docs
+import rankloop_validation.checks.suite.section
 import rankloop_validation.checks.suite.validation  # noqa: F401
 from benchmarks.pipeline.stopwatch import printing_its_time
 from rankloop_tasks.frozen_run import frozen_run

@@ -43,7 +43,7 @@ SCORED = {9: ("careful", 1), 12: ("bold", 1), 15: ("engine", 0)}
 """The same for a team that calls /score. Its logs do not say who ranked."""
 CHANGES = (9, 12, 15)
 DAYS = 17
-_EXPLORING = 0.03
+_EXPLORING = 0.05
 
 
 def _recipe(sends_score: bool) -> Recipe:
@@ -81,7 +81,8 @@ class Rollout:
             ranks = np.minimum(ranks, np.arange(CANDIDATES))
         modelled = random.random(len(found)) < share
         pages = np.where(modelled[:, None], pages_by(-ranks), found.engine_pages)
-        for search in np.flatnonzero(random.random(len(found)) < _EXPLORING * self._hosted):
+        exploring = random.random(len(found)) < _EXPLORING * self._hosted
+        for search in np.flatnonzero(exploring):
             beyond = np.setdiff1d(np.arange(CANDIDATES), pages[search])
             pages[search, random.integers(PAGE_SIZE)] = random.choice(beyond)
 
@@ -90,7 +91,7 @@ class Rollout:
         columns |= {"engine_rank": pages + 1, "booked": found.react(pages, random)[1]}
         search = np.arange(len(found))
         shared = found.context | {"search": search, "hour": search * 24 // len(found)}
-        shared |= {"modelled": modelled} if self._hosted else {}
+        shared |= {"modelled": modelled | exploring} if self._hosted and share else {}
         columns |= {name: values.repeat(PAGE_SIZE) for name, values in shared.items()}
         categorical = *self.recipe.features.categorical, "listing_id"
         texts = {name: categories_of(columns.pop(name).ravel().astype(str)) for name in categorical}

@@ -44,6 +44,7 @@ def why_left_out(name: str) -> str | None:
         (_UNFINISHED, UNFINISHED),
         (_BACKUP, "is a backup copy, by its ending"),
         (_NO_DATA, "is not a table, by its ending"),
+        (r"\.suite\.json$", "is a suite of the checks, by its ending"),
     ):
         if re.search(pattern, name, re.IGNORECASE):
             return reason

@@ -13,7 +13,7 @@ from rankloop_core.records import read_record
 from rankloop_core.records.decisions import excluded_days
 from rankloop_core.records.models import ModelManifest
 from rankloop_core.records.pointer import read_pointer
-from rankloop_core.records.runs import Partition, Run, current_run, start_run
+from rankloop_core.records.runs import Partition, Run, Suite, current_run, start_run
 from rankloop_core.store import Store, layout
 from rankloop_core.window import Window
 from rankloop_model.signals.periods import with_derived_features
@@ -29,6 +29,7 @@ def run_record(
     excluded: Sequence[date],
     sources: Mapping[str, str],
     tables: Mapping[str, str],
+    suites: Sequence[Suite],
 ) -> Run:
     """Gathers what a run depends on. The same inputs give the same id, so reruns are idempotent."""
     recipe = recipe.with_engine_inputs({name for part in partitions for name in part.columns})
@@ -37,7 +38,7 @@ def run_record(
     derived, logged = with_derived_features(day, recipe, partitions)
     code = code_of(recipe)
     return Run(
-        id=name_of(day, recipe, content, excluded, parent, *code.values()),
+        id=name_of(day, recipe, content, excluded, parent, *code.values(), *suites),
         day=day,
         recipe=recipe,
         partitions=derived,
@@ -47,6 +48,7 @@ def run_record(
         tables=dict(tables),
         parent=parent,
         code=code,
+        suites=tuple(suites),
     )
 
 
@@ -92,5 +94,7 @@ def _less_excluded_days(store: Store, run: Run) -> Run:
     log.warning('This run starts again from "check", without the excluded %s.', days)
     kept = [partition for partition in logged if partition.day not in new]
     excluded = sorted([*run.excluded, *new])
-    again = run_record(store, run.recipe, run.day, kept, excluded, run.sources, run.tables)
+    again = run_record(
+        store, run.recipe, run.day, kept, excluded, run.sources, run.tables, run.suites
+    )
     return start_run(store, again)

@@ -120,7 +120,8 @@ def test_the_pages_plot_each_failure_load_nothing_and_keep_a_markets_name_as_tex
     assert 'href="data-docs.html"' in section
     assert "Bookings are neither lost nor doubled." in docs
     text = html.unescape(re.sub("<[^>]*>", " ", docs))
-    assert text.count("in market <b>$K</b>") == 2
+    assert "price in market <b>$K</b> is mostly" in text
+    assert re.search(r"2026-03-03\s+<b>\$K</b>\s+Median\s+4\d\d\.?\d*\s+1\d\d", text)
     assert "<b>$beds" in text.split()
     assert not re.search(r"<b>|<script|<link|(src|href)=\"http", docs)
 
@@ -149,7 +150,7 @@ def test_served_scores_are_compared_with_those_of_the_model_that_is_named(releas
     assert "their model is not in the store" in logged("../mine", scores).notes[-1]
 
 
-def test_the_control_is_the_pages_without_any_result_of_a_model(site):
+def test_the_control_is_the_pages_without_a_result_of_a_model_or_of_exploration(site):
     def page(number, *models):
         found = json.loads(search(f"s{number}", 9))
         for result, model in zip(found["search"]["results"], models, strict=True):
@@ -157,11 +158,13 @@ def test_the_control_is_the_pages_without_any_result_of_a_model(site):
         return json.dumps(found)
 
     pages = ("engine", "engine"), ("formula", "formula"), ("engine", "ab12"), ("ab12", "ab12")
-    write_events(events_layout(site), [page(at, *models) for at, models in enumerate(pages)])
+    exploring = page(4, "engine", "engine").replace('"score": 7', '"propensity": 0.01', 1)
+    lines = [exploring, *(page(at, *models) for at, models in enumerate(pages))]
+    write_events(events_layout(site), lines)
     assert checked(site, 9).passed
     (key,) = read_checked_days(site.store).days[march(9)].profiles
     profile = read_profile(site.store, key)
-    assert (profile.searches[0], profile.control.searches[0]) == (4, 2)
+    assert (profile.searches[0], profile.control.searches[0]) == (5, 2)
 
 
 def test_a_new_site_without_logs_is_held_and_fails_nothing(site):

@@ -88,6 +88,15 @@ def test_a_fault_is_named_on_its_day_with_a_size_a_next_step_and_a_plot(case):
         assert failure.plot.bad == (False,) * (DAYS - 1) + (True,)
 
 
+@pytest.mark.parametrize("case", [("Missing day", "all"), ("Lost bookings", "100%")], ids=", ".join)
+def test_an_expectation_fails_on_the_rows_of_the_faulty_day_and_shows_what_was_expected(case):
+    failed = [one for one in validated(fault(*case), [DAYS - 1]).results if not one.success]
+    rows = failed[0].table.loc[failed[0].unexpected]
+    assert set(rows["day"]) == {clean(DAYS - 1).day}
+    assert (rows["observed"] == 0).all()
+    assert (rows["expected"] > 0).all()
+
+
 @pytest.mark.parametrize("ages", [range(1), range(8, 9), range(5, DAYS), range(5, 12)])
 def test_bad_days_are_blamed_wherever_they_lie_and_never_become_the_usual(ages):
     assert found(fault("Another currency", "x2 in Montréal"), ages) == [
@@ -309,7 +318,9 @@ def test_no_values_and_no_size_keep_a_check_from_running(values, rows):
         odd = np.resize(values, len(day))
         return day.changed(price=odd, rating=odd)
 
-    assert validated(change, [1], days=2).outcome.statistics["evaluated_expectations"] == 18
+    found = validated(change, [1], days=2)
+    assert {"bookings", "features", "schema", "traffic"} <= {one.group for one in found.results}
+    assert bool(found.failures) == any(not one.success for one in found.results)
 
 
 def test_a_feature_that_has_always_given_the_label_away_fails():

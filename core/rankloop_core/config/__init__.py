@@ -103,7 +103,10 @@ class Config(Recipe):
     @property
     def recipe(self) -> Recipe:
         """The part that shapes outputs. It names no location, so a store can be moved."""
-        located = {"logs": set(Logs.model_fields) - set(LogLayout.model_fields)}
+        located = {
+            "logs": set(Logs.model_fields) - set(LogLayout.model_fields),
+            "checks": {"suites"},
+        }
         values = self.model_dump(include=set(Recipe.model_fields), exclude=located)
         return Recipe.model_validate(values)
 

@@ -43,6 +43,13 @@ class Partition(Value):
         return layout.PARTITION(day=self.day, digest=self.digest)
 
 
+class Suite(Value):
+    """A file of `checks.suites`, as it was when the run began."""
+
+    name: str
+    content: str
+
+
 class Run(Record):
     """One day's inputs and settings. Its id is a digest of them, so a rerun is idempotent."""
 
@@ -61,6 +68,7 @@ class Run(Record):
     """The model whose weights a warm start begins from."""
     code: dict[str, str] = Field(default_factory=dict)
     """The digest of each extension in the recipe."""
+    suites: tuple[Suite, ...] = ()
 
     @property
     def window(self) -> Window:

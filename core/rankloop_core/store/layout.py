@@ -63,6 +63,7 @@ BLOCKS = Key("datasets/day={day}/{digest}.tfrecord")
 STATIC_TABLE = Key("datasets/day={day}/{digest}.static.pb")
 PROFILE = Key("profiles/day={day}/{digest}.npz")
 SERVED_SCORES = Key("profiles/day={day}/{digest}.json")
+SUITE_DAY = Key("profiles/day={day}/{digest}.suite.json")
 PLAN = Key("plans/day={day}/{digest}.json")
 VECTORS_MANIFEST = Key("signals/coview/day={day}/{version}.json")
 VECTORS = Key("signals/coview/day={day}/{version}.pb")
@@ -97,9 +98,9 @@ CURRENT_RATES = Key("signals/rates/current.json")
 S3_PROBE = Key("conditional-write-probe")
 DOCTOR_PROBE = Key("doctor/{name}")
 
-DERIVED = (ACTIONS, PARTITION, MERGE, CREDITED, DATASET, BLOCKS, STATIC_TABLE, PROFILE,
-           SERVED_SCORES, PLAN, VECTORS_MANIFEST, VECTORS, RATE_COUNTS, RATE_TABLE, SERVED_SIGNALS,
-           PRICE_VERDICT, PRICE_TABLE)  # fmt: skip
+DERIVED = (ACTIONS, PARTITION, MERGE, CREDITED, DATASET, BLOCKS, STATIC_TABLE,
+           PROFILE, SERVED_SCORES, SUITE_DAY, PLAN, VECTORS_MANIFEST, VECTORS,
+           RATE_COUNTS, RATE_TABLE, SERVED_SIGNALS, PRICE_VERDICT, PRICE_TABLE)  # fmt: skip
 """What a stage can make again, so `prune` may delete it."""
 
 VERSIONED = (MODEL, MODEL_MANIFEST, CURVES, SNAPSHOT)

@@ -60,6 +60,7 @@ def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> di
             *warnings,
         ],
         "store": ["A folder or s3://bucket/prefix, for all that rankloop writes."],
+        "checks.suites": ["Great Expectations suites for each day's rows. Edit it, or name yours."],
         "logs.null": ["Besides an empty cell, these mean missing, in every column."],
         "logs.drop": ["These look like personal data, so they are never stored."],
         "logs.goal": ["No search in the sample was booked. Remove this once bookings are logged."],

@@ -30,6 +30,7 @@ from rankloop_ingest.guesses.opening import source_at
 from rankloop_ingest.guesses.reading import Given, Reading, read
 from rankloop_ingest.guesses.reasons import comments_on, doubts_about_commas, warnings_about
 from rankloop_ingest.guesses.roles import Ask, assign_roles, named
+from rankloop_ingest.guesses.starter_suite import starter_suite
 from rankloop_ingest.guesses.traffic import Traffic, traffic_of
 from rankloop_tasks.commands.init_trial import try_checks
 
@@ -132,10 +133,14 @@ def init(request: Request, ask: Ask) -> Initialised:
     written = settings()
     written["features"]["numeric"] += affinities
     written["features"]["rates"] = rates
-    text = config_text(written, comments_on(chosen, traffic, warnings))
+    suite, suite_file = starter_suite(chosen), request.out.with_suffix(".suite.json")
+    checks = {"checks": {"suites": [suite_file.name]}} if suite else {}
+    text = config_text(written | checks, comments_on(chosen, traffic, warnings))
     try:
         with writing_to(request.out):
             folder.mkdir(parents=True, exist_ok=True)
+            if suite and not suite_file.exists():  # else the team may have edited it
+                suite_file.write_text(suite, encoding="utf-8")
             request.out.write_text(text, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"{request.out} cannot be written: {error.strerror}. See --out.") from None

@@ -1,6 +1,7 @@
 """Stage 3: check every row of the window. A failure stops the loop before training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 from markupsafe import Markup
@@ -18,6 +19,7 @@ class Checked(Record):
     day: date
     passed: bool
     expectations: int
+    """Less those that only gave a warning."""
     failures: tuple[Failure, ...]
     notes: tuple[str, ...] = ()
     """What is worth a look, and fails nothing."""
@@ -27,7 +29,8 @@ class Checked(Record):
     def __str__(self) -> str:
         if self.passed:
             notes = (f"\n  Note: {note}" for note in self.notes)
-            return f"All {self.expectations} expectations are met.{''.join(notes)}"
+            met = f"All {self.expectations} expectations are met."
+            return f"{met if self.expectations else 'Nothing failed.'}{''.join(notes)}"
         return describe(self.day, self.failures)
 
 
@@ -49,17 +52,24 @@ def check(store: Store, run: Run) -> Checked:
     # Great Expectations is slow to import.
     from rankloop_tasks.scoring import rankers_of
     from rankloop_validation.checks.inputs.series import load_series
-    from rankloop_validation.checks.suite.pages import data_docs, section
+    from rankloop_validation.checks.rows.window import suite_results
+    from rankloop_validation.checks.suite.data_docs import data_docs
+    from rankloop_validation.checks.suite.section import section
     from rankloop_validation.checks.suite.validation import validate
 
+    # A team's module may also define expectations that its suites name.
+    rules = {rule: run.load(rule) for rule in run.recipe.checks.rules}
     series, unused = load_series(store, run, acceptances.in_force, rankers_of(store, run))
 
-    found = validate(series)
+    first_logged = min((profile.day for profile in series.profiles), default=None)
+    of_suites = list(suite_results(store, run, first_logged))
+    learned = validate(series, rules)
+    found = replace(learned, results=[*of_suites, *learned.results])
     docs_key = layout.REPORT(day=run.day, run=run.id, name=_docs_name(name))
     checked = Checked(
         day=run.day,
         passed=not found.failures,
-        expectations=len(found.outcome.results),
+        expectations=sum(one.success or one.stops_the_run for one in found.results),
         failures=tuple(failure.model_copy(update={"plot": None}) for failure in found.failures),
         notes=(*found.notes, *unused),
         data_docs=docs_key,
@@ -67,7 +77,7 @@ def check(store: Store, run: Run) -> Checked:
 
     summary = section(series, found.failures, checked.notes)
     store.create(layout.CHECKS_SECTION(day=run.day, run=run.id, name=name), summary.encode())
-    store.create(docs_key, data_docs(run.day, summary, found.outcome).encode())
+    store.create(docs_key, data_docs(run.day, summary, found.results).encode())
     remember(store, run, found.failures, series.first_bookings)
     return write_record(store, run.key(name), checked)
 

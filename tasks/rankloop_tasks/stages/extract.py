@@ -19,6 +19,7 @@ from rankloop_ingest.sources.catalog import Catalog, set_file_status
 from rankloop_model.signals.periods import days_read
 from rankloop_tasks.frozen_run import run_record
 from rankloop_tasks.stages.rates import served_rates
+from rankloop_validation.checks.rows.files import read_suites
 
 
 class Extracted(Tally):
@@ -44,6 +45,7 @@ def extract(store: Store, config: Config, day: date) -> Extracted:
 
 def prepare(store: Store, config: Config, day: date) -> Prepared:
     """Store the window's partitions, and describe a run that is not yet the day's."""
+    suites = read_suites(config.checks.suites)
     left_out, served = excluded_days(store), served_rates(store)
     catalog = read_logs(store, config, days_read(day, config.recipe, served), left_out)
     config = with_grown_window(config, catalog, day)
@@ -55,6 +57,6 @@ def prepare(store: Store, config: Config, day: date) -> Prepared:
 
     recipe = config.recipe.with_goal(logged_goal(catalog, config))
     run = run_record(
-        store, recipe, day, found.partitions, excluded, found.sources, found.tally.tables
+        store, recipe, day, found.partitions, excluded, found.sources, found.tally.tables, suites
     )
     return Prepared(run, Extracted(day=day, run=run.id, **dict(found.tally)), catalog)

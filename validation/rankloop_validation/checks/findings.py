@@ -16,8 +16,9 @@ EARLIER_DAYS = 28
 _LISTED = 8
 
 Check = Literal[
-    "schema", "volume", "missing", "range", "smoothness", "category", "labels", "leak", "scores"
-]
+    "schema", "volume", "missing", "range", "smoothness", "category", "labels", "leak", "scores",
+    "suite", "rule",
+]  # fmt: skip
 
 
 class Plot(Value):
@@ -42,6 +43,8 @@ class Failure(Value):
     last_day: date | None = None
     size: float | None = None
     """The factor, share or count that the message leads with."""
+    samples: tuple[str, ...] = ()
+    """Some of the values that a suite or a team's rule did not expect."""
     cause: str
     """What was found, in whole sentences."""
     advice: str = ""
@@ -78,6 +81,10 @@ class Failure(Value):
     def of_the_control(self) -> "Failure":
         cause = f"{self.cause} That is in the searches that no model ranked."
         return self.model_copy(update={"cause": cause})
+
+    def covers(self, other: "Failure") -> bool:
+        """Whether the other is of some same day, and of no other market."""
+        return self.overlaps(other) and self.segment in (None, other.segment)
 
     def overlaps(self, other: "Failure") -> bool:
         """Whether both are of some same day."""

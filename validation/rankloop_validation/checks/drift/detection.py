@@ -10,7 +10,11 @@ from rankloop_validation.checks.drift.false_positives import is_false_positive
 from rankloop_validation.checks.drift.probes import Probe, probes_of
 from rankloop_validation.checks.drift.selection import is_selection
 from rankloop_validation.checks.series.feature_series import FeatureSeries
-from rankloop_validation.checks.statistics.expected_range import ShareSeries, without_contamination
+from rankloop_validation.checks.statistics.expected_range import (
+    Judged,
+    ShareSeries,
+    without_contamination,
+)
 from rankloop_validation.checks.statistics.sketches import POINTS, Flags, Floats, ratio, within
 
 _MAX_ROUNDS = 6
@@ -18,9 +22,22 @@ _MAX_ROUNDS = 6
 _PREFERENCE = {"missing": 4, "renamed": 2.5, "spike": 2, "far": 1.2, "stray": 0.5, "level": 0.5}
 
 
-def drifts_of(feature: FeatureSeries) -> list[Drift]:
+def drifts_of(feature: FeatureSeries) -> tuple[list[Drift], list[tuple[Probe, Judged]]]:
+    """One drift for each fault, and what was found of each probe, in the shape of its shares."""
+    probes = list(probes_of(feature))
+    found, judged = _drifts(feature, probes)
+    edges = np.cumsum([probe.share[0].size for probe in probes])[:-1]
+    parts = zip(
+        probes, *(np.hsplit(a, edges) for a in (judged.evidence, judged.baseline)), strict=True
+    )
+    return _faults(feature, found), [
+        (p, Judged(evidence.reshape(p.share.shape), baseline.reshape(p.share.shape), judged.alarm))
+        for p, evidence, baseline in parts
+    ]
+
+
+def _faults(feature: FeatureSeries, found: list[Drift]) -> list[Drift]:
     """One for each fault and market, or one for a fault that is everywhere."""
-    found = _drifts(feature, list(probes_of(feature)))
     found.sort(key=lambda one: -one.excess * _PREFERENCE.get(one.probe.kind, 1))
     faults: list[Drift] = []
     for whole in _distinct([one for one in found if not one.segment]):
@@ -35,7 +52,7 @@ def drifts_of(feature: FeatureSeries) -> list[Drift]:
     return faults + local
 
 
-def _drifts(feature: FeatureSeries, probes: list[Probe]) -> list[Drift]:
+def _drifts(feature: FeatureSeries, probes: list[Probe]) -> tuple[list[Drift], Judged]:
     """Where what is shown has changed, the baseline is learned anew, and all is judged again."""
     series = feature.series
     tests = [(p, segment, at) for p in probes for segment, at in np.ndindex(p.share.shape[1:])]
@@ -58,12 +75,14 @@ def _drifts(feature: FeatureSeries, probes: list[Probe]) -> list[Drift]:
         resets=resets,
     )
 
-    def judge(barred: Flags) -> tuple[Flags, list[Drift]]:
-        found, faulty = [], np.zeros(resets.shape, bool)
+    def judge(barred: Flags) -> tuple[Flags, tuple[list[Drift], Judged]]:
+        found, (evidence, baseline) = [], np.zeros((2, *resets.shape))
         open_tests = np.ones(len(tests), bool)
         for _ in range(_MAX_ROUNDS):
             own = replace(watched, cases=watched.cases * open_tests, barred=barred)
-            bad, baseline = series.judge(feature.name, own)
+            judged = series.judge(feature.name, own)
+            bad, evidence[:, open_tests] = judged.bad, judged.evidence[:, open_tests]
+            baseline[:, open_tests] = judged.baseline[:, open_tests]
             open_tests[:] = False
             for at in np.flatnonzero(bad.any(axis=0)):
                 first = bad[:, at].argmax()
@@ -73,11 +92,11 @@ def _drifts(feature: FeatureSeries, probes: list[Probe]) -> list[Drift]:
                 if is_false_positive(feature, stretch) or is_selection(feature, stretch):
                     resets[[first, *np.flatnonzero(ended)[:1]], at] = open_tests[at] = True
                 else:
-                    faulty[:, at] = one.bad
                     found.append(one)
             if not open_tests.any():
                 break
-        return faulty, found
+        judged = Judged(evidence, baseline, watched.alarm).only(~open_tests)
+        return judged.bad, (found, judged)
 
     return without_contamination(judge, len(series.days))[1]
 

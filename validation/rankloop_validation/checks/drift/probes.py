@@ -22,6 +22,8 @@ from rankloop_validation.checks.statistics.sketches import (
 
 Kind = Literal["missing", "spike", "renamed", "paired", "level", "shift", "far", "stray"]
 
+OF_THE_BULK = ("level", "paired", "shift")
+
 LEVEL_MARGIN = 1.25
 """A feature's level may move by this factor overnight, however sure we are that it did."""
 _PRICE_MARGIN = 1.13

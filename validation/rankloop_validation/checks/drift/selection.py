@@ -9,7 +9,7 @@ import numpy as np
 
 from rankloop_validation.checks.drift.drift import Drift
 from rankloop_validation.checks.drift.paired_listings import paired_values
-from rankloop_validation.checks.drift.probes import LEVEL_MARGIN
+from rankloop_validation.checks.drift.probes import LEVEL_MARGIN, OF_THE_BULK
 from rankloop_validation.checks.series.feature_series import FeatureSeries
 from rankloop_validation.checks.series.ordering import is_reordered, preference_change
 from rankloop_validation.checks.statistics.sketches import (
@@ -22,7 +22,6 @@ from rankloop_validation.checks.statistics.sketches import (
     within,
 )
 
-_OF_THE_BULK = ("level", "paired", "shift")
 _TELLING_SEARCHES = 3_000
 _MIN_PAIRS = 10
 _STEADY = 0.4
@@ -71,7 +70,7 @@ def _spares_the_control(feature: FeatureSeries, one: Drift, good: Flags, start: 
     if not (before.any() and after.any()):
         return False
     rarity = 1 / cases[before].sum() + 1 / cases[after].sum()
-    if one.probe.kind in _OF_THE_BULK:
+    if one.probe.kind in OF_THE_BULK:
         shift = _shift(feature, one.segment, good, start)
         expected, moved = abs(shift), np.sign(shift) * _shift(control, segment, before, after)
         variance = rarity / 3  # of the Mann-Whitney statistic
@@ -95,7 +94,7 @@ def _fits_a_new_order(feature: FeatureSeries, one: Drift, good: Flags, start: Fl
         return False
     if kind == "far":
         return is_new and _is_a_tail(was, now, *one.bounds)
-    if is_new and kind in _OF_THE_BULK and _keeps_an_end(was, now):
+    if is_new and kind in OF_THE_BULK and _keeps_an_end(was, now):
         return True
     shift, change = dominance(now, was), preference_change(feature, good, start)
     is_clear = np.sign(shift) * change.size > 2.5 * change.error

@@ -30,6 +30,7 @@ from rankloop_validation.checks.profile import (
 _VALUES_A_PASS = 20_000_000
 
 MODEL = "event.model"
+_PROPENSITY = "event.propensity"
 
 
 def profile_key(partition: Partition, recipe: Recipe) -> str:
@@ -60,15 +61,19 @@ def profile_of(store: Store, partition: Partition, recipe: Recipe) -> Profile:
 
 
 def _with_control(values: Values, partition: Partition, recipe: Recipe) -> Profile:
-    """One result of a model makes an interleaved page no part of the control."""
+    """One result of a model makes an interleaved page no part of the control.
+
+    Pages that explore are never interleaved, so during a canary they would crowd it.
+    """
     profile = _profile(values, partition, recipe)
     if not values.has(MODEL):
         return profile
     base, sizes = pa.array([ENGINE, FORMULA, None]), search_sizes(values)
     of_base = pc.is_in(decoded(values.trimmed(MODEL)), base).to_numpy(zero_copy_only=False)
-    rows = np.flatnonzero(np.logical_and.reduceat(of_base, sizes.cumsum() - sizes).repeat(sizes))
-    if len(rows) == values.length:
+    if of_base.all():
         return profile
+    plain = of_base & np.isnan(values.numbers(_PROPENSITY))
+    rows = np.flatnonzero(np.logical_and.reduceat(plain, sizes.cumsum() - sizes).repeat(sizes))
     control = _profile(values.take(rows), partition, recipe) if len(rows) else None
     return replace(profile, has_models=True, control=control)
 

@@ -50,8 +50,6 @@ def load_series(
         is_new=not any(own.profiles for day, own in checked.days.items() if day <= run.day),
     )
     notes += [f"Some served scores were not recomputed: {why}." for why in sorted(skipped)]
-    if series.is_new and not profiles:
-        notes.append("There are no logs yet, so nothing was checked.")
     if len(series.daily) == 1:
         notes.append("Only one day has logs, so there was no other to compare it with.")
     for one in series.misplaced:

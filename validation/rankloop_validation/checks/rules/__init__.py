@@ -1,1 +1,1 @@
-"""The checks, each a pure function from the profile series to failures."""
+"""The built-in checks. Every module here has one, named `check`, and is found by being here."""

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from rankloop_core.config.columns import ENGINE_RANK
 from rankloop_core.wording import rounded_percent
+from rankloop_validation.checks.expected import Expected, as_usual, measured
 from rankloop_validation.checks.findings import Failure
 from rankloop_validation.checks.profile import LEAKS, checked_features
 from rankloop_validation.checks.series.feature_series import FeatureSeries
@@ -16,46 +18,66 @@ from rankloop_validation.checks.statistics.likelihood_ratio import (
     effective_cases,
     log_likelihood_ratio,
 )
-from rankloop_validation.checks.statistics.sketches import Flags, Floats, ratio
+from rankloop_validation.checks.statistics.sketches import Flags, ratio
 
 _HONEST_SHARE = 0.85
+_BLATANT_ALARM = ALARM / 2
 _MIN_LOWER = 3
+_STEP = "Log it as it was before the search"
+
+_Found = tuple[pd.DataFrame, Failure | None]
 
 
-def label_leakage(series: ProfileSeries) -> Iterator[Failure]:
-    """A feature fails if it singles out far more bookings than it used to, or nearly all."""
-    for name in checked_features(series.recipe).names:
-        if name == ENGINE_RANK:  # the host sets it before the page is shown
-            continue
-        feature = FeatureSeries(series, name)
-        counts = feature.leaks
-        shares, step = ratio(counts[:, 1:], counts[:, :1]), "Log it as it was before the search"
-        resets = series.resets(name, by_markets=False)[:, :1]
-        watched = ShareSeries(
-            shares, effective_cases(counts[:, :1]), odds=4, slack=0.1, resets=resets
-        )
-        bad, baseline = series.judge(name, watched)
-        bad &= ~_is_of_the_top(feature, bad)
-        days = series.unaccepted(name) & (counts[:, 0] > 0)
-        days &= ~_is_of_the_top(feature, days[:, None])[counts[days, 1:].sum(axis=0).argmax()]
-        if bad.any():
-            way = int((bad * (shares - baseline)).sum(axis=0).argmax())
-            days, before = bad[:, way], float(baseline[bad[:, way].argmax(), way])
-            total = counts[days].sum(axis=0)
-            found = rounded_percent(total[1 + way] / total[0])
-            contrast = (
-                f": in {found} of {total[0]:,.0f} bookings, the booked row's value is "
-                f"{LEAKS[way]}, against {rounded_percent(before)} usually"
-            )
-        elif leak := _blatant_leak(total := counts[days].sum(axis=0)):
-            way, contrast = int(total[1:].argmax()), f": {leak}"
-            step += ", or take it out of [features]"
-        else:
-            continue
-        values = np.where(counts[:, 0] > 0, shares[:, way], np.nan)
-        plot = series.plot("Share of bookings that it singles out", values, days)
-        size = total[1 + way] / total[0]
-        yield series.failure("leak", name, 0, plot, size, "gives the label away", contrast, step)
+def check(series: ProfileSeries) -> Iterator[Expected]:
+    """The host sets the engine's rank before the page is shown, so that is no leak."""
+    names = [name for name in checked_features(series.recipe).names if name != ENGINE_RANK]
+    if not names:
+        return
+    features = [FeatureSeries(series, name) for name in names]
+    tables, risen = zip(*map(_risen, features), strict=True)
+    description = "No label leakage: no feature singles out far more bookings than it used to."
+    yield as_usual(description, tables, ALARM, filter(None, risen))
+    tables, blatant = zip(*map(_blatant, features), strict=True)
+    failures = (one for one, told in zip(blatant, risen, strict=True) if one and not told)
+    description = f"No label leakage: no feature singles out over {_HONEST_SHARE:.0%} of bookings."
+    yield as_usual(description, tables, _BLATANT_ALARM, failures)
+
+
+def _risen(feature: FeatureSeries) -> _Found:
+    series, counts = feature.series, feature.leaks
+    shares = ratio(counts[:, 1:], counts[:, :1])
+    resets = series.resets(feature.name, by_markets=False)[:, :1]
+    watched = ShareSeries(shares, effective_cases(counts[:, :1]), odds=4, slack=0.1, resets=resets)
+    judged = series.judge(feature.name, watched)
+    judged = judged.only(~_is_of_the_top(feature, judged.bad))
+    excess = judged.bad * (shares - judged.baseline) if judged.bad.any() else shares
+    way = int(excess.sum(axis=0).argmax())
+    table = measured(
+        series,
+        _measure(feature, way),
+        np.where(counts[:, 0] > 0, shares[:, way], np.nan),
+        expected=judged.baseline[:, way],
+        evidence=judged.evidence[:, way],
+    )
+    if not (days := judged.bad[:, way]).any():
+        return table, None
+    usually = f", against {rounded_percent(judged.baseline[days.argmax(), way])} usually"
+    return table, _failure(feature, way, days, usually, _STEP)
+
+
+def _blatant(feature: FeatureSeries) -> _Found:
+    """It needs no baseline, so the window's days count as one."""
+    days = feature.series.unaccepted(feature.name) & (feature.leaks[:, 0] > 0)
+    bookings, *ways = feature.leaks[days].sum(axis=0)
+    way = int(np.argmax(ways))
+    share = ways[way] / max(bookings, 1)
+    is_honest = _is_of_the_top(feature, days[:, None])[way]
+    evidence = 0.0 if is_honest else float(log_likelihood_ratio(share, bookings, _HONEST_SHARE))
+    row = {"observed": share, "limit": _HONEST_SHARE, "evidence": evidence}
+    table = pd.DataFrame([{"measure": _measure(feature, way), **row}])
+    if evidence <= _BLATANT_ALARM:
+        return table, None
+    return table, _failure(feature, way, days, "", f"{_STEP}, or take it out of [features]")
 
 
 def _is_of_the_top(feature: FeatureSeries, days: Flags) -> Flags:
@@ -69,10 +91,19 @@ def _is_of_the_top(feature: FeatureSeries, days: Flags) -> Flags:
     return np.asarray((expected >= _MIN_LOWER) & ((days * lower[:, 1:]).sum(axis=0) < expected / 2))
 
 
-def _blatant_leak(leaks: Floats) -> str | None:
-    """How a feature with these counts gives nearly every booking away, if it does."""
-    bookings, way = leaks[0], int(leaks[1:].argmax())
-    share = leaks[1 + way] / max(bookings, 1)
-    if log_likelihood_ratio(share, bookings, _HONEST_SHARE) < ALARM / 2:
-        return None
-    return f"in {share:.0%} of {bookings:,.0f} bookings, the booked row's value is {LEAKS[way]}"
+def _measure(feature: FeatureSeries, way: int) -> str:
+    return f"Share of bookings whose {feature.name} is {LEAKS[way]}"
+
+
+def _failure(feature: FeatureSeries, way: int, days: Flags, usually: str, step: str) -> Failure:
+    series, (bookings, singled_out) = feature.series, feature.leaks[:, [0, 1 + way]].T
+    share = singled_out[days].sum() / bookings[days].sum()
+    contrast = (
+        f": in {rounded_percent(share)} of {bookings[days].sum():,.0f} bookings, the booked row's "
+        f"value is {LEAKS[way]}{usually}"
+    )
+    values = np.where(bookings > 0, ratio(singled_out, bookings), np.nan)
+    plot = series.plot("Share of bookings that it singles out", values, days)
+    return series.failure(
+        "leak", feature.name, 0, plot, share, "gives the label away", contrast, step
+    )

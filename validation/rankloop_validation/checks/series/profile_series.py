@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.records.decisions import Acceptance
@@ -15,7 +16,7 @@ from rankloop_core.window import Window
 from rankloop_validation.checks.findings import EARLIER_DAYS, Check, Failure, Plot, when
 from rankloop_validation.checks.profile import Profile
 from rankloop_validation.checks.series.shards import merged
-from rankloop_validation.checks.statistics.expected_range import ShareSeries, out_of_range
+from rankloop_validation.checks.statistics.expected_range import Judged, ShareSeries, out_of_range
 from rankloop_validation.checks.statistics.sketches import Flags, Floats, Places
 
 _MAX_MARKETS = 48
@@ -108,6 +109,16 @@ class ProfileSeries:
         own = (profile.control if profile.has_models else profile for profile in self.profiles)
         return replace(self, profiles=list(filter(None, own)), first_bookings={}, scores={})
 
+    def table(self, feature: str | None = None, by_market: bool = False) -> pd.DataFrame:
+        """A row for each of the window's days that has logs, or for each of its markets.
+
+        Its columns are day, market, waiting, rows, searches, listings and bookings. With a feature
+        it has the share that is missing, and for a number p05, p25, median, p75 and p95.
+        """
+        from rankloop_validation.checks.series.tables import daily_table  # it imports this module
+
+        return daily_table(self, feature, by_market)
+
     def on(self, days: Collection[date]) -> Flags:
         return np.array([day in days for day in self.days], bool)
 
@@ -173,11 +184,11 @@ class ProfileSeries:
             exempt |= later & (np.cumsum(later & good) == 0)
         return self.in_window & ~exempt
 
-    def judge(self, feature: str, watched: ShareSeries) -> tuple[Flags, Floats]:
+    def judge(self, feature: str, watched: ShareSeries) -> Judged:
         """The window's bad days in each of a feature's series, and their baselines."""
         cases = watched.cases * self.usable(feature)[:, None]
-        bad, baseline = out_of_range(replace(watched, cases=cases), self.days, self.passed(feature))
-        return bad & self.in_window[:, None], baseline
+        judged = out_of_range(replace(watched, cases=cases), self.days, self.passed(feature))
+        return judged.only(self.in_window[:, None])
 
     def market(self, segment: int) -> str | None:
         return self.markets[segment - 1] if segment else None

@@ -56,6 +56,27 @@ class ShareSeries:
 
 
 @dataclass(frozen=True)
+class Judged:
+    """What was found of each day of each series."""
+
+    evidence: Floats
+    """The log likelihood ratio that the day, or the days that it is pooled with, lie too high."""
+    baseline: Floats
+    alarm: float
+
+    @property
+    def bad(self) -> Flags:
+        return self.evidence > self.alarm
+
+    def only(self, where: Flags) -> "Judged":
+        """Elsewhere a rise has an honest reason, and is no evidence of a fault."""
+        return replace(self, evidence=self.evidence * where)
+
+    def each(self, change: Callable[[Floats], Floats]) -> "Judged":
+        return Judged(change(self.evidence), change(self.baseline), self.alarm)
+
+
+@dataclass(frozen=True)
 class _ExpectedRange:
     """How far a share may rise above its baseline b, in three steps.
 
@@ -73,7 +94,7 @@ class _ExpectedRange:
         return np.asarray(raised + self.slack[day] * (1 - raised))
 
 
-def out_of_range(watched: ShareSeries, days: Sequence[date], passed: Flags) -> tuple[Flags, Floats]:
+def out_of_range(watched: ShareSeries, days: Sequence[date], passed: Flags) -> Judged:
     """Which days of which series are bad, and the baseline before each.
 
     `passed` marks the days that an earlier run found good. The baseline starts from those, or
@@ -84,13 +105,14 @@ def out_of_range(watched: ShareSeries, days: Sequence[date], passed: Flags) -> t
         watched.share, taught, watched.cases, watched.odds, watched.slack, watched.resets
     )
     teaches = ~np.reshape(watched.barred, (-1, 1))
-    bad, baseline = np.zeros(share.shape, bool), np.zeros(share.shape)
+    evidence = np.zeros(share.shape)
+    baseline = evidence + ratio((learned * cases).sum(axis=0), cases.sum(axis=0))
     # Most series never leave what their lowest day allows, and need no closer look.
     lowest = np.where(cases > 0, learned, 1).min(axis=0, initial=1)
     floor = _ExpectedRange(odds, slack, np.zeros(1)).allowed(lowest)
     close = ((share > floor) & (cases > 0)).any(axis=0)
     if not close.any():
-        return bad, baseline
+        return Judged(evidence, baseline, watched.alarm)
     share, learned, cases, odds, slack = (a[:, close] for a in (share, learned, cases, odds, slack))
     dispersion = np.broadcast_to(watched.dispersion, close.shape)[close]
     fading = np.broadcast_to(watched.fading, close.shape)[close]
@@ -100,14 +122,14 @@ def out_of_range(watched: ShareSeries, days: Sequence[date], passed: Flags) -> t
     # A weekday that is always low must not lower what is allowed on the others.
     dips = np.fmax(-weekday_effect(np.where(cases > 0, learned, np.nan), days), 0)
     learned = np.minimum(learned + dips, 1)
-    epochs = np.cumsum(resets[:, close], axis=0)
+    epochs, baseline[:, close] = np.cumsum(resets[:, close], axis=0), 0
     for epoch in np.unique(epochs):
         own = np.where(epochs == epoch, cases, 0)
         seed = _seed(learned, own * teaches, expected, passed)
         found, before = _walk(share, learned, own, expected, seed, teaches, fading, watched.alarm)
-        bad[:, close] |= found
+        evidence[:, close] += found
         baseline[:, close] += np.where(epochs == epoch, before, 0)
-    return bad, baseline
+    return Judged(evidence, baseline, watched.alarm)
 
 
 def without_contamination(judge: Callable[[Flags], tuple[Flags, T]], days: int) -> tuple[Flags, T]:
@@ -181,15 +203,15 @@ def _walk(
     teaches: Flags,
     fading: Floats,
     alarm: float,
-) -> tuple[Flags, Floats]:
+) -> tuple[Floats, Floats]:
     """Day by day. Days above what is allowed are pooled, and held back until they are decided.
 
     So thin days add up to an alarm that names the first of them, and teach nothing meanwhile.
     """
     memory = np.stack([learned * cases * seed, cases * seed]).sum(axis=1)
     new = cases * (teaches & ~seed)
-    bad, baseline = np.zeros(share.shape, bool), np.zeros(share.shape)
-    pool, excess = np.zeros((5, share.shape[1])), np.zeros(share.shape[1])
+    evidence, baseline = np.zeros((2, *share.shape))
+    pool, (excess, raised_by) = np.zeros((5, share.shape[1])), np.zeros((2, share.shape[1]))
     start, alarmed = np.zeros(share.shape[1], int), np.zeros(share.shape[1], bool)
     for day in np.flatnonzero(cases.any(axis=1)).tolist():
         count, seen = cases[day], cases[day] > 0
@@ -206,13 +228,15 @@ def _walk(
             alone, together = log_likelihood_ratio(hits / size, size, limit / size, memory[1, over])
             afresh = over[alone > together]
             pool[:, afresh], start[afresh] = today[:, afresh], day
-            for at in over[(np.maximum(alone, together) > alarm) & ~alarmed[over]]:
-                bad[start[at] : day, at] = alarmed[at] = True
+            evidence[day, over] = np.maximum(alone, together)
+            for at in np.flatnonzero((evidence[day] > alarm) & ~alarmed):
+                evidence[start[at] : day, at] = raised_by[at] = evidence[day, at]
+                alarmed[at] = True
                 excess[at] = (pool[0, at] - pool[1, at]) / pool[2, at]
-        bad[day] |= alarmed
+        evidence[day] = np.maximum(evidence[day], raised_by * alarmed)
         # A pool that outgrows the memory could never be decided.
         good = seen & ~alarmed & ((pool[0] <= pool[1]) | (pool[2] > 3 * memory[1] + _MEMORY_CASES))
         memory *= np.where(good & (memory[1] > _MEMORY_CASES), 1 - 1 / _MEMORY_DAYS, 1)
         memory += pool[3:] * good
         pool *= ~(good | alarmed)
-    return bad & (cases > 0), baseline
+    return evidence * (cases > 0), baseline

@@ -1,11 +1,8 @@
-"""The checks as HTML: a section for the run's report, and Great Expectations' Data Docs."""
+"""The checks' section of the run's report, with which their Data Docs begin too."""
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Any
 
-from great_expectations.render.renderer import ValidationResultsPageRenderer
-from great_expectations.render.view import DefaultJinjaSectionView
 from markupsafe import Markup
 
 from rankloop_core.wording import span
@@ -38,15 +35,3 @@ def section(series: ProfileSeries, failures: Sequence[Failure], notes: Sequence[
         excluded=series.excluded,
         acceptances=[one for one in series.acceptances if first_day <= one.since <= series.day],
     )
-
-
-def data_docs(day: date, summary: Markup, outcome: Any) -> Markup:
-    """Great Expectations renders the sections. Its own frame loads scripts from the web."""
-    document = ValidationResultsPageRenderer(run_info_at_end=True).render(outcome)
-    view = DefaultJinjaSectionView()
-    # The first section and the last are about Great Expectations' own store and batch.
-    parts = [
-        view.render({"section": part.to_json_dict(), "section_loop": {"index": at}})
-        for at, part in enumerate(document.sections[1:-1], 1)
-    ]
-    return render("data_docs.html", day=day, summary=summary, sections=map(Markup, parts))

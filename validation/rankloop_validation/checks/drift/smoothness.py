@@ -11,7 +11,7 @@ import numpy as np
 
 from rankloop_core.config.columns import ENGINE_INPUTS
 from rankloop_core.wording import rounded_percent
-from rankloop_validation.checks.findings import Failure
+from rankloop_validation.checks.expected import Expected, between, measured
 from rankloop_validation.checks.series.feature_series import FeatureSeries
 from rankloop_validation.checks.statistics.sketches import (
     POINTS,
@@ -79,8 +79,8 @@ def bump_of(points: Floats) -> Bump | None:
     return None
 
 
-def persistent_bump(feature: FeatureSeries) -> Failure | str | None:
-    """A failure, a note or nothing."""
+def persistent_bump(feature: FeatureSeries) -> Expected | str | None:
+    """One that no data should have, a note or nothing."""
     series, location = feature.series, feature.series.recipe.features.location
     days = series.unaccepted(feature.name) & (feature.present[:, 0] > 0)
     exempt = *series.recipe.checks.ranges, *ENGINE_INPUTS  # exploration brings up low ones
@@ -112,7 +112,7 @@ def persistent_bump(feature: FeatureSeries) -> Failure | str | None:
     return f"{feature.name} has {bump}{source}. The rest is about {bump.rest:.5g}."
 
 
-def _mixed_prices(feature: FeatureSeries, days: Flags) -> Failure | None:
+def _mixed_prices(feature: FeatureSeries, days: Flags) -> Expected | None:
     """Two units among the prices of one market. Whole markets may differ, as euros and yen do."""
     series, found = feature.series, []
     judged = days[:, None] & ~_accepted(feature)
@@ -164,11 +164,17 @@ def _failure(
     shares: Floats,
     points: Floats,
     advice: str,
-) -> Failure:
+) -> Expected:
     plot = feature.series.plot("Share of rows", shares, days & (shares > 0))
     plot = plot.model_copy(update={"shapes": {"All days": tuple(points.tolist())}})
     words = f"has {bump}", f", where the rest is about {bump.rest:.5g}", advice
-    return feature.series.failure("smoothness", feature.name, segment, plot, bump.share, *words)
+    failure = feature.series.failure("smoothness", feature.name, segment, plot, bump.share, *words)
+    measure = f"Share from {bump.low:.5g} to {bump.high:.5g}"
+    table = measured(feature.series, measure, np.where(days, shares, np.nan), expected=0)
+    claim = "has no value that stands for missing" if bump.is_sentinel else "has one unit"
+    return between(
+        f"{feature.name} {claim}.", table.assign(market=failure.segment), [failure], high=0
+    )
 
 
 def _bump(points: Floats, where: Flags) -> Bump:
