@@ -74,7 +74,7 @@ final class ScoreSignals {
         : first(signals.guestNames(), 0);
     String guest = Objects.requireNonNullElse(state.settings().logReader().key(named), "");
     GuestHistory history = history(histories, guest, now);
-    var query = new Query("", guest, now, new RequestValues(), candidates(gaps), 1, 1,
+    var query = new Query("", guest, now, new RequestValues(now), candidates(gaps), 1, 1,
         Query.Purpose.PREVIEW_LIVE, false);
     Computed computed = state.liveOrFormula().computed(query, history, state.rates(), gaps);
     for (int at = 0; at < rows.size(); at++) {
