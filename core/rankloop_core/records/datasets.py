@@ -43,9 +43,8 @@ def decimal_marks(datasets: Sequence[Dataset]) -> str:
 def dataset_key(partition: Partition, recipe: Recipe) -> str:
     """Where the manifest of this partition's dataset lies."""
     columns = recipe.model_features.inputs, recipe.model.label_weight, recipe.model.long_views
-    name = name_of(
-        DATASET_FORMAT, partition.digest, columns, recipe.logs.null, recipe.metric.revenue
-    )
+    revenue = filter(None, [recipe.metric.revenue])  # without it, stored datasets keep their names
+    name = name_of(DATASET_FORMAT, partition.digest, columns, recipe.logs.null, *revenue)
     return layout.DATASET(day=partition.day, digest=name)
 
 
