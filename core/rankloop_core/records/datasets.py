@@ -42,8 +42,15 @@ def decimal_marks(datasets: Sequence[Dataset]) -> str:
 
 def dataset_key(partition: Partition, recipe: Recipe) -> str:
     """Where the manifest of this partition's dataset lies."""
-    columns = recipe.model_features.inputs, recipe.model.label_weight, recipe.model.long_views
-    revenue = filter(None, [recipe.metric.revenue])  # without it, stored datasets keep their names
+    # A newer setting is part of the name only if it is used, so stored datasets keep their names.
+    features = recipe.model_features.inputs
+    unused = {name for name in ("rates", "derived") if not getattr(features, name)}
+    columns = (
+        features.model_dump(exclude=unused),
+        recipe.model.label_weight,
+        recipe.model.long_views,
+    )
+    revenue = filter(None, [recipe.metric.revenue])
     name = name_of(DATASET_FORMAT, partition.digest, columns, recipe.logs.null, *revenue)
     return layout.DATASET(day=partition.day, digest=name)
 
