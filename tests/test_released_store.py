@@ -38,10 +38,19 @@ def scores_then(site):
     return pd.read_csv(site.folder / "scores.csv")
 
 
+def fields_of(then, now):
+    """`now` without the fields that were added since."""
+    if isinstance(then, dict):
+        return {name: fields_of(value, now[name]) for name, value in then.items()}
+    if isinstance(then, list):
+        return [fields_of(*both) for both in zip(then, now, strict=True)]
+    return now
+
+
 def test_its_pointer_log_verdicts_and_decisions_are_all_there(site):
     then = json.loads((site.folder / "status.json").read_text())
     now = status(site.store).model_dump(mode="json")
-    assert {name: now[name] for name in then} == then
+    assert fields_of(then, now) == then
     assert [move["action"] for move in now["history"]] == [
         "promote",
         "promote",
