@@ -14,7 +14,7 @@ from rankloop_sandbox.cities import Floats, Ints
 from rankloop_sandbox.shop.searches import Searches, pages_by
 from rankloop_sandbox.shop.simulation import Shop
 
-_POPULATION, _TRAINING_SEARCHES = 3_000, 15_000
+_POPULATION, _TRAINING_SEARCHES = 3_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _clickbait(live: Ranker, random: np.random.Generator) -> Floats:
 def _insight(live: Ranker, random: np.random.Generator) -> Floats:
     """What a product is truly worth in the search, blurred."""
     truth = np.log(live.population.wants * live.population.buys)
-    return np.asarray(truth + 0.5 * _noise(live, random))
+    return np.asarray(truth + 0.25 * _noise(live, random))
 
 
 Term = Callable[[Ranker, np.random.Generator], Floats]

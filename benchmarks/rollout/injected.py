@@ -47,24 +47,29 @@ def inject(world: str, seed: int, models: int) -> list[Trial]:
     live, trials = live_model(shops[0], config.recipe), []
     random = np.random.default_rng([seed, list(WORLDS).index(world)])
     sorts = [(sort, flaw, WORSE) for sort, flaw in FLAWS.items()] * models
-    sorts += [("better", INSIGHT, change) for change in BETTER] * -(-models // 2)
+    sorts += [("better", INSIGHT, change) for change in BETTER] * -(-models // 3)
     for sort, term, change in sorts:
         candidate = live.changed(term(live, random), change)
-        drafts, clicks = Drafts.of(live.pages, candidate.pages), candidate.clicks / live.clicks - 1
+        clicks = candidate.clicks / live.clicks - 1
         for shop in shops:
-            traffic = Traffic(shop, live.population, random)
-            verdict = _verdict(traffic, live, candidate, config)
-            outcome = roll_out(verdict, traffic, drafts, config)
-            trials.append(
-                Trial(sort, change, clicks, shop.searches_a_day, verdict.verdict, *outcome)
-            )
+            outcome = offer(candidate, live, Traffic(shop, live.population, random), config)
+            trials.append(Trial(sort, change, clicks, shop.searches_a_day, *outcome))
     return trials
 
 
-def roll_out(
+def offer(
+    candidate: Ranker, live: Ranker, traffic: Traffic, config: Config
+) -> tuple[str, bool, int]:
+    """The gate's verdict, whether the candidate goes live, and the days of its canary."""
+    verdict = _verdict(traffic, live, candidate, config)
+    drafts = Drafts.of(live.pages, candidate.pages)
+    return verdict.verdict, *_roll_out(verdict, traffic, drafts, config)
+
+
+def _roll_out(
     verdict: Verdict, traffic: Traffic, drafts: Drafts, config: Config
 ) -> tuple[bool, int]:
-    """Whether it becomes the live model, and after how many days. No successor cuts it short."""
+    """No later candidate cuts the canary short, so it has every chance to pass."""
     pointer = _moved(EMPTY_POINTER, Step("promote", "", release=_LIVE), _START)
     policy, search = config.policy, config.search
     pointer = _moved(pointer, next_step(pointer, Readings(), verdict, policy, _START), _START)

@@ -42,14 +42,11 @@ def gate_decision(traffic: Traffic, live: Ranker, candidate: Ranker, config: Con
     """On a holdout that the live model ranked, in the full window of a site that has long run."""
     window, share = config.window, config.search.randomised_share
     search, guest = traffic.draw(window.holdout_days)
-    pages, shuffled = live.pages[search], traffic.random.random(len(search)) < share
-    pages[shuffled] = traffic.random.permuted(pages[shuffled], axis=1)
-    labels, useful = _labels(guest, *traffic.react(search, pages))
-    rows = search[useful, None], pages[useful]
-    no_price = np.full(len(labels.search), np.nan)
-    ours, theirs = (
-        Ranking.of(labels.search, r.scores[rows].ravel(), no_price) for r in (candidate, live)
-    )
+    places = np.tile(np.arange(PAGE_SIZE), (len(search), 1))
+    shuffled = traffic.random.random(len(search)) < share
+    places[shuffled] = traffic.random.permuted(places[shuffled], axis=1)
+    labels, useful = _labels(guest, *traffic.react(search, live.pages[search[:, None], places]))
+    ours, theirs = (_ranking(r, live, search[useful], places[useful]) for r in (candidate, live))
 
     search, guest = traffic.draw(share * (window.train_days + window.holdout_days))
     pages = traffic.random.permuted(live.pages[search], axis=1)
@@ -67,6 +64,14 @@ def gate_decision(traffic: Traffic, live: Ranker, candidate: Ranker, config: Con
         coverage=coverage_of(_choices(explored, live, candidate), propensities.etas[1]),
     )
     return judge(holdout, propensities, config.gate, "the live model")
+
+
+def _ranking(ranker: Ranker, live: Ranker, search: Ints, places: Ints) -> Ranking:
+    """Of these searches' logged pages. Each of the population's is sorted once."""
+    scores = np.take_along_axis(ranker.scores, live.pages, 1).ravel()
+    every = Ranking.of(np.arange(len(scores)) // PAGE_SIZE, scores, np.full(len(scores), np.nan))
+    discounts = every.discount.reshape(-1, PAGE_SIZE)[search[:, None], places].ravel()
+    return Ranking(discounts, every.finite[search], every.tied[search], every.top_price[search])
 
 
 def _labels(guest: Ints, clicked: Flags, booked: Flags) -> tuple[Labels, Flags]:
