@@ -30,6 +30,7 @@ def main(
         str, typer.Option(help="The world that has it.")
     ] = "hidden_candidates",
     models: Annotated[int, typer.Option(min=1, help="Of each flaw, a world and seed.")] = 6,
+    settings: Annotated[str, typer.Option(help="More of the loops' config, in TOML.")] = "",
     only: Literal["loops", "injected"] | None = None,
     processes: Annotated[int, typer.Option(min=1)] = 2,
 ) -> None:
@@ -39,7 +40,9 @@ def main(
     # The default model takes longest, so its world starts first.
     worlds = sorted(world or WORLDS, key=lambda name: name != default_model)
     runs = list(product(worlds, range(first_seed, first_seed + seeds)))
-    plans = [Plan(name, seed, days, searches, name == default_model) for name, seed in runs]
+    plans = [
+        Plan(name, seed, days, searches, name == default_model, settings) for name, seed in runs
+    ]
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
         loops = [pool.submit(run_loop, plan) for plan in plans if only != "injected"]
         trials = [pool.submit(inject, *run, models) for run in runs if only != "loops"]

@@ -33,6 +33,8 @@ class Plan:
     days: int
     searches: int
     default_model: bool
+    settings: str = ""
+    """More of the config, in TOML."""
 
 
 class Loop(Value):
@@ -63,7 +65,7 @@ def run_loop(plan: Plan) -> Loop:
     moves: list[str] = []
     with scratch_folder() as folder:
         quick = "" if plan.default_model else _QUICK_MODEL
-        config = load_config(write_config(folder, _POLLING + quick))
+        config = load_config(write_config(folder, f"{_POLLING}{quick}{plan.settings}"))
         store = open_store(config.store)
         with running_host(config, folder) as host:
             for day in range(plan.days):
