@@ -50,6 +50,9 @@ def after(pointer: Pointer, step: Step, move_id: str, by: str, now: datetime) ->
         reason=step.reason,
     )
     holdback = pointer.holdback if live else None
+    if holdback and step.action == "rollback" and live != pointer.live:
+        # The losses of the model that goes must not count against the one that comes back.
+        holdback = holdback.model_copy(update={"id": name_of("holdback", holdback.id, move_id)})
     changed = {"live": live, "experiment": step.experiment, "holdback": holdback}
     return pointer.model_copy(update=changed | {"history": (*pointer.history, move)})
 

@@ -219,6 +219,21 @@ def test_the_holdback_keeps_its_guests_from_model_to_model_and_not_from_share_to
     assert with_holdback(later, 0).holdback is with_holdback(EMPTY_POINTER, 0.05).holdback is None
 
 
+def test_a_model_that_comes_back_is_not_blamed_for_the_one_that_was_rolled_back():
+    pointer, readings = held_back(offered(LIVE, verdict(2, coverage=1)), 0.05)
+    pointer = moved(pointer, Step("rollback", "why", release=LIVE.live, rolled_back=("02",)))
+    assert pointer.holdback.share == 0.05
+    assert next_step(pointer, readings, None, POLICY, NOW).action == "wait"
+
+
+def test_the_holdbacks_rollback_does_not_end_a_persons_pause():
+    pointer, readings = held_back(moved(LIVE, Step("rollback", "why", release=LIVE.live)), 0.05)
+    pointer = moved(pointer, next_step(pointer, readings, None, POLICY, NOW))
+    assert (pointer.live, pointer.paused.reason) == (None, "why")
+    assert step_of(pointer, verdict(3)).action == "wait"
+    assert step_of(moved(pointer, Step("resume", "fixed")), verdict(3)).action == "start"
+
+
 votes = st.tuples(st.integers(0, 400), st.integers(0, 400))
 days = st.tuples(
     st.sampled_from(["promote", "hold", "reject"]),

@@ -113,7 +113,7 @@ class Move(Value):
     overrode: Literal["reject", "hold"] | None = None
     """The verdict that a person set aside to make this promotion."""
     automatic: bool = False
-    """A rollback that the holdback called for. It pauses nothing."""
+    """A rollback that the holdback called for. It neither begins nor ends a pause."""
     by: str
     at: datetime
     reason: str
@@ -149,8 +149,8 @@ class Pointer(Record):
     @property
     def paused(self) -> Move | None:
         """The rollback that holds promotion, until a resume follows it."""
-        last = self.history[-1] if self.history else None
-        return last if last and last.action == "rollback" and not last.automatic else None
+        last = next((move for move in reversed(self.history) if not move.automatic), None)
+        return last if last and last.action == "rollback" else None
 
     @property
     def has_formula(self) -> bool:
