@@ -59,7 +59,7 @@ def impression_logs(site, shuffled_share, positions=True):
     write(site, rows)
 
 
-def hosts_logs(site, searches=1_500):
+def hosts_logs(site, searches=1_500, candidates=CANDIDATES):
     """Every second search is shuffled, and every tenth explores."""
     worth, noise, random = shop(events_layout(site, label_wait_days=0), searches)
     lines = []
@@ -70,7 +70,7 @@ def hosts_logs(site, searches=1_500):
             | {"values": {"engine_rank": one + 1, "worth": worth[at, one], "noise": noise[at, one]}}
             for one in range(CANDIDATES)
         ]
-        logged = {"randomised": bool(at % 2), "candidates": CANDIDATES}
+        logged = {"randomised": bool(at % 2), "candidates": candidates}
         if at % 10 == 0:
             page[-1] = random.integers(PAGE, CANDIDATES)
             results[page[-1]]["propensity"] = 1 / (CANDIDATES - PAGE)
@@ -183,6 +183,16 @@ def test_a_teams_own_guard_rejects_even_without_clicks_and_names_the_run(site, i
         site.configure(gate={"guards": [f"our_ranking.guards:{name}"]})
         with pytest.raises(UsageError, match=fault):
             judged(site, BEST)
+
+
+def test_hosts_that_came_after_the_holdout_try_a_candidate_before_all_guests_get_it(site):
+    hosts_logs(site, searches=20, candidates=0)
+    site.configure(window={"label_wait_days": 1})
+    write_events(site, [search("own", 6)], "later.jsonl")
+    assert not gate(site.store, with_candidate(site, 6, BEST)).may_be_tried
+    write_events(site, [search("hosted", 6, candidates=CANDIDATES)], "hosts.jsonl")
+    verdict = gate(site.store, with_candidate(site, 6, BEST))
+    assert (verdict.may_be_tried, verdict.coverage.share) == (True, None)
 
 
 def test_a_hold_for_too_few_clicks_has_its_coverage(site):

@@ -109,7 +109,7 @@ class Decision(Value):
     support: Support | None = None
     judged_on: tuple[date, ...] = ()
     coverage: Coverage | None = None
-    """None unless hosts logged the holdout, and the candidate was scored on it."""
+    """None unless hosts log the traffic, and the candidate was scored on the holdout."""
 
     @property
     def servable(self) -> bool:
