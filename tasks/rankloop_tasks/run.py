@@ -1,6 +1,7 @@
 """All six stages in one process, without Airflow."""
 
 import logging
+from contextlib import suppress
 from datetime import date
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from rankloop_core.config import Config
 from rankloop_core.config.signals import derived_features, uses_coview
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import Value
-from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Outcome, Verdict
 from rankloop_core.store import Store
@@ -63,12 +64,22 @@ class Ran(Value):
 
 def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
     """Every stage is idempotent, so running a day again with the same logs changes nothing."""
-    log.info("extract  %s", extract(store, config, day))
+    try:
+        log.info("extract  %s", extract(store, config, day))
+    except RefusedError:
+        with suppress(RefusedError):  # one spoilt day must not leave harm running until it is fixed
+            _decide(store, config, by)
+        raise
+    decided = _decide(store, config, by)
+    ran = _from_logs_to_push(store, config, frozen_run(store, config, day), by)
+    return ran.model_copy(update={"rollout": decided})
+
+
+def _decide(store: Store, config: Config, by: str) -> Decided:
     decided = decide(store, config, by)
     if decided.decision != "wait" or read_pointer(store).experiment:
         log.info("rollout  %s", decided)
-    ran = _from_logs_to_push(store, config, frozen_run(store, config, day), by)
-    return ran.model_copy(update={"rollout": decided})
+    return decided
 
 
 def _from_logs_to_push(store: Store, config: Config, run: Run, by: str) -> Ran:
@@ -78,7 +89,7 @@ def _from_logs_to_push(store: Store, config: Config, run: Run, by: str) -> Ran:
     if not why_superseded(read_pointer(store), day):
         checked = check(store, run)
         if not checked.passed:
-            return _stopped(checked, read_pointer(store).live_version)
+            return _stopped(checked, read_pointer(store))
         log.info("check    %s", checked)
         if (published := rates(store, run)).published or run.recipe.features.rates:
             log.info("rates    %s", published)
@@ -121,13 +132,14 @@ def _finished(day: date, verdict: Verdict, pushed: Pushed) -> Ran:
     )
 
 
-def _stopped(checked: Checked, live: str | None) -> Ran:
+def _stopped(checked: Checked, pointer: Pointer) -> Ran:
     return Ran(
         day=checked.day,
         candidate=None,
         verdict="hold",
         reasons=tuple(failure.message for failure in checked.failures),
         pushed=False,
-        live=live,
+        live=pointer.live_version,
+        challenger=pointer.experiment.challenger.version if pointer.experiment else None,
         failures=checked.failures,
     )

@@ -1,6 +1,7 @@
 """Experiments from their start to their end, on events written by hand."""
 
 import gzip
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -12,7 +13,9 @@ from rankloop_deploy.moves import update_pointer
 from rankloop_ingest.sources.catalog import update_catalog
 from rankloop_tasks.commands import experiment as control
 from rankloop_tasks.commands.experiment import report
+from rankloop_tasks.commands.prune import prune
 from rankloop_tasks.commands.publish import publish
+from rankloop_tasks.stages.extract import extract
 from rankloop_tasks.stages.push import push
 from rankloop_tasks.stages.rollout import take_readings
 from tests.support.events import booking, click, events_layout, search, write_events
@@ -95,6 +98,31 @@ def test_there_is_no_result_while_a_file_of_the_experiments_days_cannot_be_read(
     (site.folder / "logs" / "2026-03-06.jsonl").write_bytes(gzip.compress(bytes(999))[:15])
     with pytest.raises(RefusedError, match=r"2026-03-06\.jsonl.*would lack its rows"):
         report(site.store, site.config)
+
+
+def test_a_later_day_that_is_still_being_written_holds_up_no_decision(site):
+    log_guests(site, {"live": (1000, 400, 100, 0), "challenger": (1000, 200, 100, 0)})
+    log_guests(site, {"live": (10, 4, 100, 0), "challenger": (10, 4, 100, 0)}, day=7)
+    (site.folder / "logs" / "2026-03-07.jsonl").write_bytes(gzip.compress(bytes(999))[:15])
+    extract(site.store, site.config, march(6))
+    assert (report(site.store, site.config).guests, decided(site).decision) == (2000, "withdraw")
+
+
+def test_a_run_whose_logs_are_refused_still_withdraws_a_challenger_that_does_harm(site):
+    log_guests(site, {"live": (1000, 400, 100, 0), "challenger": (1000, 200, 100, 0)})
+    (site.folder / "logs" / "2026-03-04.jsonl").write_bytes(gzip.compress(bytes(999))[:15])
+    with pytest.raises(RefusedError, match="The run needs 2026-03-0"):
+        site.run(6)
+    assert site.pointer.history[-1].action == "withdraw"
+
+
+def test_prune_keeps_the_challenger_with_its_data(site):
+    data = [partition.key for partition in current_run(site.store, march(5)).partitions]
+    log_guests(site, {"live": (10, 4, 100, 0)})
+    extract(site.store, site.config, march(6))
+    pruned = prune(site.store, site.config.retention, datetime.now(UTC) + timedelta(365))
+    assert site.pointer.experiment.challenger.version not in pruned.models
+    assert all(map(site.store.read, data))
 
 
 def test_an_experiment_without_a_decision_ends_after_its_last_day(site):

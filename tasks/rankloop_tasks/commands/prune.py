@@ -99,7 +99,9 @@ def _kept_runs(store: Store, settings: RetentionSettings, cutoff: datetime) -> l
             keys.add(layout.RUN(day=day, run=current_run_id(store, day)))
     pointer = read_pointer(store)
     protected = _protected(pointer, settings)
-    keys |= {layout.RUN(day=r.day, run=r.run) for r in pointer.releases if r.version in protected}
+    on_trial = pointer.experiment.release if pointer.experiment else None
+    releases = filter(None, (*pointer.releases, on_trial))
+    keys |= {layout.RUN(day=r.day, run=r.run) for r in releases if r.version in protected}
     return [run for key in sorted(keys) if (run := read_record(store, key, Run))]
 
 

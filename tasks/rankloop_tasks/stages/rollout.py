@@ -57,7 +57,8 @@ def take_readings(store: Store, config: Config) -> Readings:
     running, holdback = pointer.experiment, pointer.holdback
     if not (running or holdback or config.reads_hosts):
         return Readings()
-    catalog, excluded = read_catalog(store, config), sorted(excluded_days(store))
+    catalog = read_catalog(store, config)
+    excluded = _days_left_out(store, catalog)
     receipts = sorted(file.receipt for file in catalog.files.values())
     inputs = name_of(running and running.id, holdback, config.policy.margin, excluded, receipts)
     if (stored := read_readings(store)).inputs == inputs:
@@ -78,9 +79,16 @@ def take_readings(store: Store, config: Config) -> Readings:
 def report_on(
     store: Store, config: Config, catalog: Catalog, experiment: Experiment, running: bool
 ) -> ExperimentReport:
-    split = Split(experiment.id, experiment.kind, excluded_days(store))
+    split = Split(experiment.id, experiment.kind, _days_left_out(store, catalog))
     margin = config.policy.margin if experiment.automatic else config.experiment.margin
     return summarise(experiment, _guests(store, config, catalog, split), running, margin)
+
+
+def _days_left_out(store: Store, catalog: Catalog) -> list[date]:
+    """Also those that no run has used and a file still holds up, as today's may all day."""
+    waiting = {day for file in catalog.unread for day in file.waiting or ()}
+    unfinished = {day for day in waiting if day > (catalog.used_through or date.max)}
+    return sorted(excluded_days(store) | unfinished)
 
 
 def _guests(store: Store, config: Config, catalog: Catalog, split: Split) -> Guests:
