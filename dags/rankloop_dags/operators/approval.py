@@ -22,7 +22,9 @@ class Approval(HITLOperator):
 
     def execute(self, context: Context) -> None:
         judged = result_of("gate", context)
-        self.subject = f"Make {judged['candidate']}, from {judged['day']}, the live model?"
+        named = f"{judged['candidate']}, from {judged['day']},"
+        hosted = judged["coverage"]
+        self.subject = f"Roll {named} out to guests?" if hosted else f"Make {named} the live model?"
         self.body = "\n\n".join(judged["reasons"])
         self.options = [_PUSH + judged["candidate"], _DECLINE]
         super().execute(context)
