@@ -83,7 +83,7 @@ class Day:
             price=numbers["price"],
         )
         profile = profile_rows(shown, [numbers | {n: self.texts[n] for n in features.categorical}])
-        if np.any(modelled := self.numbers.get("modelled", 0)):
+        if (modelled := self.numbers.get("modelled", np.zeros(0))).any():
             control = next(iter(self.where(modelled == 0).profiles()), None)
             profile = replace(profile, has_models=True, control=control)
         return [profile]

@@ -29,7 +29,7 @@ from rankloop_validation.checks.profile import Profile
 from rankloop_validation.checks.series.profile_series import ProfileSeries
 from rankloop_validation.checks.suite.validation import validate
 
-MODELS = {
+MODELS: dict[str, dict[str, float]] = {
     "engine": {"engine": 1},
     "careful": {"engine": 0.4, "match": 0.4, "cheapness": 0.35, "rating": 0.2, "reviews": 0.15},
     "bold": {"match": 0.3, "cheapness": 0.3, "rating": 0.3, "speed": 0.3},
@@ -80,17 +80,20 @@ class Rollout:
         if share <= 0.5:
             ranks = np.minimum(ranks, np.arange(CANDIDATES))
         modelled = random.random(len(found)) < share
-        pages = np.where(modelled[:, None], pages_by(-ranks), found.engine_pages)
+        pages = np.where(modelled[:, None], pages_by(-ranks.astype(float)), found.engine_pages)
         exploring = random.random(len(found)) < _EXPLORING * self._hosted
-        for search in np.flatnonzero(exploring):
-            beyond = np.setdiff1d(np.arange(CANDIDATES), pages[search])
-            pages[search, random.integers(PAGE_SIZE)] = random.choice(beyond)
+        for at in np.flatnonzero(exploring):
+            beyond = np.setdiff1d(np.arange(CANDIDATES), pages[at])
+            pages[at, random.integers(PAGE_SIZE)] = random.choice(beyond)
 
         own = found.values() | {"listing_id": found.product, "engine_score": found.engine_score}
         columns = {n: np.take_along_axis(v, pages, 1) for n, v in own.items() if v is not None}
         columns |= {"engine_rank": pages + 1, "booked": found.react(pages, random)[1]}
         search = np.arange(len(found))
-        shared = found.context | {"search": search, "hour": search * 24 // len(found)}
+        shared: dict[str, Any] = found.context | {
+            "search": search,
+            "hour": search * 24 // len(found),
+        }
         shared |= {"modelled": modelled | exploring} if self._hosted and share else {}
         columns |= {name: values.repeat(PAGE_SIZE) for name, values in shared.items()}
         categorical = *self.recipe.features.categorical, "listing_id"

@@ -76,8 +76,8 @@ def profile_rows(shown: Impressions, batches: Iterable[Columns]) -> Profile:
             else:
                 np.clip(column, -_LARGEST, _LARGEST, out=values[at])
         categorical = np.array([name in names for name in columns])
-        leaks = count_leaks(values, categorical, shown.search, shown.booked)
-        pages = *leaks, count_orders(values, shown.search)
+        singled_out = count_leaks(values, categorical, shown.search, shown.booked)
+        pages = *singled_out, count_orders(values, shown.search)
         once = values.take(chosen, axis=1)
         listed = sketch_listings(once, homes, len(members))
         parts.append((*_spread(values, members, runs, segments), *pages, listed, once[:, sampled]))

@@ -76,7 +76,7 @@ def _spares_the_control(feature: FeatureSeries, one: Drift, good: Flags, start: 
         variance = rarity / 3  # of the Mann-Whitney statistic
     else:
         shares = _shares(control, segment, one)
-        was, now = (np.average(shares[days], weights=cases[days]) for days in (before, after))
+        was, now = (float(np.average(shares[own], weights=cases[own])) for own in (before, after))
         expected, moved = min(one.excess, 1 - was), now - was
         variance = rarity / _CASES_A_SEARCH * (was + expected) * (1 - was - expected)
     return bool(expected - moved > max(expected / 2, 2 * np.sqrt(max(variance, 0))))

@@ -140,7 +140,7 @@ def _mixed_prices(feature: FeatureSeries, days: Flags) -> Expected | None:
 def _came_later(feature: FeatureSeries, segment: int, shares: Floats) -> bool:
     """Then the drift rules have judged it, which know cents from cheap listings newly shown."""
     cases = (feature.cases * feature.present)[:, segment] * feature.series.usable(feature.name)
-    typical = np.average(shares, weights=cases)
+    typical = float(np.average(shares, weights=cases))
     first = cases * (cases.cumsum() - cases < _MIN_CASES / max(typical, 1 / POINTS))
     return bool(np.average(shares, weights=first) < typical / 4)
 

@@ -67,7 +67,7 @@ class DayRows:
             return times.cast(_TIMES[kind], safe=False).to_pandas()
         if kind == "text":
             texts = chunk.trimmed(name)
-            names = np.append(texts.dictionary.to_numpy(zero_copy_only=False), None)
+            names = np.array([*texts.dictionary.to_pylist(), None], object)
             return pd.Series(names[texts.indices.fill_null(-1).to_numpy()], dtype=object)
         numbers = chunk.finite(name)
         if kind == "flag" and np.isin(numbers, (0, 1)).all():

@@ -58,7 +58,9 @@ def _none(series: ProfileSeries, booked: Floats, labelled: Flags) -> Iterator[Ex
     name, noun = series.recipe.goal_column, _noun(series)
     days = series.unaccepted(name) & (series.rows[:, 0] > 0) & labelled
     if (searches := series.searches[days, 0].sum()) >= _SEARCHES_WITH_A_BOOKING:
-        words = f"is never true in {searches:,.0f} searches", "", _step(series)
+        hint = '. If the site has clicks alone, set logs.goal = "click"'
+        step = _step(series) + hint * (series.recipe.goal == "booking")
+        words = f"is never true in {searches:,.0f} searches", "", step
         failure = series.failure("labels", name, 0, series.plot(noun, booked, days), 0, *words)
         expectation = gxe.ExpectColumnSumToBeBetween(
             column="observed", min_value=1, description=f"{noun} are logged."
@@ -104,12 +106,12 @@ def _rate(
         words = finding, f", where {before * among:,.0f} are usual", _step(series)
         size = found / max(before * among, 1)
         failures.append(series.failure("labels", name, segment, plot, size, *words))
-    side = judged.evidence[..., 1] > judged.evidence[..., 0]
+    rose = judged.evidence[..., 1] > judged.evidence[..., 0]
     table = measured(
         series,
         label,
         np.where(searches > 0, rate, np.nan),
-        expected=np.where(side, judged.baseline[..., 1], judged.baseline[..., 0]),
+        expected=np.where(rose, judged.baseline[..., 1], judged.baseline[..., 0]),
         evidence=judged.evidence.max(axis=2),
     )
     return as_usual(f"{_noun(series)} {claim}.", [table], SITE_ALARM, failures)
@@ -138,7 +140,7 @@ def _first_bookings(series: ProfileSeries) -> Iterator[Expected]:
         counts = np.array([series.first_bookings.get(day, (0, 0)) for day in series.days], float)
         booked, searches = counts[:, :1], counts[:, 1:]
         judged = judge_rates(series, booked, searches, counts[:, 1] > 0)
-        lacking_today = judged.bad[series.on([series.day])].any(axis=0) & [True, False]
+        lacking_today = judged.bad[series.on([series.day])].any(axis=0) & np.array([True, False])
         claim = "of the run's own day are as many as other days had at that age"
         yield _rate(series, booked, searches, judged.only(lacking_today), claim)
 

@@ -35,11 +35,12 @@ def check(series: ProfileSeries) -> Iterator[Expected]:
         return
     features = [FeatureSeries(series, name) for name in names]
     tables, risen = zip(*map(_risen, features), strict=True)
-    description = "No label leakage: no feature singles out far more bookings than it used to."
+    goals = f"{series.recipe.goal}s"
+    description = f"No label leakage: no feature singles out far more {goals} than it used to."
     yield as_usual(description, tables, ALARM, filter(None, risen))
     tables, blatant = zip(*map(_blatant, features), strict=True)
     failures = (one for one, told in zip(blatant, risen, strict=True) if one and not told)
-    description = f"No label leakage: no feature singles out over {_HONEST_SHARE:.0%} of bookings."
+    description = f"No label leakage: no feature singles out over {_HONEST_SHARE:.0%} of {goals}."
     yield as_usual(description, tables, _BLATANT_ALARM, failures)
 
 
@@ -92,18 +93,19 @@ def _is_of_the_top(feature: FeatureSeries, days: Flags) -> Flags:
 
 
 def _measure(feature: FeatureSeries, way: int) -> str:
-    return f"Share of bookings whose {feature.name} is {LEAKS[way]}"
+    return f"Share of {feature.series.recipe.goal}s whose {feature.name} is {LEAKS[way]}"
 
 
 def _failure(feature: FeatureSeries, way: int, days: Flags, usually: str, step: str) -> Failure:
     series, (bookings, singled_out) = feature.series, feature.leaks[:, [0, 1 + way]].T
     share = singled_out[days].sum() / bookings[days].sum()
+    goal = series.recipe.goal
     contrast = (
-        f": in {rounded_percent(share)} of {bookings[days].sum():,.0f} bookings, the booked row's "
-        f"value is {LEAKS[way]}{usually}"
+        f": in {rounded_percent(share)} of {bookings[days].sum():,.0f} {goal}s, the "
+        f"{goal.removesuffix('ing')}ed row's value is {LEAKS[way]}{usually}"
     )
     values = np.where(bookings > 0, ratio(singled_out, bookings), np.nan)
-    plot = series.plot("Share of bookings that it singles out", values, days)
+    plot = series.plot(f"Share of {goal}s that it singles out", values, days)
     return series.failure(
         "leak", feature.name, 0, plot, share, "gives the label away", contrast, step
     )

@@ -83,7 +83,7 @@ class FeatureSeries:
 
     @cached_property
     def control(self) -> "FeatureSeries | None":
-        return self.series.control and FeatureSeries(self.series.control, self.name)
+        return FeatureSeries(self.series.control, self.name) if self.series.control else None
 
     @cached_property
     def cases(self) -> Floats:

@@ -28,7 +28,7 @@ def daily_table(series: ProfileSeries, feature: str | None, by_market: bool) -> 
     )
     place = {
         "day": [series.days[at] for at in days],
-        "market": [series.market(at) for at in segments],
+        "market": [series.market(at) for at in segments.tolist()],
         "waiting": series.on(series.window.waiting)[days],
     }
     return pd.DataFrame(place | {name: values[days, segments] for name, values in columns.items()})

@@ -54,7 +54,8 @@ def validate(series: ProfileSeries, own: Mapping[Extension, Rule] | None = None)
     """Run every check on the profiles. `own` are the team's."""
     every: dict[str, Rule] = {"traffic": any_rows}
     if series.rows[series.in_window].any():
-        every = {**built_in_rules(), **(own or {})}
+        every = built_in_rules()
+        every.update((own or {}).items())
     open_batch, results, remarks = batch_opener(), [], []
     for name, rule in every.items():
         for one in _yielded(name, rule, series):
@@ -110,7 +111,7 @@ def _judged(name: str, one: Expected, open_batch: OpenBatch) -> Result:
 def _is_empty(table: pd.DataFrame, outcome: Any) -> bool:
     """Great Expectations lets that pass."""
     found = outcome.result
-    return table.empty or found.get("element_count", 1) == found.get("missing_count", 0)
+    return bool(table.empty or found.get("element_count", 1) == found.get("missing_count", 0))
 
 
 def _in_general_words(result: Result, outcome: Any = None) -> Result:
