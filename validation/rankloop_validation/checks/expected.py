@@ -50,7 +50,8 @@ def as_usual(
     description: str, tables: Iterable[pd.DataFrame], alarm: float, failures: Iterable[Failure]
 ) -> Expected:
     """The tables have `evidence`: the log likelihood ratio that a day is outside its range."""
-    expectation = gxe.ExpectColumnValuesToBeBetween(
+    # Great Expectations takes a third of the time for a maximum that it does for every value.
+    expectation = gxe.ExpectColumnMaxToBeBetween(
         column="evidence", max_value=alarm, description=description
     )
     return Expected(pd.concat(tables, ignore_index=True), expectation, list(failures))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
+from great_expectations.expectations import ExpectColumnMaxToBeBetween
 from great_expectations.expectations.expectation import Expectation
 
 from rankloop_core.config.extension import Extension
@@ -90,13 +91,12 @@ def _yielded(name: str, rule: Rule, series: ProfileSeries) -> Iterator[Expected 
 
 def _judged(name: str, one: Expected, open_batch: OpenBatch) -> Result:
     table = one.table.reset_index(drop=True)
-    outcome = open_batch(table).validate(one.expectation, result_format="COMPLETE")
+    batch = open_batch(table)
+    outcome = batch.validate(one.expectation, result_format="BASIC")
     if error := error_of(outcome):  # so nothing is known
         fault = f"expects what cannot be evaluated, {call_of(one.expectation)}: {error}"
         raise name.error(fault) if isinstance(name, Extension) else RankloopError(f"{name} {fault}")
-    unexpected = (
-        [] if outcome.success else outcome.result.get("unexpected_index_list") or table.index
-    )
+    unexpected = [] if outcome.success else _unexpected(table, one.expectation, batch)
     is_empty = _is_empty(table, outcome)
     result = Result(
         name, one.expectation, bool(outcome.success) and not is_empty, table, unexpected
@@ -106,6 +106,16 @@ def _judged(name: str, one: Expected, open_batch: OpenBatch) -> Result:
     if one.failures is not None:
         return replace(result, failures=one.failures)
     return _in_general_words(result, None if is_empty else outcome)
+
+
+def _unexpected(table: pd.DataFrame, expectation: Any, batch: Any) -> list[int]:
+    """The rows to blame: all of them, where an expectation of the whole names none."""
+    if isinstance(expectation, ExpectColumnMaxToBeBetween) and expectation.max_value is not None:
+        rows = table.index[table[expectation.column] > expectation.max_value].tolist()
+    else:
+        found = batch.validate(expectation, result_format="COMPLETE").result
+        rows = found.get("unexpected_index_list")
+    return list(rows or table.index)
 
 
 def _is_empty(table: pd.DataFrame, outcome: Any) -> bool:
