@@ -18,7 +18,7 @@ from benchmarks.server.market import point, put
 from benchmarks.server.processes import Host, running_host
 
 CANDIDATES, VALUES, _SEARCHES = 200, 30, 50
-_CALLS_A_ROUND, WARMING_ROUNDS, ROUNDS = 1000, 6, 9
+_CALLS_A_ROUND, WARMING_ROUNDS, ROUNDS = 1000, 15, 7
 
 
 def rank_over_score(folder: Path) -> dict[str, Any]:

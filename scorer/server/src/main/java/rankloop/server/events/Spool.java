@@ -17,19 +17,23 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.ReentrantLock;
 import rankloop.server.errors.Failure;
 import rankloop.server.status.HealthIndicator;
 import rankloop.server.status.Metrics;
 import rankloop.server.status.Reporter;
 
 /**
- * Events on the host's own disk. One thread writes all that has queued up, and a search waits for
- * that, so it outlives a killed process. Another thread syncs, so that many events share one fsync,
+ * Events on the host's own disk. A search is written before it is answered, so it outlives a killed
+ * process. It writes itself if nothing is in its way. All else queues for one thread, so a disk
+ * that hangs holds one caller at most. Another thread syncs, so that many events share one fsync,
  * which no search waits for.
  */
 public final class Spool {
   public static final int MAX_QUEUED_BYTES = 32 << 20;
 
+  // For a longer line, extract would refuse the whole file.
+  private static final int MAX_SEARCH_BYTES = 16 << 20;
   private static final long SEGMENT_BYTES = 64 << 20;
   private static final Duration PATIENCE = Duration.ofSeconds(5);
   private static final Duration SEARCH_PATIENCE = Duration.ofSeconds(1);
@@ -51,7 +55,8 @@ public final class Spool {
   private volatile long lastFailure;
   // While a write is known to hang, no further search waits for it.
   private volatile boolean stalled;
-  // Only the writing thread touches these.
+  private final ReentrantLock writing = new ReentrantLock();
+  // Guarded by writing.
   private Segment current;
   private Runnable wakeShipper;
 
@@ -72,13 +77,19 @@ public final class Spool {
 
   /** Logs a search, and tells whether it is surely written. It never fails. */
   public boolean offerSearch(byte[] line) {
+    if (line.length > MAX_SEARCH_BYTES) {
+      metrics.searchNotLogged();
+      return false;
+    }
     if (!searchRoom.tryAcquire(line.length)) {
       metrics.searchNotLogged();
       fail(TOO_SLOW);
       return false;
     }
     var entry = new Entry(Task.SEARCH, line);
-    queue.add(entry);
+    if (!writesAtOnce(entry)) {
+      queue.add(entry);
+    }
     try {
       Uninterruptibles.getUninterruptibly(entry.done(), stalled ? Duration.ZERO : SEARCH_PATIENCE);
       return true;
@@ -125,6 +136,22 @@ public final class Spool {
     await(new Entry(Task.STOP, new byte[0]));
   }
 
+  /** Waking the writing thread and waiting for it would cost more than the write. */
+  private boolean writesAtOnce(Entry search) {
+    if (health.problem() != null || !writing.tryLock()) {
+      return false;
+    }
+    try {
+      boolean open = current != null && queue.isEmpty();
+      if (open) {
+        handle(List.of(search));
+      }
+      return open;
+    } finally {
+      writing.unlock();
+    }
+  }
+
   private void await(Entry entry) throws IOException {
     queue.add(entry);
     try {
@@ -150,20 +177,27 @@ public final class Spool {
         return;
       }
       queue.drainTo(group);
-      write(group.stream().filter(entry -> entry.lines().length > 0).toList());
-      stalled = false;
-      boolean full = current != null && current.length() >= SEGMENT_BYTES;
-      boolean last = full || has(group, Task.FINISH) || has(group, Task.STOP);
-      if (last || has(group, Task.EVENTS)) {
-        Segment segment = current;
-        long end = segment == null ? 0 : segment.length();
-        List<Entry> waiting = List.copyOf(group);
-        syncs.execute(() -> settle(segment, end, waiting, last));
-        current = last ? null : current;
+      writing.lock();
+      try {
+        handle(List.copyOf(group));
+      } finally {
+        writing.unlock();
       }
-      group.stream().filter(entry -> entry.task() == Task.SEARCH)
-          .forEach(entry -> entry.done().complete(null));
     }
+  }
+
+  private void handle(List<Entry> group) {
+    write(group.stream().filter(entry -> entry.lines().length > 0).toList());
+    stalled = false;
+    Segment segment = current;
+    long end = segment == null ? 0 : segment.length();
+    boolean last = end >= SEGMENT_BYTES || has(group, Task.FINISH) || has(group, Task.STOP);
+    if (last || has(group, Task.EVENTS)) {
+      syncs.execute(() -> settle(segment, end, group, last));
+      current = last ? null : segment;
+    }
+    group.stream().filter(entry -> entry.task() == Task.SEARCH)
+        .forEach(entry -> entry.done().complete(null));
   }
 
   /** Answers those who wait for more than a write. The segment is null if none is begun. */

@@ -157,6 +157,18 @@ class RankTest extends WithHosts {
   }
 
   @Test
+  void aPageTooLargeForTheLogIsServedAndSaysSo() throws Exception {
+    Client client = hosts.configured(registry, PLAIN);
+    String list = "[" + "1,".repeat(30_000) + "1]";
+    JsonNode page = client.ok("/rank", "{'page_size': 100, 'candidates': [" + String.join(",",
+        Snapshots.spelt(100, at -> "{'listing': " + at + ", 'values': {'a': " + list + "}}"))
+        + "]}");
+    assertEquals(100, page.get("results").size());
+    assertEquals("false", page.path("logged").asText());
+    assertEquals(List.of(), registry.flushed(client));
+  }
+
+  @Test
   void aBadCallIsToldWhichFieldIsWrongAndIsNotLogged() throws Exception {
     Client client = hosts.configured(registry, "features.numeric = ['age']");
     for (String line : """
