@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import rankloop.scorer.Sha256;
 import rankloop.server.errors.Failure;
-import rankloop.server.http.BearerToken;
+import rankloop.server.http.AccessCheck.BearerToken;
 import rankloop.server.http.HostClock;
 import rankloop.server.listings.SearchSettings;
 import rankloop.server.store.Layout;

@@ -1,5 +1,8 @@
 package rankloop.server.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
 import java.util.Map;
 import java.util.Optional;
 import org.eclipse.jetty.http.HttpHeader;
@@ -10,7 +13,7 @@ import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 
 /** Turns away a request with the wrong token, site, path or method, before it waits in line. */
-final class AccessCheck extends Handler.Wrapper {
+public final class AccessCheck extends Handler.Wrapper {
   private final Optional<BearerToken> token;
   private final Map<String, String> methodOfPath;
 
@@ -56,5 +59,24 @@ final class AccessCheck extends Handler.Wrapper {
   private boolean isAuthorised(Request request) {
     String header = request.getHeaders().get(HttpHeader.AUTHORIZATION);
     return token.isEmpty() || token.get().admits(header);
+  }
+
+  /** The secret that callers must present. It is no record, so that nothing prints it. */
+  public static final class BearerToken {
+    private static final String SCHEME = "Bearer ";
+
+    private final byte[] secret;
+
+    public BearerToken(String secret) {
+      // A secret read from a file often ends in a newline, which no header can carry.
+      this.secret = secret.strip().getBytes(UTF_8);
+    }
+
+    /** Checks an Authorization header, in a time that depends on the header's length alone. */
+    boolean admits(String header) {
+      return header != null
+          && header.regionMatches(true, 0, SCHEME, 0, SCHEME.length())
+          && MessageDigest.isEqual(header.substring(SCHEME.length()).strip().getBytes(UTF_8), secret);
+    }
   }
 }

@@ -19,6 +19,7 @@ import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.HostPort;
 import org.eclipse.jetty.util.component.LifeCycle;
 import rankloop.server.errors.Failure;
+import rankloop.server.http.AccessCheck.BearerToken;
 import rankloop.server.status.Metrics;
 
 /** Jetty, set up for a host: a bounded queue, errors as JSON, and a stop that loses no request. */

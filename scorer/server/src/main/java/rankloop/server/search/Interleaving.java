@@ -6,6 +6,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
+import rankloop.server.search.Treatment.Arm;
 
 /**
  * Interleaving by competitive pairs. In each round, each ranker names its best result that is not

@@ -12,6 +12,7 @@ import java.util.function.IntFunction;
 import rankloop.scorer.values.ValueReader;
 import rankloop.server.guesthistory.Affinity;
 import rankloop.server.guesthistory.ShownPage;
+import rankloop.server.search.Treatment.Arm;
 
 /**
  * A search's outcome.

@@ -11,6 +11,7 @@ import rankloop.scorer.Sha256;
 import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.listings.SearchSettings;
 import rankloop.server.search.Query.Purpose;
+import rankloop.server.search.Treatment.Arm;
 import rankloop.server.search.Treatment.Order;
 
 /** Makes a page from a search's candidates: it picks the treatment, ranks, and cuts. No I/O. */

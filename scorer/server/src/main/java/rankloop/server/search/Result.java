@@ -1,5 +1,7 @@
 package rankloop.server.search;
 
+import rankloop.server.search.Treatment.Arm;
+
 /**
  * One candidate, as a ranker has ranked it.
  *

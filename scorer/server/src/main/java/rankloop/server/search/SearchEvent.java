@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import rankloop.proto.Event;
 import rankloop.proto.Search;
+import rankloop.server.search.Treatment.Arm;
 
 /**
  * Writes a page as a {@code rankloop.Event} in Protobuf's JSON form. It is streamed, because

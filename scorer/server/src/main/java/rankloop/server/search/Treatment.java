@@ -1,5 +1,7 @@
 package rankloop.server.search;
 
+import java.util.Locale;
+
 /**
  * How a page came to have its order.
  *
@@ -14,5 +16,15 @@ record Treatment(Ranker ranker, Order order, String experiment, Arm arm, String 
 
   boolean randomised() {
     return order == Order.RANDOMISED;
+  }
+
+  /** One of an experiment's two rankers, or the base ranker that the holdback stays on. */
+  enum Arm {
+    LIVE, CHALLENGER, HOLDBACK;
+
+    /** Returns the name that the logs use. */
+    String label() {
+      return name().toLowerCase(Locale.ROOT);
+    }
   }
 }

@@ -26,6 +26,7 @@ import rankloop.server.candidates.SentColumn;
 import rankloop.server.guesthistory.GuestHistory;
 import rankloop.server.listings.SearchSettings;
 import rankloop.server.search.Query.Purpose;
+import rankloop.server.search.Treatment.Arm;
 import rankloop.server.search.Treatment.Order;
 
 /** Holds many pages to the shares and the distributions that the log states for them. */
