@@ -11,7 +11,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
-from rankloop_core.config import Config
 from rankloop_core.errors import StoreError
 from rankloop_core.log_names import HIDDEN, SPARK_STAGING, has_table_ending, why_left_out
 from rankloop_core.store import Entry, layout, open_store
@@ -55,10 +54,6 @@ class LogFolder:
     table: TableVersion | None = None
     prefetch: Callable[[Iterable[Entry]], None] = lambda _: None
     """Told which entries will be fetched, a table gets them all in one scan."""
-
-
-def find_logs(config: Config) -> LogFolder:
-    return find_files(config.logs.path, config.store)
 
 
 def find_files(path: str, store: str) -> LogFolder:

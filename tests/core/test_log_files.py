@@ -1,7 +1,7 @@
 import pytest
 
 from rankloop_core.errors import RefusedError
-from rankloop_core.log_files import find_logs
+from rankloop_core.log_files import find_files
 
 FILES = [
     "a.csv",
@@ -45,7 +45,9 @@ def test_a_path_means_the_same_in_a_folder_and_on_s3(site, store, path, expected
     for name in FILES:
         store.create(f"logs/{name}", b"x")
     site.configure(logs={"path": store.address(f"logs/{path}")})
-    assert [entry.key for entry in find_logs(site.config).entries] == expected
+    assert [
+        entry.key for entry in find_files(site.config.logs.path, site.config.store).entries
+    ] == expected
 
 
 @pytest.mark.parametrize("location", ["store", "."])
@@ -53,12 +55,14 @@ def test_a_store_among_or_around_the_logs_is_not_read_as_logs(site, location):
     site.configure(store=location, logs={"path": "."})
     site.store.create("impressions/x.parquet", b"x")
     site.log(1, searches=1)
-    assert [entry.key for entry in find_logs(site.config).entries] == ["logs/2026-03-01.csv"]
+    assert [
+        entry.key for entry in find_files(site.config.logs.path, site.config.store).entries
+    ] == ["logs/2026-03-01.csv"]
 
 
 def found_at(site, location):
     site.configure(logs={"path": str(location)})
-    return find_logs(site.config)
+    return find_files(site.config.logs.path, site.config.store)
 
 
 def test_whatever_is_not_to_be_read_is_named(site, store):

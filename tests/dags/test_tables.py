@@ -1,4 +1,4 @@
-"""What the DAGs do for logs in a Delta, Iceberg or PostgreSQL table."""
+"""What the DAGs do for logs in several tables, or in Delta, Iceberg or PostgreSQL."""
 
 import json
 import os
@@ -36,19 +36,33 @@ print(json.dumps([wait_for_logs(loop).awaited({"dag_run": run}), given, masked("
 """
 
 
+def in_a_task(site, **variables):
+    variables["AIRFLOW_HOME"] = str(site.folder / "airflow")
+    command = [sys.executable, "-c", IN_A_TASK, site.config_file]
+    printed = subprocess.check_output(command, env=os.environ | variables)
+    return json.loads(printed.splitlines()[-1])
+
+
+@pytest.mark.slow
+def test_orders_that_come_after_the_logs_are_waited_for(site):
+    table = {"listing": "sku", "time": "at", "search": "request"}
+    tables = {name: {"path": f"{name}.csv", **table} for name in ("clicks", "bookings")}
+    site.configure(logs={"path": "shown.csv", **tables}, airflow={"wait": {"quiet_minutes": 0}})
+    for name in ("shown", *tables):
+        (site.folder / f"{name}.csv").write_text("sku,at,request\n")
+    long_ago = (datetime.now(UTC) - timedelta(days=5)).timestamp()
+    os.utime(site.folder / "bookings.csv", (long_ago, long_ago))
+    assert in_a_task(site)[0].endswith(" began, in logs.bookings")
+
+
 @pytest.mark.parametrize("warehouse", ["delta"], indirect=True)
 def test_only_commits_count_as_writes_and_a_connection_gives_the_password(site, warehouse):
     path = warehouse.write("shown", pa.table({"search": ["s1"]}))
     long_ago = (datetime.now(UTC) - timedelta(days=5)).timestamp()
     os.utime(f"{path}/_delta_log/{0:020}.json", (long_ago, long_ago))
     site.configure(logs={"path": path}, airflow={"database_connection": "shop"})
-    variables = {
-        "AIRFLOW_HOME": str(site.folder / "airflow"),
-        "AIRFLOW_CONN_SHOP": "postgres://ada:hunter2@127.0.0.1:5433/shop",
-    }
-    command = [sys.executable, "-c", IN_A_TASK, site.config_file]
-    printed = subprocess.check_output(command, env=os.environ | variables)
-    obstacle, given, shown = json.loads(printed.splitlines()[-1])
+    connection = "postgres://ada:hunter2@127.0.0.1:5433/shop"
+    obstacle, given, shown = in_a_task(site, AIRFLOW_CONN_SHOP=connection)
     assert obstacle.startswith("No log has been written since")
     login = {"PGHOST": "127.0.0.1", "PGPORT": "5433", "PGUSER": "ada", "PGPASSWORD": "hunter2"}
     assert (given, shown) == ({"extract": login, "rollback": {}}, "a ***")

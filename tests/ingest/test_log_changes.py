@@ -10,7 +10,7 @@ import pytest
 
 from rankloop_core.config.logs import USUAL_NOTATION
 from rankloop_core.errors import RefusedError, StoreError, UsageError
-from rankloop_core.log_files import find_logs
+from rankloop_core.log_files import find_files
 from rankloop_core.records.decisions import Exclusion, Exclusions
 from rankloop_core.store import layout
 from rankloop_core.store.folder import FolderStore
@@ -242,6 +242,9 @@ def test_dropping_a_nested_column_drops_its_fields(site):
 def test_init_and_doctor_pass_over_a_stray_file(site):
     write(site, rows_of(2), "part-0")
     write(site, "Dear all, here are the logs.\n", "read-me")
-    assert "booked" in first_rows(find_logs(site.config), USUAL_NOTATION).names
+    assert (
+        "booked"
+        in first_rows(find_files(site.config.logs.path, site.config.store), USUAL_NOTATION).names
+    )
     found, warnings = log_health(site.config, march(3))
     assert ("part-0" in found, warnings[0].startswith("Not read: read-me")) == (True, True)

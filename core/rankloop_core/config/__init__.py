@@ -55,7 +55,8 @@ class Config(Recipe):
 
     @model_validator(mode="after")
     def _markers_lie_among_files(self) -> Self:
-        if self.airflow.wait.marker and not self.logs.path.is_files:
+        path = self.logs.path
+        if self.airflow.wait.marker and (not path.is_files or path.endswith(".metadata.json")):
             raise ValueError("airflow.wait.marker needs logs in a folder: set settle_hours instead")
         return self
 

@@ -1,15 +1,16 @@
 """The tasks that wait: for a day's logs, and for the hosts."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from airflow.sdk import BaseSensorOperator, Context
 from airflow.sdk.exceptions import AirflowSensorTimeout
 
 from rankloop_core.config import Config
+from rankloop_core.config.sources import SourceLocation
 from rankloop_core.errors import RefusedError
-from rankloop_core.log_files import find_logs
+from rankloop_core.log_files import find_files
 from rankloop_core.records.hosts import read_hosts
 from rankloop_core.records.pointer import read_pointer
 from rankloop_core.store import Entry, open_store
@@ -45,20 +46,22 @@ class Wait(BaseSensorOperator):
 
 
 def wait_for_logs(loop: Loop) -> Wait:
-    """Waits for the day's marker file, or else for the logs to fall quiet."""
-    wait = loop.settings.wait
+    """Waits for the day's marker file, or else for the logs, clicks and bookings to fall quiet."""
+    config, wait = loop.config, loop.settings.wait
 
     def awaited(context: Context) -> str | None:
-        day, path = day_of(context), loop.config.logs.path
-        if not path.is_files or path.endswith(".metadata.json"):
-            return day_awaited(day, datetime.now(UTC), wait)
-        with connected(loop.config):
-            folder, writes = _writes(loop.config)
+        day = day_of(context)
+        with connected(config):
             if wait.marker:
+                folder, _ = _writes(config.logs.path, config)
                 files, key = open_store(folder), wait.marker.format(day=day)
                 return None if files.read(key) else f"There is no marker {files.address(key)}"
-        last_write = max((entry.modified for entry in writes), default=None)
-        return logs_awaited(day, last_write, datetime.now(UTC), wait)
+            if obstacle := _source_awaited(config.logs.path, day, config):
+                return obstacle
+            for table in config.logs.action_tables:
+                if obstacle := _source_awaited(table.path, day, config):
+                    return f"{obstacle}, in logs.{table.kind}s"
+        return None
 
     return Wait(
         task_id="wait_for_logs",
@@ -70,11 +73,18 @@ def wait_for_logs(loop: Loop) -> Wait:
     )
 
 
-def _writes(config: Config) -> tuple[str, Sequence[Entry]]:
-    """The logs' folder, and its files. Of a table's, only those that commit a version count."""
-    if kind := table_format(config.logs.path):
-        return config.logs.path, commits(config.logs.path, kind)
-    logs = find_logs(config)
+def _source_awaited(path: SourceLocation, day: date, config: Config) -> str | None:
+    if not path.is_files or path.endswith(".metadata.json"):
+        return day_awaited(day, datetime.now(UTC), config.airflow.wait)
+    last_write = max((entry.modified for entry in _writes(path, config)[1]), default=None)
+    return logs_awaited(day, last_write, datetime.now(UTC), config.airflow.wait)
+
+
+def _writes(path: SourceLocation, config: Config) -> tuple[str, Sequence[Entry]]:
+    """The folder, and its files. Of a table's, only those that commit a version count."""
+    if kind := table_format(path):
+        return path, commits(path, kind)
+    logs = find_files(path, config.store)
     return logs.files.address(), logs.entries
 
 
