@@ -274,6 +274,9 @@ def test_doctor_names_each_fault_with_its_fix(site, monkeypatch):
     assert "permissions" in found["store"].message
     assert "Java 17" in found["java"].message
 
+    site.configure(checks={"suites": ["ours.json"]})
+    assert "ours.json cannot be read" in diagnosed(site)["config"].message
+
     site.configure(window={"train_dayz": 3})
     found = diagnosed(site)
     assert 'Did you mean "train_days"?' in found["config"].message

@@ -39,7 +39,7 @@ def _health(
     if not logs.entries:
         if config.logs_come_from_hosts or (config.logs.format == "events" and not logs.missing):
             found = " ".join(["There are no events yet.", *tables])
-            return found, ["Hosts ship them once they answer /search."]
+            return found, ["Hosts ship them once they answer /rank or /search."]
         raise no_logs(feed.table.path, logs, list(left_out(logs, {})), feed.setting)
     with scratch_folder() as scratch:
         store = open_store(str(scratch))

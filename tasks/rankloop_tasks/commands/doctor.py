@@ -19,6 +19,7 @@ from rankloop_deploy.jar import JAR, jar_command
 from rankloop_ingest.logs.health import log_health
 from rankloop_ingest.sources.catalog import read_catalog
 from rankloop_model.training.runtime import choose_devices
+from rankloop_validation.checks.rows.files import read_suites
 
 Status = Literal["ok", "warning", "failed", "skipped"]
 Remarks = tuple[str, list[str]]
@@ -82,6 +83,7 @@ def _tried(part: str, examine: Callable[[], Remarks]) -> Finding:
 
 def _config(file: Path) -> Remarks:
     config = load_config(file)
+    read_suites(config.checks.suites)
     for extension in settings_in(config, Extension):
         extension.load()
     if any(settings_in(config.model, Extension)):
