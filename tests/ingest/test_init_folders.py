@@ -83,6 +83,8 @@ def initialised(folder, files):
 @pytest.mark.slow
 def test_a_warehouses_tables_are_told_apart_and_joined_by_their_values(tmp_path):
     tables = warehouse()
+    sold = np.bincount(tables["orders"].sku, minlength=ITEMS) + 3
+    tables["items"] = tables["items"].assign(unitsSold=sold, review_count=sold // 2)
     site, result = initialised(
         tmp_path,
         {
@@ -101,6 +103,7 @@ def test_a_warehouses_tables_are_told_apart_and_joined_by_their_values(tmp_path)
         "price": "amount", "cancelled": "status",
     }  # fmt: skip
     assert (result.numeric, site.config.window.label_wait_days) == (("Stars",), 1)
+    assert all("today's value" in result.left_out[name] for name in ("unitsSold", "review_count"))
     said = " ".join(result.warnings)
     assert "Not used: users.csv" in said
     assert "today's are joined to earlier searches" in said

@@ -1,7 +1,8 @@
 """Tells which columns are features, of which kind, and why the others are not."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +16,14 @@ _CODE_WORDS = {"id", "code", "type", "category", "kind", "zip", "zipcode", "post
                "region", "market", "city", "channel", "segment"}  # fmt: skip
 _PERSONAL_WORDS = {"email", "mail", "phone", "ip", "passport", "password", "token", "iban"}
 _RANKER_WORDS = {"score", "rank", "ranking", "relevance", "prediction", "pred"}
+_EARNED_WORDS = {"review", "rating", "rated", "sale", "sold", "order", "booking", "booked",
+                 "purchase", "reservation", "revenue", "click", "view", "impression", "ctr", "cvr",
+                 "conversion", "popularity", "popular", "bestseller", "trending", "like",
+                 "favorite", "favourite", "wishlist", "cart", "stock", "inventory", "available",
+                 "availability", "occupancy"}  # fmt: skip
+_FIXED_PHRASE = re.compile(
+    r"\b(stars? rating|(sea|ocean|city) view|sales? price|(min|max)\w* order)"
+)
 _MIN_SEARCHES = 10
 _SEARCHES_A_CATEGORY = 20
 _MAX_ITEMS = 20
@@ -84,6 +93,23 @@ def choose_features(columns: Sequence[Column], rows: Impressions, market: str | 
     beyond = chosen.columns[: max(len(chosen.columns) - MAX_FEATURES, 0)]
     chosen.leave_out({column.name: f"the limit is {MAX_FEATURES:,} features" for column in beyond})
     return chosen
+
+
+def changed_by_guests(columns: Sequence[Column], undated: Container[str]) -> dict[str, str]:
+    """Why not to take those of today's values that have counted the logs' own labels since.
+
+    Only names can tell: in the logs, a count of past bookings looks like any other sign of quality.
+    """
+    why = (
+        "it has today's value, which later clicks or bookings may have changed; see --listings-time"
+    )
+    return {
+        column.name: why
+        for column in columns
+        if column_key(column.name) in undated
+        and _EARNED_WORDS & {word.removesuffix("s") for word in column.words}
+        and not _FIXED_PHRASE.search(" ".join(column.words))
+    }
 
 
 def ranker_score(columns: Sequence[Column], rows: Impressions) -> Column | None:

@@ -52,6 +52,8 @@ class Reading:
     """The settings of [logs], but for its columns. Paths are absolute."""
     booking_delay: int
     warnings: list[str]
+    undated: frozenset[str] = frozenset()
+    """The keys of the columns that have today's values, from a table of listings without times."""
 
 
 def read(given: Given, ask: Ask) -> Reading:
@@ -86,14 +88,17 @@ def _read(given: Given, opener: Opener, ask: Ask) -> Reading:
         roles[_LABELS[name]] = roles.get(_LABELS[name]) or EVENT_ROLES[_LABELS[name]]
         roles |= {"guest": guest} if guest else {}
     spelt: dict[str, str] = {}
+    undated = frozenset[str]()
     if path := given.listings or folder.others.get("listings"):
         settings = opener, given.listings_notation, given.listings_time
         logs["listings"], spelt = listing_table(keys["listing"][0], path, *settings, ask)
-        warnings += [] if "time" in logs["listings"] else [_timeless(path)]
+        if "time" not in logs["listings"]:
+            warnings.append(_timeless(path))
+            undated = frozenset(spelt) - {column_key(name) for name in sample.names}
     if folder.others or given.listings:
         with scratch_store(logs | {"columns": {r: n for r, n in roles.items() if n}}) as scratch:
             sample = joined(scratch, sample, spelt)
-    return _reading(sample, roles, logs, warnings)
+    return replace(_reading(sample, roles, logs, warnings), undated=undated)
 
 
 def _table(
@@ -154,6 +159,6 @@ def _ignored(counts: Sequence[Mapping[str, int]]) -> list[str]:
 def _timeless(path: str) -> str:
     return (
         f"No column of {path} says from when its values hold, so today's are joined to earlier "
-        "searches. Take out any feature that clicks or bookings have changed since, such as a "
-        "count of reviews. If there is such a column, give --listings-time."
+        "searches. Take out any feature that clicks or bookings have changed since, and whose "
+        "name does not show it. If there is such a column, give --listings-time."
     )

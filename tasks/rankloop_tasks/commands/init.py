@@ -21,6 +21,7 @@ from rankloop_ingest.guesses.config_text import config_text
 from rankloop_ingest.guesses.features import (
     Chosen,
     Impressions,
+    changed_by_guests,
     choose_features,
     is_static,
     ranker_score,
@@ -119,6 +120,7 @@ def init(request: Request, ask: Ask) -> Initialised:
     features = {roles.get("market"), roles.get("price")}
     others = [c for c in columns if c.name in features or c.name not in roles.values()]
     chosen = choose_features(others, rows, roles.get("market"))
+    chosen.leave_out(changed_by_guests(chosen.columns, found.undated))
     logs: dict[str, Any] = _logs(found, folder, roles) | {"null": null}
 
     def settings() -> dict[str, Any]:
