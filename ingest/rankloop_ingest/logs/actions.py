@@ -88,11 +88,12 @@ def load_actions(engine: Engine, store: Store, keys: Iterable[str]) -> int:
     paths = [store.fetch(key, engine.scratch) for key in keys]
     # Older files lack some columns.
     files = f" UNION ALL BY NAME FROM {parquet_files(paths)}" if paths else ""
-    logged = f"(FROM {NO_ACTIONS}{files})"
-    engine.db.execute(f"""CREATE TABLE actions AS
-        FROM {with_keys(engine, logged, "id", "guest", "search", "listing", "cancels")} AS event
+    (logged,) = engine.row(f"CREATE TABLE repeating AS FROM {NO_ACTIONS}{files}")
+    keyed = with_keys(engine, "repeating", "id", "guest", "search", "listing", "cancels")
+    (distinct,) = engine.row(f"""CREATE TABLE actions AS FROM {keyed} AS event
         QUALIFY row_number() OVER (PARTITION BY kind, id ORDER BY time, event) = 1""")
-    return int(engine.row(f"SELECT count(*) - (SELECT count(*) FROM actions) FROM {logged}")[0])
+    engine.db.execute("DROP TABLE repeating")
+    return int(logged - distinct)
 
 
 def outcomes_by_day(

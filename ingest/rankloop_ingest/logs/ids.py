@@ -12,7 +12,8 @@ from rankloop_core.values.columns import Values
 def with_keys(engine: Engine, relation: str, *names: str) -> str:
     """The relation with each of these columns as its key, so that 7.0 joins 7."""
     columns = list(map(identifier, names))
-    texts = engine.table(f"SELECT DISTINCT unnest([{', '.join(columns)}]) AS id FROM {relation}")
+    every = f"SELECT DISTINCT unnest([{', '.join(columns)}]) AS id FROM {relation}"
+    texts = engine.table(every).drop_null()
     keys = Values.of(texts).keys("id").dictionary_decode()
     respelt = pa.table({"_rl_text": texts["id"], "_rl_key": keys}).filter(
         pc.or_kleene(pc.not_equal(texts["id"], keys), keys.is_null())
