@@ -179,9 +179,14 @@ def test_hosts_keep_the_tables_of_the_latest_run_and_prune_keeps_those(site, mon
         ({"rates": [rate(group=["position"])]}, "which no candidate has"),
         ({"rates": [rate(), rate(days=7)]}, "listed twice"),
         ({"numeric": ["rates.lked"]}, "of that name"),
+        ({"rates": [rate(by=["carted"])]}, "unknown when a search is ranked"),
+        ({"numeric": ["affinity.carted"]}, "unknown when a search is ranked"),
+        ({"derived": {"x": "price * affinity.room"}}, "needs that as a feature"),
+        ({"derived": {"x": "price * rates.lked"}}, "needs that as a feature"),
+        ({"derived": {"rates.x": "price * 2"}}, "Rename it"),
     ],
 )
 def test_a_rate_that_no_host_could_look_up_is_refused(site, features, words):
-    with_rates(site, rate()).configure(features=features)
+    with_rates(site, rate()).configure(features=features, metric={"grades": {"carted": 3}})
     with pytest.raises(UsageError, match=words):
         _ = site.config

@@ -143,7 +143,8 @@ class Recipe(Section):
                     "Take it out of [features]"
                 )
         further = set(map(column_key, self.metric.further_events))
-        for name in sorted(further & features):
+        keys = set(map(column_key, self.signals.logged_columns(self.logs, self.features)))
+        for name in sorted(further & (features | keys)):
             raise ValueError(
                 f'"{name}" is in metric.grades, so it is unknown when a search is ranked. Take it '
                 "out of [features]"

@@ -138,6 +138,10 @@ class SignalSettings(Section):
         """Raises ValueError if the logs' roles or the features do not fit the signals in use."""
         for name in filter(is_derived, (*features.categorical, *features.static)):
             raise ValueError(f'"{name}" comes from behaviour: it is numeric and not static')
+        for name in filter(is_derived, features.inputs.numeric):
+            _require(name in features.numeric, f'an expression of "{name}"', "that as a feature")
+        for name in filter(is_derived, features.derived):
+            raise ValueError(f'"{name}" is named like a feature from behaviour. Rename it')
         _require_rates(logs, features)
         if self.coview != CoviewSettings():
             _require(uses_coview(features), "[signals.coview]", f"{SIMILARITIES[0]} in [features]")
