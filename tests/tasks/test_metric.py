@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+import rankloop
 from rankloop_core.config.metric import Metric
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.records.runs import current_run
@@ -100,6 +101,15 @@ def cheap_and_dear(site, day, searches, spread=1):
         for place, price in enumerate((50, 100, 300))
     ]
     write(site, rows)
+
+
+@pytest.mark.slow
+def test_a_notebooks_dataset_has_the_configured_grades(site):
+    cheap_and_dear(site, day=2, searches=3)
+    site.configure(metric={"grades": {"cart": 3, "booking": 8}})
+    extracted(site)
+    searches = rankloop.open(site.config_file).dataset(march(5)).as_numpy_iterator()
+    assert {grade for _, grades in searches for grade in grades} == {0, 3, 8}
 
 
 @pytest.mark.slow

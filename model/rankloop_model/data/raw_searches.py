@@ -24,6 +24,8 @@ def training_dataset(store: Store, run: Run) -> Any:
     datasets, names = training_datasets(store, run), run.recipe.model_features.inputs
     types = dict.fromkeys(names.numeric, tf.float32) | dict.fromkeys(names.categorical, tf.string)
 
+    ladder = np.array(run.recipe.metric.ladder, np.float32)
+
     def blocks() -> Iterator[Any]:
         for dataset in datasets:
             with scratch_folder() as scratch:
@@ -32,7 +34,10 @@ def training_dataset(store: Store, run: Run) -> Any:
                 for block in day.blocks():
                     columns = block.whole_rows(static).columns
                     features = {name: _array(columns[name]) for name in types}
-                    yield (features, block.grades), np.append(0, np.cumsum(block.rows.sizes))
+                    yield (
+                        (features, ladder[block.grades]),
+                        np.append(0, np.cumsum(block.rows.sizes)),
+                    )
 
     def searches(rows: Any, edges: Any) -> Any:
         def search(start: Any, end: Any) -> Any:
