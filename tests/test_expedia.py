@@ -13,8 +13,9 @@ from rankloop_core.config import load_config
 from rankloop_core.config.logs import Notation
 from rankloop_core.records.runs import current_run
 from rankloop_core.records.verdict import latest_verdict
+from rankloop_ingest.guesses.reading import Request
 from rankloop_tasks.commands.evaluate import evaluate
-from rankloop_tasks.commands.init import Request, init
+from rankloop_tasks.commands.init import init
 from rankloop_tasks.commands.score import score
 from rankloop_tasks.run import run_day
 from rankloop_tasks.stages.check import check

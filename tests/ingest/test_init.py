@@ -16,8 +16,9 @@ from rankloop_core.config.signals import is_derived
 from rankloop_core.errors import UsageError
 from rankloop_core.store import open_store
 from rankloop_ingest.guesses.config_text import config_text
+from rankloop_ingest.guesses.reading import Request
 from rankloop_tasks.commands.doctor import doctor
-from rankloop_tasks.commands.init import Request, init
+from rankloop_tasks.commands.init import init
 from rankloop_tasks.stages.extract import extract
 from tests.support.logs import many, plain_layout, write
 from tests.support.servers import ROOT

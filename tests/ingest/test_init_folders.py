@@ -13,8 +13,8 @@ from rankloop_core.errors import UsageError
 from rankloop_core.records.runs import current_run
 from rankloop_ingest.guesses.folder import survey
 from rankloop_ingest.guesses.opening import Opener
-from rankloop_ingest.guesses.reading import Given, read
-from rankloop_tasks.commands.init import Request, init
+from rankloop_ingest.guesses.reading import Request, read
+from rankloop_tasks.commands.init import init
 from rankloop_tasks.stages.history import history
 from tests.support import events
 from tests.support.logs import extracted, impressions
@@ -73,6 +73,10 @@ def saved(folder, files):
         else:
             rows.to_csv(path, index=False)
     return str(folder / "data")
+
+
+def read_in(folder, path):
+    return read(Request(path, folder / "out.toml", {}, Notation()), str(folder / "store"), never)
 
 
 def initialised(folder, files):
@@ -174,7 +178,7 @@ def test_a_search_in_one_row_is_recognised(tmp_path):
     pages = shown.agg(hits=("item_id", lambda ids: "|".join(map(str, ids))))
     clicks = pages.assign(sku=pages.hits.str.partition("|")[0]).drop(columns="hits")
     path = saved(tmp_path, {"searches.csv": pages, "clicks.csv": clicks})
-    found = read(Given(path, str(tmp_path / "store"), {}, Notation()), never)
+    found = read_in(tmp_path, path)
     assert (found.logs["results"], found.roles["listing"]) == ("hits", "hits")
     assert (found.roles["position"], len(found.sample.rows)) == ("event.position", 60)
 
@@ -184,12 +188,12 @@ def test_a_table_whose_ids_are_spelt_otherwise_is_named_with_examples(tmp_path):
     clicks = tables["clicks"].assign(doc="SKU-" + tables["clicks"].doc.astype(str), rid="x")
     path = saved(tmp_path, {"impressions.csv": tables["impressions"], "clicks.csv": clicks})
     with pytest.raises(UsageError, match=r"clicks\.csv looks like clicks, but no row .* 'SKU-"):
-        read(Given(path, str(tmp_path / "store"), {}, Notation()), never)
+        read_in(tmp_path, path)
 
 
 def test_our_own_events_get_their_roles_and_labels(tmp_path):
     lines = events.search("s", 2), events.click("c", 2, "s", "b"), events.booking("b", 4, "a")
     path = saved(tmp_path, {"events.jsonl": "\n".join(lines)})
-    found = read(Given(path, str(tmp_path / "store"), {}, Notation()), never)
+    found = read_in(tmp_path, path)
     assert (found.logs["format"], found.booking_delay) == ("events", 2)
     assert (found.roles["booked"], found.roles["randomised"]) == ("event.booked", "")

@@ -21,9 +21,10 @@ from rankloop_core.config.logs import Notation
 from rankloop_core.errors import RankloopError, RefusedError, UsageError
 from rankloop_core.records.runs import current_run
 from rankloop_ingest.guesses import sample
+from rankloop_ingest.guesses.reading import Request
 from rankloop_ingest.logs.health import log_health
 from rankloop_ingest.sources.warehouse.time_filter import TimeFilter, days_between
-from rankloop_tasks.commands.init import Request, init
+from rankloop_tasks.commands.init import init
 from rankloop_tasks.commands.plans import plan
 from tests.support.logs import extracted, impressions, many, plain_layout, row, stored_table, write
 from tests.support.servers import free_ports

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from rankloop_ingest.guesses.folder import Folder, survey
 from rankloop_ingest.guesses.joins import booking_delay, events_sample, joined, scratch_store
 from rankloop_ingest.guesses.listings import listing_table
 from rankloop_ingest.guesses.notation import decimal_mark, missing_spellings, time_format
-from rankloop_ingest.guesses.opening import Opener
+from rankloop_ingest.guesses.opening import Opener, source_at
 from rankloop_ingest.guesses.roles import Ask, assign_roles, guest_candidates, named, result_list
 from rankloop_ingest.guesses.sample import Sample, first_rows, whole_searches
 
@@ -27,11 +28,11 @@ _LABELS = {"clicks": "clicked", "bookings": "booked"}
 
 
 @dataclass(frozen=True)
-class Given:
-    """What the user has said. Paths are absolute."""
+class Request:
+    """What the user has told `init`."""
 
     logs: str
-    store: str
+    out: Path
     roles: Mapping[str, str]
     notation: Notation
     listings: str | None = None
@@ -56,13 +57,19 @@ class Reading:
     """The keys of the columns that have today's values, from a table of listings without times."""
 
 
-def read(given: Given, ask: Ask) -> Reading:
+def read(given: Request, store: str, ask: Ask) -> Reading:
+    """What lies in the `store` is no log."""
+    given = replace(
+        given,
+        logs=str(source_at(given.logs, given.query).path),
+        listings=given.listings and str(source_at(given.listings, None).path),
+    )
     log.info("Reading a sample of %s", given.logs)
     with ExitStack() as stack:
-        return _read(given, Opener(given.store, stack, {given.logs: given.query}), ask)
+        return _read(given, Opener(store, stack, {given.logs: given.query}), ask)
 
 
-def _read(given: Given, opener: Opener, ask: Ask) -> Reading:
+def _read(given: Request, opener: Opener, ask: Ask) -> Reading:
     folder = survey(given.logs, opener, given.notation)
     warnings = [
         f"Not used: {name}. It is empty, or no table that rankloop joins." for name in folder.unused
@@ -102,7 +109,7 @@ def _read(given: Given, opener: Opener, ask: Ask) -> Reading:
 
 
 def _table(
-    folder: Folder, given: Given, opener: Opener, ask: Ask
+    folder: Folder, given: Request, opener: Opener, ask: Ask
 ) -> tuple[Sample, dict[str, str], dict[str, Any]]:
     """The sample, the roles, and how the logs are written."""
     files, notation = opener.files_at(folder.logs), given.notation

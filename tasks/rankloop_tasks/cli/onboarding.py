@@ -70,7 +70,8 @@ def init(
     """Read a sample of your logs, and write a commented config that runs."""
     if out.exists() and not force:
         raise UsageError(f"{out} exists. Name another with --out, or overwrite it with --force.")
-    from rankloop_tasks.commands.init import Request, init
+    from rankloop_ingest.guesses.reading import Request
+    from rankloop_tasks.commands.init import init
 
     roles = {"search": search, "time": time, "listing": listing, "booked": booked,
              "clicked": clicked, "position": position, "guest": guest, "randomised": randomised,

@@ -4,7 +4,6 @@ import logging
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 from pydantic import Field
 
 from rankloop_core.config.columns import EVENT_ROLES, RATES
-from rankloop_core.config.logs import USUAL_NOTATION, Goal, Notation
+from rankloop_core.config.logs import Goal
 from rankloop_core.disk import writing_to
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.records import Value
@@ -27,8 +26,7 @@ from rankloop_ingest.guesses.features import (
     ranker_score,
 )
 from rankloop_ingest.guesses.notation import missing_spellings
-from rankloop_ingest.guesses.opening import source_at
-from rankloop_ingest.guesses.reading import Given, Reading, read
+from rankloop_ingest.guesses.reading import Reading, Request, read
 from rankloop_ingest.guesses.reasons import comments_on, doubts_about_commas, warnings_about
 from rankloop_ingest.guesses.roles import Ask, assign_roles, named
 from rankloop_ingest.guesses.starter_suite import starter_suite
@@ -39,20 +37,6 @@ log = logging.getLogger(__name__)
 
 _STORE = "store"
 _TABLES = ("clicks", "bookings", "listings")
-
-
-@dataclass(frozen=True)
-class Request:
-    logs: str
-    out: Path
-    roles: Mapping[str, str]
-    notation: Notation
-    listings: str | None = None
-    listings_time: str | None = None
-    listings_notation: Notation = USUAL_NOTATION
-    time_formats: Mapping[str, str | None] | None = None
-    """Of the tables "clicks" and "bookings"."""
-    query: str | None = None
 
 
 class Initialised(Value):
@@ -99,7 +83,7 @@ class Initialised(Value):
 def init(request: Request, ask: Ask) -> Initialised:
     """Guess each setting from the sample, and `ask` where the logs leave a real choice."""
     folder = request.out.absolute().parent
-    found = read(_given(request, str(folder / _STORE)), ask)
+    found = read(request, str(folder / _STORE), ask)
     sample, null = found.sample, missing_spellings(found.sample.columns())
     columns = sample.columns(null)
     # Again, for the roles that only older files or the listings fill.
@@ -163,13 +147,6 @@ def init(request: Request, ask: Ask) -> Initialised:
     )
 
 
-def _given(request: Request, store: str) -> Given:
-    listings = request.listings and _absolute(request.listings, None)
-    of_listings = listings, request.listings_time, request.listings_notation
-    own = _absolute(request.logs, request.query), store, request.roles, request.notation
-    return Given(*own, *of_listings, request.time_formats, request.query)
-
-
 def _logs(found: Reading, folder: Path, roles: Mapping[str, str]) -> dict[str, Any]:
     """With relative paths, and without the roles that events and other tables fill themselves."""
     logs = {
@@ -214,10 +191,6 @@ def _settings(
         "window": traffic.fit.window.model_dump(),
         "gate": {"margin": traffic.fit.margin},
     }
-
-
-def _absolute(location: str, query: str | None) -> str:
-    return str(source_at(location, query).path)
 
 
 def _seen_from(folder: Path, location: str) -> str:
