@@ -76,7 +76,8 @@ public final class AccessCheck extends Handler.Wrapper {
     boolean admits(String header) {
       return header != null
           && header.regionMatches(true, 0, SCHEME, 0, SCHEME.length())
-          && MessageDigest.isEqual(header.substring(SCHEME.length()).strip().getBytes(UTF_8), secret);
+          && MessageDigest.isEqual(
+              header.substring(SCHEME.length()).strip().getBytes(UTF_8), secret);
     }
   }
 }
