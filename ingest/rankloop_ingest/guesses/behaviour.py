@@ -91,7 +91,7 @@ def _rates(
 
 def _tastes(columns: Sequence[Column], chosen: Chosen, rows: Impressions) -> list[Column]:
     """Categories and lists that describe a listing, are shared by several, and vary on a page."""
-    lists = {found[0] for column in chosen.numeric if (found := list_item(column.name))}
+    lists = {item[0] for column in chosen.numeric if (item := list_item(column.name))}
     features = lists | {column.name for column in chosen.categorical}
     listings, found = len(np.unique(rows.listing)), []
     for column in columns:
