@@ -55,8 +55,9 @@ def train(store: Store, run: Run) -> Trained:
     if reason := why_superseded(read_pointer(store), run.day):
         return Trained(day=run.day, reason=reason)
     require_passed(store, run)
-    if run.recipe.features.rates and not store.read(run.key("rates")):
-        rates(store, run)  # or a script that leaves it out would push a model without tables
+    # A script may leave that stage out, and so does the DAG once only older models have rates.
+    if not store.read(run.key("rates")):
+        rates(store, run)
     datasets = training_datasets(store, run)
     if reason := _too_short(run, datasets):
         return write_record(store, run.key("train"), Trained(day=run.day, reason=reason))

@@ -97,7 +97,9 @@ public final class RegistryPoller {
   private void loadRates(DesiredState read, LoadedArtifacts next, List<String> problems) {
     // A starting host that could not load the live model will serve its own copy.
     if (next.model() != null || read.live() == null) {
-      problems.addAll(patiently(read, () -> rates.load(next.rateIds())));
+      Fetch<List<String>, RuntimeException> load = () -> rates.load(next.rateIds());
+      // With no copies of the tables, it has nothing good to serve meanwhile.
+      problems.addAll(rates.tables().all().isEmpty() ? load.run() : patiently(read, load));
     }
   }
 
