@@ -62,7 +62,8 @@ def grades_of(table: pa.Table, recipe: Recipe) -> NDArray[np.uint8]:
     if "grade" in table.column_names:
         return _numbers(table, "grade").astype(np.uint8)
     clicked = _numbers(table, roles.clicked) if roles.clicked else 0
-    return np.maximum(5 * _numbers(table, roles.booked), clicked).astype(np.uint8)
+    booked = _numbers(table, roles.booked) if roles.booked else 0
+    return np.asarray(np.maximum(5 * booked, clicked)).astype(np.uint8)
 
 
 def _block(table: pa.Table, sizes: np.ndarray, listing: np.ndarray, recipe: Recipe) -> Block:

@@ -98,7 +98,9 @@ def _roll_out(
 
         seen = np.flatnonzero(totals["searches"])
         counts = {name: totals[name][seen] for name in (*done, "cancelled", "priced", "prices")}
-        so_far = Guests(challenger=seen < 0, searches_by_day=tuple(searches_by_day), **counts)
+        so_far = Guests(
+            challenger=seen < 0, searches_by_day=tuple(searches_by_day), goal="booking", **counts
+        )
         readings = Readings(experiment=summarise(experiment, so_far, True, policy.margin))
         now = _START + timedelta(len(searches_by_day))
         pointer = _moved(pointer, next_step(pointer, readings, None, policy, now), now)

@@ -76,7 +76,7 @@ def _ranking(ranker: Ranker, live: Ranker, search: Ints, places: Ints) -> Rankin
 
 def _labels(guest: Ints, clicked: Flags, booked: Flags) -> tuple[Labels, Flags]:
     """Of the searches that have a click, and which those are."""
-    useful = clicked.any(axis=1)
+    useful = np.asarray(clicked.any(axis=1))
     search, place = np.indices(clicked[useful].shape).reshape(2, -1)
     grade = (clicked + 4 * booked)[useful].ravel().astype(np.uint8)
     unit = guest[useful][search].astype(np.uint64)
@@ -128,4 +128,6 @@ class Drafts:
         votes = self.votes[search]
         swaps = (votes < 0) & (random.random(votes.shape) < 0.5)
         places = (np.arange(PAGE_SIZE + 1) + swaps - np.roll(swaps, 1, axis=1))[:, :PAGE_SIZE]
-        return self.results[search[:, None], places], np.take_along_axis(votes, places, 1) * 1.0
+        return self.results[search[:, None], places], np.take_along_axis(votes, places, 1).astype(
+            np.float64
+        )

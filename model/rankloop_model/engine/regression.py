@@ -40,7 +40,7 @@ def fit(design: sparse.csr_array, prior: Prior, loss: Loss) -> Floats:
 
     def objective(u: Floats) -> tuple[float, Floats]:
         value, gradient = loss(design @ weights(u))
-        return value + u @ u / 2, gradient @ design @ prior.factors + u
+        return value + float(u @ u) / 2, gradient @ design @ prior.factors + u
 
     start, options = np.zeros(prior.factors.shape[1]), {"maxiter": 200, "ftol": 1e-7}
     return weights(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)

@@ -13,7 +13,7 @@ from rankloop_core.config.columns import column_key, rate_features
 from rankloop_core.config.signals import is_personal
 from rankloop_core.proto import signals_pb2 as pb
 from rankloop_core.proto.model_pb2 import Model
-from rankloop_core.records.runs import Run
+from rankloop_core.records.runs import Partition, Run
 from rankloop_core.store import Store, layout
 from rankloop_core.values.columns import Values, decoded
 from rankloop_model.signals.guest_history import recall
@@ -83,7 +83,8 @@ class Lookups:
     def _personal(
         self, values: Values, signals: pb.Signals, names: Sequence[str]
     ) -> dict[str, pa.Array]:
-        logged, sources = self.run.logged or self.run.partitions, {}
+        logged = self.run.logged or self.run.partitions
+        sources: dict[Partition, None] = {}
         for day in _days(values).unique().to_pylist():
             sources |= dict.fromkeys(guest_history_sources(day, signals.history.days, logged))
         if not sources:

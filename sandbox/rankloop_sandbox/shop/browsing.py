@@ -54,7 +54,8 @@ class Browsing:
 
 
 def _reached(goes_on: Floats | Flags) -> Floats:
-    return np.cumprod(np.column_stack([np.ones(len(goes_on)), goes_on[:, :-1]]), axis=1)
+    steps: Floats = np.column_stack([np.ones(len(goes_on)), goes_on[:, :-1]])
+    return steps.cumprod(axis=1)
 
 
 POSITION_BASED = Browsing(eta=0.7)
