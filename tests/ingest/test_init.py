@@ -14,11 +14,14 @@ from rankloop_core.config.logs import Notation
 from rankloop_core.config.schema import config_schema
 from rankloop_core.config.signals import is_derived
 from rankloop_core.errors import UsageError
+from rankloop_core.records.runs import current_run
 from rankloop_core.store import open_store
 from rankloop_ingest.guesses.config_text import config_text
 from rankloop_ingest.guesses.reading import Request
 from rankloop_tasks.commands.doctor import doctor
 from rankloop_tasks.commands.init import init
+from rankloop_tasks.run import derive_features
+from rankloop_tasks.stages.check import check
 from rankloop_tasks.stages.extract import extract
 from tests.support.logs import many, plain_layout, write
 from tests.support.servers import ROOT
@@ -148,6 +151,28 @@ def test_the_config_reads_every_row_stores_no_address_and_has_no_model_table(spr
     assert (result.day, summary.rows, summary.quarantined) == (date(2026, 3, 16), 4800, 0)
     assert config.logs.drop == ("email",)
     assert "model" not in tomllib.loads((folder / "rankloop.toml").read_text())
+
+
+@pytest.mark.slow
+def test_the_starter_suite_passes_beside_the_logs_catches_a_fault_and_is_never_overwritten(
+    tmp_path,
+):
+    def failures(log):
+        log.to_csv(tmp_path / "log.csv", index=False)
+        extract(store, config, date(2026, 3, 16))
+        derive_features(store, run := current_run(store, date(2026, 3, 16)))
+        return check(store, run).failures
+
+    log, suite = shop(), tmp_path / "rankloop.suite.json"
+    log.to_csv(tmp_path / "log.csv", index=False)
+    _, config = initialised(tmp_path, tmp_path)
+    store = open_store(config.store)
+    assert failures(log) == ()
+    found = failures(log.assign(**{"Unit Price": -log["Unit Price"]}))
+    assert [one.feature for one in found if one.check == "suite"] == ["Unit Price"]
+    suite.write_text("edited")
+    initialised(tmp_path, tmp_path / "log.csv")
+    assert suite.read_text() == "edited"
 
 
 def test_partitioned_parquet_with_its_listings_apart_and_a_column_that_breaks(tmp_path):

@@ -207,6 +207,12 @@ def saved(type_, **kwargs):
     [
         (None, "cannot be read"),
         ("{", "is not JSON"),
+        (
+            saved("expect_column_to_exist", column="a").replace(
+                '"type"', '"severity": "Fatal", "type"'
+            ),
+            "number 1",
+        ),
         ('{"name": "ours", "expectations": []}', "has no list of expectations"),
         ('{"expectation_suite_name": "ours"}', "Great Expectations 0"),
         (saved("expect_column_values_to_be_betwen", column="a"), "number 1.*betwen"),
