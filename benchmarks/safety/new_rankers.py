@@ -1,6 +1,6 @@
 """The checks while rankers change: no day may fail, and a fault on the day of a change must.
 
-Run alone: python -m benchmarks.safety.new_rankers
+Run alone: python -m benchmarks.safety.new_rankers [WORLD ...]
 """
 
 import json
@@ -151,4 +151,4 @@ def under_new_rankers(worlds: Sequence[str] = tuple(WORLDS), seed: int = 300) ->
 
 
 if __name__ == "__main__":
-    print(json.dumps(under_new_rankers()))
+    print(json.dumps(under_new_rankers(sys.argv[1:] or tuple(WORLDS))))
