@@ -57,6 +57,10 @@ def test_twice_the_bookings_pass_only_if_another_ranker_ordered_the_pages(day, f
     assert [one.check for one in found] == ["labels"] * fails
 
 
+def test_a_model_that_shows_matches_below_zero_makes_a_tail_and_no_second_hump():
+    assert Rollout("cascade", seed=300, hosted=False).failures(13) == []
+
+
 def test_what_orders_the_page_is_no_leak_though_guests_book_the_top_result():
     def trusting(log):
         search, place = log.numbers["search"], np.arange(len(log)) % 20

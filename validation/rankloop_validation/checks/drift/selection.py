@@ -109,7 +109,9 @@ def _is_a_tail(was: Floats, now: Floats, low: float, high: float) -> bool:
         np.count_nonzero((now > a) & (now < b)) - np.count_nonzero((was > a) & (was < b))
         for a, b in ((start, end), (low, high))
     ]
-    return bool(gained[0] > gained[1] / 2)
+    # Where the bulk lies close to 0 that stretch is narrow, and a tail runs on well past it.
+    is_narrow = end - start < min(high - now[0], (was[-7] - was[6]) / 2) and high < np.inf
+    return bool(gained[0] > (0 if is_narrow else gained[1] / 2))
 
 
 def _keeps_an_end(was: Floats, now: Floats) -> bool:
