@@ -170,10 +170,12 @@ def test_the_check_finds_the_served_rates_and_affinities_and_fails_on_other_ones
 
 def test_the_score_command_and_a_hosts_score_look_up_what_was_served(loop, tmp_path):
     site, (host, _), _ = loop
+    search(host, 6, 12, 430)  # no click follows it, so the host's history stays as it was
+    host.http.post("/flush").raise_for_status()
     extract(site.store, site.config, march(6))
     files = site.folder.glob("store/events/*/*.gz")
     lines = (line for file in files for line in gzip.decompress(file.read_bytes()).splitlines())
-    events = (json.loads(line) for line in lines if b'"id":"6-11-' in line and b"results" in line)
+    events = (json.loads(line) for line in lines if b'"id":"6-12-' in line and b"results" in line)
     event = next(each for each in events if "arm" not in each["search"])
     results, derived = event["search"]["results"], ("rates.", "affinity.", "coview.")
     request = event["search"]["request"]
