@@ -29,7 +29,7 @@ def main(
     default_model: Annotated[
         str, typer.Option(help="The world that has it.")
     ] = "hidden_candidates",
-    models: Annotated[int, typer.Option(min=1, help="Of each flaw, a world and seed.")] = 6,
+    models: Annotated[int, typer.Option(min=1, help="Of each flaw, a world and seed.")] = 5,
     settings: Annotated[str, typer.Option(help="More of the loops' config, in TOML.")] = "",
     only: Literal["loops", "injected"] | None = None,
     processes: Annotated[int, typer.Option(min=1)] = 2,

@@ -15,6 +15,8 @@ from rankloop_sandbox.shop.searches import Searches, pages_by
 from rankloop_sandbox.shop.simulation import Shop
 
 _POPULATION, _TRAINING_SEARCHES = 3_000, 10_000
+_MOST = 4
+"""Of a term. So much of it all but drowns the model's own scores."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ class Ranker:
         def miss(amount: float) -> float:
             return mixed(amount).bookings / self.bookings - 1 - by
 
-        return mixed(brentq(miss, 0, 4, xtol=2e-4))
+        # A random flaw may happen to help, and then its opposite is the flaw.
+        most = _MOST if miss(_MOST) * by > 0 else -_MOST
+        return mixed(brentq(miss, 0, most, xtol=2e-4))
 
 
 def live_model(shop: Shop, recipe: Recipe) -> Ranker:

@@ -19,7 +19,7 @@ from rankloop_sandbox.shop.simulation import FIRST_DAY, Shop, write_config
 from rankloop_sandbox.shop.worlds import WORLDS
 from rankloop_validation.experiments.result import Guests, summarise
 
-WORSE, BETTER = -0.02, (0.02, 0.1)
+WORSE, BETTER = -0.02, (0.02, 0.05)
 SEARCHES_A_DAY = (1_500, 15_000)
 
 _START = datetime(2026, 4, 8, tzinfo=UTC)
