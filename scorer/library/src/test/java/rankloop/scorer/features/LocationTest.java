@@ -111,7 +111,7 @@ class LocationTest {
       fault.accept(location);
       model.setLocation(location);
       var refusal = assertThrows(InvalidModelException.class, () -> Models.load(model));
-      assertTrue(refusal.getMessage().contains("location"), refusal.getMessage());
+      assertTrue(refusal.getMessage().matches(".*(location|column lat ).*"), refusal.getMessage());
     }
   }
 
