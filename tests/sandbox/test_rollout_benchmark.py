@@ -50,8 +50,9 @@ def test_an_injected_model_is_worth_what_is_asked_and_meets_the_gate_and_the_can
 def test_a_shops_loop_starts_a_canary_and_its_figures_are_summed_up():
     loop = run_loop(Plan("weak_engine", seed=0, days=5, searches=150, default_model=False))
 
-    figures = summary([loop], [])
+    gains = [{"gain": 0.1, "randomised_gain": possible} for possible in (0.2, 0.4, -0.1)]
+    figures = summary([loop.model_copy(update=each) for each in gains], [])
 
     assert loop.moves == ["day 4: start"]
     assert figures["worst_day_loss"] == -min(loop.daily_gains) < 0.03
-    assert figures["gain_share"] == pytest.approx(loop.gain / loop.randomised_gain, abs=0.001)
+    assert figures["gain_share"] == 0.25  # the worst of those that have a gain to be had
