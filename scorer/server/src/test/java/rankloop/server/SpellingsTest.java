@@ -47,13 +47,13 @@ class SpellingsTest extends WithHosts {
   @Test
   void aClickFindsItsSearchGuestAndListingHoweverTheirIdsAreSpelt() throws Exception {
     Client client = hosts.serve(registry, unkeyed().setSignals(Signals.newBuilder().setFormat(1)
-        .addAffinities("instant").setHistory(HistoryBounds.newBuilder().setClicks(2).setDays(1))));
+        .addAffinities("city").setHistory(HistoryBounds.newBuilder().setClicks(2).setDays(1))));
     assertEquals("41.0",
         client.search(CITY + ", 'id': '41.0', 'guest': 7").get("search").asText());
     String click = "{'events': [{'id': 'c', 'click': {'search': 41, 'listing': %s}}]}";
     client.ok("/events", click.formatted("1"));
     JsonNode next = client.search(CITY + ", 'guest': '7.0'");
-    assertEquals("[1.0, 0.0, 1.0]", next.findValues("affinity.instant").toString());
+    assertEquals("[1.0, 1.0, 1.0]", next.findValues("affinity.city").toString());
     assertError(400, "listing: expected an id", client.post("/events", click.formatted("'NaN'")));
     assertError(400, "all its digits", client.post("/events", click.formatted("'1.23457E+11'")));
     assertError(400, "all its digits", client.post("/events", click.formatted("'1,23457E+11'")));

@@ -38,6 +38,10 @@ public final class UnknownValues {
   /** Notes one request. Returns the features whose values in it are unusually often unknown. */
   public List<String> add(Scorer model, Batch batch) {
     Window current = window;
+    if (current == null) {
+      current = new Window(model);
+      window = current;
+    }
     // A request that began before a swap must not count against the next model.
     return (current != null && current.model == model ? current : new Window(model)).add(batch);
   }
