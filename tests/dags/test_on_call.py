@@ -168,7 +168,7 @@ def test_on_call_fixes_bad_logs_approves_rolls_back_and_resumes(local, homes, pa
         page.get_by_role("button", name="Browse").click()
         page.get_by_role("menuitem", name="rankloop").click()
         sections = page.frame_locator("iframe").locator("section")
-        expect(sections.first).to_contain_text("No model is live yet.")  # read from S3
+        expect(sections.first).to_contain_text("No model is live, so")  # read from S3
         for text in (old, "1 of 1", "Promotion is paused", reason):
             expect(sections.last).to_contain_text(text)
         expect(sections.last.locator("svg circle")).to_have_count(3)
