@@ -15,7 +15,7 @@ def test_aa_tests_catch_an_interval_that_may_be_read_only_once(monkeypatch):
         for _ in range(14)
     ]
     assert aa_winners(days, 200, seed=0) <= 10
-    monkeypatch.setattr(sequential, "radius", lambda variance: 1.96 * math.sqrt(variance))
+    monkeypatch.setattr(sequential, "radius", lambda variance, _: 1.96 * math.sqrt(variance))
     assert aa_winners(days, 200, seed=0) > 20
 
 
