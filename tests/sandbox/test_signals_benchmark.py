@@ -59,7 +59,7 @@ class Both:
 
 def test_the_benchmarks_host_shows_the_real_ones_pages_at_its_prices(tmp_path):
     site, random = Site(write_closed_loop_config(tmp_path).parent), np.random.default_rng(0)
-    site.configure(search={"randomised_share": 0}, signals={"pricing": {}})
+    site.configure(search={"randomised_share": 0, "explore_share": 0}, signals={"pricing": {}})
     world = Simulation(TODAY, 200, listings=make_listings(60, random))
     supply = world.supply
     supply.offer_smart_pricing(random)
