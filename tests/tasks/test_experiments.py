@@ -208,6 +208,7 @@ def test_the_formula_that_hosts_serve_stays_the_baseline_whatever_the_config_say
     (site.folder / "store/registry/pointer.json").unlink()
     (site.folder / "listings.csv").write_text("listing_id,latitude,longitude,city\na,1,1,X\n")
     site.configure(formula={"price": 1}, gate={"price_shift": 0.5})
+    site.configure(logs={"columns": {"position": None}})  # or the logged order is the baseline
     publish(site.store, site.config, site.folder / "listings.csv")
     site.configure(formula=None)
     with pytest.raises(RefusedError, match="this snapshot has none"):
