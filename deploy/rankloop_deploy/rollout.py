@@ -16,9 +16,9 @@ from rankloop_core.config.operations import RolloutPolicy
 from rankloop_core.naming import name_of
 from rankloop_core.records.pointer import ENGINE, Challenger, Experiment, Holdback, Pointer
 from rankloop_core.records.readings import ExperimentReport, Readings
-from rankloop_core.records.verdict import Verdict
+from rankloop_core.records.verdict import Comparison, Verdict
 from rankloop_core.wording import counted, percent
-from rankloop_deploy.rules import release_of, rollback_plan, why_not_push
+from rankloop_deploy.rules import release_of, rollback_plan, why_not_push, without_canary
 from rankloop_deploy.steps import Step, ending, new_experiment
 
 DAILY_RISK = 0.02
@@ -77,36 +77,30 @@ def _offer(pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datet
         return Step("promote", reason, release=release)
     challenger = Challenger(version=release.version, sha256=release.sha256)
     trial = new_experiment(pointer, challenger, release, policy.kind, policy.shares[0], now)
-    canary = {"automatic": True, "worst_loss": _worst_loss(verdict)}
+    worst_loss = 1 - _worst_case(verdict, verdict.evidence.weighted if verdict.evidence else None)
+    canary = {"automatic": True, "worst_loss": worst_loss}
     return Step("start", reason, experiment=trial.model_copy(update=canary))
 
 
 def _is_covered(verdict: Verdict, margin: float) -> bool:
-    """Whether the gate's bound would stand if all that the logs never showed were worthless.
-
-    That must hold of bookings alone too, since clicks make up most of NDCG.
-    """
-    coverage, evidence = verdict.coverage, verdict.evidence
-    if not coverage or coverage.share is None or not evidence or not evidence.bookings:
-        return False
-    low = min(evidence.weighted.low, evidence.bookings.low)
-    return (1 + low) * coverage.share > 1 - margin / 2
+    """The bound must hold of bookings alone too, since clicks make up most of NDCG."""
+    found = verdict.evidence
+    bounds = (found.weighted, found.bookings) if found else (None,)
+    return all(_worst_case(verdict, each) > 1 - margin / 2 for each in bounds)
 
 
-def _worst_loss(verdict: Verdict) -> float:
-    """The same bound with the clicks, as a loss. It sets a canary's pace until that has its own."""
-    if not verdict.coverage or verdict.coverage.share is None or not verdict.evidence:
-        return 1
-    return 1 - (1 + verdict.evidence.weighted.low) * verdict.coverage.share
+def _worst_case(verdict: Verdict, compared: Comparison | None) -> float:
+    """The candidate's worth over the baseline's, if all that the logs never showed is worthless."""
+    share = verdict.coverage.share if verdict.coverage else None
+    return 0 if share is None or compared is None else (1 + compared.low) * share
 
 
 def _may_succeed(
     running: Experiment, pointer: Pointer, verdict: Verdict, policy: RolloutPolicy, now: datetime
 ) -> bool:
     """Whether a later candidate would take the challenger's place, were it free."""
-    vacant = pointer.model_copy(update={"experiment": None})
     is_later = running.release is not None and verdict.day > running.release.day
-    return is_later and _offer(vacant, verdict, policy, now).action != "wait"
+    return is_later and _offer(without_canary(pointer), verdict, policy, now).action != "wait"
 
 
 def _judge(

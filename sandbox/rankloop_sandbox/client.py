@@ -39,9 +39,6 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def health(self) -> dict[str, Any]:
-        return self._call("GET", "/health")
-
     def ready(self) -> dict[str, Any]:
         return self._call("GET", "/ready")
 
