@@ -130,7 +130,7 @@
   </build>
 
   <profiles>
-    <!-- Apart, so that no other build fetches JMH and the peer. -->
+    <!-- Apart, so that no other build fetches the peer. -->
     <profile>
       <id>benchmarks</id>
       <modules>

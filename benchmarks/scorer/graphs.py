@@ -1,6 +1,7 @@
 """The peer's graphs of the same weights. Peer.java reads each input from a file of its name."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +17,14 @@ from benchmarks.scorer.models import (
     Layers,
     forward,
 )
+from rankloop_core.proto import model_pb2 as pb
 
 
-def write_graphs(folder: Path, features: Features, layers: Layers) -> None:
+def write_graphs(folder: Path, features: Features, layers: Layers, trees: pb.Model) -> None:
     _whole(folder, features, layers)
     _transforming(folder, features, layers)
     _split(folder, features, layers)
+    _trees(folder, features, trees)
 
 
 class _Graph:
@@ -41,9 +44,9 @@ class _Graph:
         self._graph.initializer.append(numpy_helper.from_array(np.asarray(values, "f4"), name))
         return name
 
-    def node(self, operator: str, *inputs: str) -> str:
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"value{len(self._graph.node)}"
-        self._graph.node.append(helper.make_node(operator, list(inputs), [name]))
+        self._graph.node.append(helper.make_node(operator, list(inputs), [name], **attributes))
         return name
 
     def dense(self, values: str, layers: Layers) -> str:
@@ -57,9 +60,8 @@ class _Graph:
         self._graph.node[-1].output[0] = "scores"
         scores = helper.make_tensor_value_info("scores", TensorProto.FLOAT, (CANDIDATES, 1))
         self._graph.output.append(scores)
-        model = helper.make_model_gen_version(
-            self._graph, opset_imports=[helper.make_opsetid("", 21)]
-        )
+        sets = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 3)]
+        model = helper.make_model_gen_version(self._graph, opset_imports=sets)
         (self._folder / f"{name}.onnx").write_bytes(model.SerializeToString())
         expected.astype("<f4").tofile(self._folder / f"{name}.scores.f32")
 
@@ -106,3 +108,29 @@ def _split(folder: Path, features: Features, layers: Layers) -> None:
     sums = graph.node("Add", graph.node("Gather", graph.constant(table), graph.rows()), shared)
     graph.dense(graph.node("Relu", sums), rest)
     graph.save("split", forward(layers, values))
+
+
+def _trees(folder: Path, features: Features, model: pb.Model) -> None:
+    """The model's trees, given normalised values. A tree's leaves are numbered after its splits."""
+    nodes: list[tuple[int, int, str, int, float, int, int]] = []
+    targets = []
+    for number, tree in enumerate(model.trees):
+        first = len(tree.splits)
+        for at, split in enumerate(tree.splits):
+            left, right = (to if to >= 0 else first - 1 - to for to in (split.left, split.right))
+            test = split.threshold
+            nodes.append((number, at, "BRANCH_LEQ", test.input, test.value, left, right))
+        for at, value in enumerate(tree.values, first):
+            nodes.append((number, at, "LEAF", 0, 0.0, 0, 0))
+            targets.append((number, at, 0, value))
+    names = [
+        *("nodes_treeids", "nodes_nodeids", "nodes_modes", "nodes_featureids", "nodes_values"),
+        *("nodes_truenodeids", "nodes_falsenodeids"),
+        *("target_treeids", "target_nodeids", "target_ids", "target_weights"),
+    ]
+    columns = [*zip(*nodes, strict=True), *zip(*targets, strict=True)]
+    attributes = dict(zip(names, columns, strict=True))
+    graph = _Graph(folder)
+    values = graph.input("normalised", features.normalised)
+    graph.node("TreeEnsembleRegressor", values, domain="ai.onnx.ml", n_targets=1, **attributes)
+    graph.save("trees", np.array(model.self_test.scores, np.float32))

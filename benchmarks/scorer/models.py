@@ -74,17 +74,22 @@ def forward(layers: Layers, values: Floats) -> Floats:
     return values
 
 
-def grow_trees(random: np.random.Generator, count: int) -> Any:
-    """Trees of 31 leaves, the most that training grows unless it is told otherwise."""
-    values = random.normal(size=(5000, FEATURES)).astype("f4")
-    labels = forward(draw_layers(random, FEATURES, 16, 1), values)[:, 0]
-    settings = {"num_leaves": 31, "learning_rate": 0.02, "feature_fraction": 0.1, "verbosity": -1}
-    return lightgbm.train(settings | {"num_threads": 1}, lightgbm.Dataset(values, labels), count)
+def grow_trees(values: Floats, random: np.random.Generator, count: int, leaves: int = 31) -> Any:
+    """They split on every column, which is harder on the cache than real trees are."""
+    labels = forward(draw_layers(random, FEATURES, 16, 1), np.nan_to_num(values))[:, 0]
+    settings = {"num_leaves": leaves, "learning_rate": 0.02, "feature_fraction": 0.1}
+    quiet = {"num_threads": 1, "verbosity": -1}
+    return lightgbm.train(settings | quiet, lightgbm.Dataset(values, labels), count)
+
+
+def tree_messages(booster: Any, places: list[int]) -> list[pb.Tree]:
+    trees = booster.dump_model()["tree_info"]
+    return [tree_message(tree["tree_structure"], places, 1) for tree in trees]
 
 
 def network_model(features: Features, layers: Layers) -> pb.Model:
     scores = forward(layers, features.normalised)
-    return _model(features, scores, networks=[_network(layers)])
+    return _model(features, scores, networks=[network_message(layers)])
 
 
 def standard_model(features: Features, layers: Layers) -> pb.Model:
@@ -133,32 +138,34 @@ def towers_model(features: Features, random: np.random.Generator) -> pb.Model:
     values = features.normalised
     gaps = forward(search, values[:, STATIC:]) - forward(listing, values[:, :STATIC])
     towers = pb.Towers(
-        search=_network(search, range(STATIC, FEATURES)), listing=_network(listing, range(STATIC))
+        search=network_message(search, range(STATIC, FEATURES)),
+        listing=network_message(listing, range(STATIC)),
     )
     return _model(features, -(gaps.astype(np.float64) ** 2).sum(1), towers=towers)
 
 
-def blend_model(features: Features, networks: list[Layers], booster: Any) -> pb.Model:
-    values, places = features.normalised, list(range(FEATURES))
-    scores = booster.predict(values) + sum(forward(each, values)[:, 0] for each in networks)
-    roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-    trees = [tree_message(root, places, 1) for root in roots]
-    return _model(features, scores, networks=map(_network, networks), trees=trees)
+def trees_model(features: Features, booster: Any) -> pb.Model:
+    scores = booster.predict(features.normalised, num_threads=1)
+    return _model(features, scores, trees=tree_messages(booster, list(range(FEATURES))))
+
+
+def self_test(raw: Floats, scores: NDArray[np.floating]) -> pb.SelfTest:
+    columns = {f"x{at}": column for at, column in enumerate(raw.T)}
+    rows = Rows(np.array([len(raw)], np.int32), columns).to_message()
+    return pb.SelfTest(rows=rows, scores=scores.ravel())
 
 
 def _model(features: Features, scores: NDArray[np.floating], **parts: Any) -> pb.Model:
-    columns = {f"x{at}": column for at, column in enumerate(features.raw.T)}
-    rows = Rows(np.array([len(features.raw)], np.int32), columns).to_message()
     return pb.Model(
         format=2,
         version="benchmark",
-        numeric=map(features.message, range(len(columns))),
-        self_test=pb.SelfTest(rows=rows, scores=scores.ravel()),
+        numeric=map(features.message, range(features.raw.shape[1])),
+        self_test=self_test(features.raw, scores),
         **parts,
     )
 
 
-def _network(layers: Layers, inputs: range = range(0)) -> pb.Network:
+def network_message(layers: Layers, inputs: range = range(0)) -> pb.Network:
     network = pb.Network(inputs=inputs)
     for weights, bias in layers:
         rows, columns = weights.shape

@@ -15,6 +15,7 @@ import numpy as np
 import typer
 
 from benchmarks.java import java_command
+from benchmarks.processor import processor_name
 from benchmarks.server.market import Market
 from benchmarks.server.processes import Host, Load, Run, load_on, running_host
 from benchmarks.server.rank import rank_over_score
@@ -37,7 +38,7 @@ def main(
     with scratch_folder() as folder:
         figures = rank_over_score(folder)
     with scratch_folder() as folder:
-        figures |= rates_over_none(folder)
+        figures |= rates_over_none(folder) | {"processor": processor_name()}
     print(json.dumps(figures if only_rank else under_load(swaps, seconds) | figures))
 
 

@@ -66,10 +66,10 @@ class Load:
 
 
 @contextmanager
-def running_host(folder: Path) -> Iterator[Host]:
-    """Started as users start it, but that it polls the store in `folder` ten times a second."""
+def running_host(folder: Path, poll_seconds: float = 0.1) -> Iterator[Host]:
+    """Started as users start it, but that it polls the store in `folder` far more often."""
     folders = [f"--{name}={folder / name}" for name in ("store", "cache", "spool")]
-    java, url = start_host(folder / "host.log", *folders, "--poll-seconds=0.1")
+    java, url = start_host(folder / "host.log", *folders, f"--poll-seconds={poll_seconds}")
     with java, httpx.Client(base_url=url, trust_env=False, timeout=30) as http:
         try:
             yield Host(java.pid, int(url.rpartition(":")[2]), http)

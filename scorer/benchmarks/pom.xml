@@ -10,20 +10,11 @@
   <artifactId>rankloop-benchmarks</artifactId>
   <description>The Java side of bench-scorer and bench-server.</description>
 
-  <properties>
-    <jmh.version>1.37</jmh.version>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>rankloop</groupId>
       <artifactId>rankloop-scorer</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.openjdk.jmh</groupId>
-      <artifactId>jmh-core</artifactId>
-      <version>${jmh.version}</version>
     </dependency>
     <dependency>
       <groupId>com.microsoft.onnxruntime</groupId>
@@ -40,17 +31,9 @@
           <release combine.self="override"/>
           <source>17</source>
           <target>17</target>
-          <proc>full</proc>
           <compilerArgs combine.self="override">
             <arg>--add-modules=jdk.incubator.vector</arg>
           </compilerArgs>
-          <annotationProcessorPaths>
-            <path>
-              <groupId>org.openjdk.jmh</groupId>
-              <artifactId>jmh-generator-annprocess</artifactId>
-              <version>${jmh.version}</version>
-            </path>
-          </annotationProcessorPaths>
         </configuration>
       </plugin>
       <plugin>

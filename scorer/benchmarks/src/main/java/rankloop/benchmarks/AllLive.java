@@ -5,28 +5,18 @@ import static rankloop.benchmarks.Inputs.FEATURES;
 
 import java.io.IOException;
 import java.nio.FloatBuffer;
-import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.Fork;
-import org.openjdk.jmh.annotations.Param;
-import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.Setup;
-import org.openjdk.jmh.annotations.State;
+import java.util.concurrent.Callable;
 import rankloop.scorer.Batch;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.Scorer;
 
-/** From a filled batch of raw values to scores, transforms included. */
-@State(Scope.Thread)
-public class AllLive {
-  @Param("network")
-  public String model;
+/** As {@code /rank} scores: from a filled batch of raw values to scores, transforms included. */
+final class AllLive implements Callable<float[]> {
+  private final Batch batch;
 
-  private Batch batch;
-
-  @Setup
-  public void fill() throws IOException, InvalidModelException {
+  AllLive(String model) throws IOException, InvalidModelException {
     batch = Scorer.load(Inputs.bytes(model + ".pb")).newBatch();
-    FloatBuffer raw = Inputs.floats("raw.f32");
+    FloatBuffer raw = Inputs.floats(model + ".raw.f32");
     for (int row = 0; row < CANDIDATES; row++) {
       batch.addRow();
       for (int feature = 0; feature < FEATURES; feature++) {
@@ -35,14 +25,8 @@ public class AllLive {
     }
   }
 
-  @Benchmark
-  @Fork(jvmArgsAppend = "--add-modules=jdk.incubator.vector")
-  public float[] vector() {
-    return batch.score();
-  }
-
-  @Benchmark
-  public float[] plain() {
+  @Override
+  public float[] call() {
     return batch.score();
   }
 }

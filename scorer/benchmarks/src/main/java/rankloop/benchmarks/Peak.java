@@ -1,24 +1,19 @@
 package rankloop.benchmarks;
 
+import java.util.concurrent.Callable;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.VectorSpecies;
-import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.Fork;
-import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.State;
 
 /** The core's peak rate: a million multiply-adds in registers, in chains enough to fill it. */
-@State(Scope.Thread)
-@Fork(jvmArgsAppend = "--add-modules=jdk.incubator.vector")
-public class Peak {
+final class Peak implements Callable<float[]> {
   private static final VectorSpecies<Float> FLOATS = FloatVector.SPECIES_PREFERRED;
   private static final int CHAINS = 10;
   private static final int STEPS = 1_000_000 / CHAINS / FLOATS.length();
 
   private final float[] values = new float[FLOATS.length() + CHAINS];
 
-  @Benchmark
-  public float[] vector() {
+  @Override
+  public float[] call() {
     FloatVector x = FloatVector.fromArray(FLOATS, values, CHAINS);
     FloatVector s0 = FloatVector.fromArray(FLOATS, values, 0);
     FloatVector s1 = FloatVector.fromArray(FLOATS, values, 1);

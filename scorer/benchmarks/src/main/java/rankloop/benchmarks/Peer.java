@@ -13,33 +13,24 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.util.HashMap;
 import java.util.Map;
-import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.Param;
-import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.Setup;
-import org.openjdk.jmh.annotations.State;
+import java.util.concurrent.Callable;
 
 /**
  * ONNX Runtime on one thread, with every graph optimisation and fixed shapes. Its inputs and its
  * output are aligned native memory that is made once, so a call copies and allocates neither.
  */
-@State(Scope.Thread)
-public class Peer {
+final class Peer implements Callable<FloatBuffer> {
   private static final String ROWS = "rows";
   private static final double TOLERANCE = 1e-4;
-
-  @Param("whole")
-  public String model;
 
   private final Inputs inputs = new Inputs();
   private final IntBuffer rows = Inputs.direct(CANDIDATES * Integer.BYTES).asIntBuffer();
   private final FloatBuffer scores = Inputs.direct(CANDIDATES * Float.BYTES).asFloatBuffer();
   private final Map<String, OnnxTensor> tensors = new HashMap<>();
-  private Map<String, OnnxTensor> output;
-  private OrtSession session;
+  private final Map<String, OnnxTensor> output;
+  private final OrtSession session;
 
-  @Setup
-  public void open() throws IOException, OrtException {
+  Peer(String model) throws IOException, OrtException {
     OrtEnvironment runtime = OrtEnvironment.getEnvironment();
     runtime.setTelemetry(false);
     var options = new OrtSession.SessionOptions();
@@ -55,18 +46,18 @@ public class Peer {
           : OnnxTensor.createTensor(runtime, Inputs.floats(name + ".f32"), shape));
     }
     output = Map.of("scores", OnnxTensor.createTensor(runtime, scores, new long[] {CANDIDATES, 1}));
-    check();
+    check(model);
   }
 
-  @Benchmark
-  public FloatBuffer run() throws OrtException {
+  @Override
+  public FloatBuffer call() throws OrtException {
     rows.put(0, inputs.nextCandidates());
     session.run(tensors, output).close();
     return scores;
   }
 
   /** Our model file holds the same expected scores, as its self-test. */
-  private void check() throws IOException, OrtException {
+  private void check(String model) throws IOException, OrtException {
     for (int row = 0; row < CANDIDATES; row++) {
       rows.put(row, row);
     }

@@ -7,63 +7,53 @@ import static rankloop.benchmarks.Inputs.STATIC;
 
 import java.io.IOException;
 import java.nio.FloatBuffer;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
-import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.Fork;
-import org.openjdk.jmh.annotations.Param;
-import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.Setup;
-import org.openjdk.jmh.annotations.State;
 import rankloop.scorer.Batch;
 import rankloop.scorer.Catalog;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.Scorer;
 
 /** As {@code /search} scores: from a search's raw values and its candidates' numbers to scores. */
-@State(Scope.Thread)
-@Fork(jvmArgsAppend = "--add-modules=jdk.incubator.vector")
-public class Served {
-  @Param("network")
-  public String model;
-  /** Whether the inputs that are not static come for each candidate, or once for the search. */
-  @Param("false")
-  public boolean allOthersLive;
-
+final class Served implements Callable<float[]> {
   private final Inputs inputs = new Inputs();
-  private Scorer scorer;
-  private FloatBuffer raw;
-  private Catalog catalog;
+  private final SplittableRandom random = new SplittableRandom(0);
+  private final Scorer scorer;
+  private final FloatBuffer raw;
+  private final Catalog catalog;
   // The features that are not static, and that the model does not derive.
-  private int[] others;
-  private Batch live;
+  private final int[] others;
+  private final Batch live;
 
-  @Setup
-  public void prepare() throws IOException, InvalidModelException {
+  /** The inputs that are not static come for each candidate, or else once for the search. */
+  Served(String model, boolean othersLive) throws IOException, InvalidModelException {
     scorer = Scorer.load(Inputs.bytes(model + ".pb"));
-    raw = Inputs.floats("raw.f32");
+    raw = Inputs.floats(model + ".raw.f32");
     others = IntStream.range(STATIC, FEATURES).filter(i -> scorer.indexOf("x" + i) == i).toArray();
-    var random = new Random(0);
-    Batch listings = scorer.newBatch();
-    for (int row = 0; row < LISTINGS; row++) {
-      listings.addRow().set(scorer.indexOf("latitude"), 38.7 + random.nextGaussian() / 20)
-          .set(scorer.indexOf("longitude"), -9.1 + random.nextGaussian() / 20);
-      for (int feature = 0; feature < STATIC; feature++) {
-        listings.set(feature, raw.get(random.nextInt(CANDIDATES) * FEATURES + feature));
-      }
-    }
     live = scorer.newBatch();
     IntStream.range(0, CANDIDATES).forEach(row -> addOthers(live, row));
-    catalog = listings.toCatalog(
-        allOthersLive ? scorer.features().subList(STATIC, FEATURES) : List.of());
+    List<String> own = new ArrayList<>(scorer.features().subList(0, STATIC));
+    own.addAll(List.of("latitude", "longitude"));
+    catalog = scorer.newCatalog(LISTINGS, own,
+        othersLive ? scorer.features().subList(STATIC, FEATURES) : List.of(),
+        (listings, first) -> draw(listings));
   }
 
-  @Benchmark
-  public float[] vector() {
-    Batch search = addOthers(scorer.newBatch(), 0)
+  @Override
+  public float[] call() {
+    Batch search = addOthers(scorer.newBatch(), random.nextInt(CANDIDATES))
         .set(scorer.indexOf("map_latitude"), 38.7).set(scorer.indexOf("map_longitude"), -9.1);
     return catalog.score(inputs.nextCandidates(), search, live);
+  }
+
+  private void draw(Batch listings) {
+    listings.setNumbers(scorer.indexOf("latitude"), row -> random.nextGaussian(38.7, 0.05))
+        .setNumbers(scorer.indexOf("longitude"), row -> random.nextGaussian(-9.1, 0.05));
+    IntStream.range(0, STATIC).forEach(feature -> listings.setNumbers(
+        feature, row -> raw.get(random.nextInt(CANDIDATES) * FEATURES + feature)));
   }
 
   private Batch addOthers(Batch batch, int row) {

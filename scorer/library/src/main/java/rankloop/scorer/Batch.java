@@ -59,10 +59,18 @@ public final class Batch {
 
   /** Adds a row whose values are all missing. */
   public Batch addRow() {
-    if (size == capacity) {
-      grow();
+    return addRows(1);
+  }
+
+  /** Adds so many at once, for {@link #setNumbers} and {@link #setTexts} to fill. */
+  public Batch addRows(int count) {
+    if (count < 0) {
+      throw new IllegalArgumentException("expected a number of rows, found " + count);
     }
-    size++;
+    if (count > capacity - size) {
+      grow(Math.addExact(size, count));
+    }
+    size += count;
     return this;
   }
 
@@ -249,9 +257,9 @@ public final class Batch {
     });
   }
 
-  private void grow() {
+  private void grow(int needed) {
     // A search's own values are one row, made anew for each request.
-    capacity = capacity == 0 ? 1 : Math.max(SECOND_CAPACITY, 2 * capacity);
+    capacity = Math.max(needed, capacity == 0 ? 0 : Math.max(SECOND_CAPACITY, 2 * capacity));
     cities = Arrays.copyOf(cities, capacity);
     Arrays.setAll(numbers, slot -> Arrays.copyOf(numbers[slot], capacity));
     Arrays.setAll(embeddingRows, slot -> Arrays.copyOf(embeddingRows[slot], capacity));

@@ -120,6 +120,11 @@ public final class Scorer {
     return plan.model.networks.stream().mapToLong(network -> network.weights()).sum();
   }
 
+  /** Returns how many splits its trees have. A row may be tested by all. */
+  public long splits() {
+    return plan.model.forest.splits();
+  }
+
   /** Returns the model file's {@code signals}, which scoring does not read. It may be empty. */
   public byte[] signals() {
     return signals.toByteArray();
@@ -184,10 +189,7 @@ public final class Scorer {
     Batch batch = newBatch();
     return new Catalog(plan.model, scopes, size, first -> {
       batch.clear();
-      for (int row = first; row < Math.min(size, first + Tile.ROWS); row++) {
-        batch.addRow();
-      }
-      fill.accept(batch, first);
+      fill.accept(batch.addRows(Math.min(Tile.ROWS, size - first)), first);
       return batch.columns(features, batch.size());
     });
   }

@@ -14,7 +14,7 @@ import rankloop.scorer.inference.LoadedModel;
 final class WarmUp {
   private static final int PASSES = 32;
   private static final int ROWS = 512;
-  // Compiled code serves every model with the same kinds of parts. WarmUp it again at each swap
+  // Compiled code serves every model with the same kinds of parts. Warming it again at each swap
   // would only take time from searches.
   private static final Set<List<Object>> WARMED = ConcurrentHashMap.newKeySet();
 
@@ -23,13 +23,14 @@ final class WarmUp {
   static void warm(ExecutionPlan plan, Columns examples) {
     LoadedModel model = plan.model;
     if (!WARMED.add(List.of(model.kernel.getClass(), model.networks.isEmpty(), model.hasTowers,
-        model.forest.mostNodes() == 0, model.factorisationMachine == null,
+        model.forest.splits() == 0, model.factorisationMachine == null,
         model.diversity == null))) {
       return;
     }
     Columns rows = examples.repeatedTo(ROWS);
     var scopes = new Scope[model.features.inputs.size()];
-    Arrays.setAll(scopes, feature -> feature == 0 ? Scope.ROW : Scope.LISTING);
+    Arrays.setAll(scopes, feature ->
+        feature == 0 ? Scope.ROW : feature % 4 == 1 ? Scope.SEARCH : Scope.LISTING);
     var catalog = new Catalog(model, scopes, ROWS, first -> rows);
     int[] all = IntStream.range(0, ROWS).toArray();
     for (int pass = 0; pass < PASSES; pass++) {

@@ -26,6 +26,7 @@ final class BatchCommand {
   // The Vector API is slower than plain loops until it is compiled, and that takes about as long as
   // they take for this many multiply-adds. Counting those, not seconds, keeps a run repeatable.
   private static final double WORK_BEFORE_VECTORS = 2e10;
+  private static final int WORK_OF_A_SPLIT = 10;
 
   private final Path modelFile;
   private final InputStream in;
@@ -77,7 +78,7 @@ final class BatchCommand {
       bytes.asFloatBuffer().put(scores);
       out.write(bytes.array());
       boolean wasShort = work < WORK_BEFORE_VECTORS;
-      work += (double) scores.length * scorer.weights();
+      work += (double) scores.length * (scorer.weights() + WORK_OF_A_SPLIT * scorer.splits());
       if (wasShort && work >= WORK_BEFORE_VECTORS && VectorModule.load()) {
         scorer = load();
       }

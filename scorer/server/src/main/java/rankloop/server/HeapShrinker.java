@@ -29,8 +29,9 @@ final class HeapShrinker {
   private static final Set<String> PERIODIC =
       Set.of("G1 Periodic Collection", "GCLocker Initiated GC");
   private static final String MOST_FREE = "MaxHeapFreeRatio";
-  // The heap then shrinks to twice what is in use. Java's own 70 leaves over three times.
-  private static final String MOST_FREE_PERCENT = "50";
+  // Java's own 70 leaves over three times what is in use. With 55 or less, that would fill more
+  // than the 45% at which G1 marks the whole heap again, after every collection.
+  private static final String MOST_FREE_PERCENT = "60";
   // Squeezing a small host's heap would save little, and make it collect all the time.
   private static final long SMALL_BYTES = 512 << 20;
 

@@ -12,6 +12,7 @@ import java.util.concurrent.TimeUnit;
 import rankloop.server.errors.Failure;
 import rankloop.server.events.Shipper;
 import rankloop.server.events.Spool;
+import rankloop.server.guesthistory.ErasurePoller;
 import rankloop.server.guesthistory.GuestHistories;
 import rankloop.server.http.Api;
 import rankloop.server.http.WebServer;
@@ -62,6 +63,7 @@ final class Host implements AutoCloseable {
 
     var histories = new GuestHistories(settings.redis(), settings.redisTimeout(),
         Settings.site(settings.store()), metrics, reporter);
+    var erasures = new ErasurePoller(store, histories, reporter);
     var prices = new PricePoller(store, () -> poller.serving().takesPrices(), reporter);
     var unknown = new UnknownValues(metrics, reporter);
 
@@ -74,6 +76,7 @@ final class Host implements AutoCloseable {
     host.polling.scheduleWithFixedDelay(() -> {
       poller.poll();
       prices.poll();
+      erasures.poll();
       unknown.report(poller.serving().model());
       afterPoll.run();
     }, 0, settings.poll().toNanos(), TimeUnit.NANOSECONDS);

@@ -22,13 +22,11 @@ public final class NumericEncoder {
   public final int place;
   final int flag;
   public final int relative;
+  public final int firstBin;
 
-  private final int firstBin;
   private final Scaling[] bins;
-  // Whether raw values need nothing but the scaling.
-  private final boolean direct;
   // Null if the scaling does all of it.
-  private final Transform transform;
+  private final Kernel.Transformer transform;
   private final Scaling scaling;
   private final double limit;
   private final ValueReader reader;
@@ -46,9 +44,8 @@ public final class NumericEncoder {
         "feature %s: expected a finite limit above 0, found %s", name, limit);
     Transform read = Transform.read(feature);
     Scaling whole = exact ? null : Scaling.of(read, limit);
-    transform = whole == null ? read : null;
+    transform = whole == null ? kernel.transformer(read) : null;
     scaling = whole == null ? Scaling.clipping(limit) : whole;
-    direct = transform == null && !reader.hasSentinels();
     int next = place + 1;
     flag = feature.getFlagMissing() ? next++ : -1;
     relative = feature.getRelative() ? next++ : -1;
@@ -74,53 +71,48 @@ public final class NumericEncoder {
     }
   }
 
-  /** Does all that comes before the scaling to {@code count} raw values. A missing one is NaN. */
-  public void prepare(float[] raw, int start, int count, float[] values, int at) {
-    if (transform != null && !reader.hasSentinels()) {
-      kernel.transform(transform, raw, start, count, values, at);
+  /** Writes the value and the flag of the tile's rows, from raw values. */
+  public void write(float[] raw, int start, Tile tile) {
+    if (transform == null && isReadable(tile)) {
+      scale(raw, start, tile);
+    } else {
+      prepare(raw, start, tile);
+      finish(tile);
+    }
+  }
+
+  /** Puts the rows in the value's place, with all but the scaling done. A missing one is NaN. */
+  public void prepare(float[] raw, int start, Tile tile) {
+    int at = Tile.at(place);
+    if (transform != null && isReadable(tile)) {
+      transform.apply(raw, start, tile, at);
       return;
     }
-    System.arraycopy(raw, start, values, at, count);
-    reader.blankSentinels(values, at, count);
+    System.arraycopy(raw, start, tile.inputs, at, tile.count);
+    reader.blankSentinels(tile.inputs, at, tile.count);
     if (transform != null) {
-      kernel.transform(transform, values, at, count, values, at);
+      transform.apply(tile.inputs, at, tile, at);
     }
   }
 
-  /** Writes the value, the flag and the bins of the tile's rows, from raw values. */
-  public void write(float[] raw, int start, Tile tile) {
-    if (direct && tile.count == Tile.ROWS) {
-      writePrepared(raw, start, tile);
-    } else {
-      prepare(raw, start, tile.count, tile.inputs, Tile.at(place));
-      writePrepared(tile.inputs, Tile.at(place), tile);
-    }
+  /** Turns what {@link #prepare} wrote into the value and the flag. */
+  public void finish(Tile tile) {
+    scale(tile.inputs, Tile.at(place), tile);
   }
 
-  /** Likewise, from what {@link #prepare} gave, which must have room for a whole tile's rows. */
-  public void writePrepared(float[] prepared, int start, Tile tile) {
-    float[] inputs = tile.inputs;
-    int at = Tile.at(place);
-    kernel.scale(scaling, prepared, start, inputs, at, flag == -1 ? -1 : Tile.at(flag));
+  /** Writes the bins, from the value. */
+  public void writeBins(Tile tile) {
     for (int bin = 0; bin < bins.length; bin++) {
-      kernel.scale(bins[bin], inputs, at, inputs, Tile.at(firstBin + bin), -1);
+      kernel.scale(bins[bin], tile.inputs, Tile.at(place), tile, Tile.at(firstBin + bin), -1);
     }
   }
 
-  /** Takes each search's mean off what {@link #prepare} gave, once scaled. */
-  public void subtractSearchMeans(float[] values, int[] sizes, float[] relatives) {
-    int start = 0;
-    for (int size : sizes) {
-      double sum = 0;
-      for (int row = start; row < start + size; row++) {
-        relatives[row] = scaling.apply(values[row]);
-        sum += relatives[row];
-      }
-      double mean = sum / size;
-      for (int row = start; row < start + size; row++) {
-        relatives[row] = (float) (relatives[row] - mean);
-      }
-      start += size;
-    }
+  /** Tells whether the kernel, which takes whole tiles, can read raw values where they lie. */
+  private boolean isReadable(Tile tile) {
+    return tile.count == Tile.ROWS && !reader.hasSentinels();
+  }
+
+  private void scale(float[] from, int start, Tile tile) {
+    kernel.scale(scaling, from, start, tile, Tile.at(place), flag == -1 ? -1 : Tile.at(flag));
   }
 }

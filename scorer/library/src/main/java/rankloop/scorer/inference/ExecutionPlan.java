@@ -3,10 +3,13 @@ package rankloop.scorer.inference;
 import java.util.Arrays;
 import java.util.BitSet;
 import rankloop.scorer.features.Columns;
+import rankloop.scorer.features.ListingTable;
 import rankloop.scorer.features.Scope;
 import rankloop.scorer.features.Scopes;
+import rankloop.scorer.kernels.Subtrees;
 import rankloop.scorer.kernels.Tile;
 import rankloop.scorer.networks.PrecomputedNetwork;
+import rankloop.scorer.trees.PrunedForest;
 
 /**
  * The forward pass, planned for given scopes so that no listing's or search's work is repeated.
@@ -16,12 +19,13 @@ import rankloop.scorer.networks.PrecomputedNetwork;
 public final class ExecutionPlan {
   // The floats that one catalog may keep: an eighth of the heap, since a host holds up to four.
   private static final long MAX_TABLE_FLOATS =
-      Math.min(Integer.MAX_VALUE / 2, Runtime.getRuntime().maxMemory() / 8 / Float.BYTES);
+      Math.min(ListingTable.MAX_FLOATS, Runtime.getRuntime().maxMemory() / 8 / Float.BYTES);
 
   public final LoadedModel model;
   public final Scopes scopes;
   public final InputWriter writer;
   private final PrecomputedNetwork[] networks;
+  private final PrunedForest forest;
 
   /** Makes the plan for rows that bring all their values with them. */
   public ExecutionPlan(LoadedModel model) {
@@ -39,9 +43,10 @@ public final class ExecutionPlan {
     for (int i = networks.length - 1; i >= 0; i--) {
       networks[i] =
           new PrecomputedNetwork(model.networks.get(i), model.kernel, places, listings, room);
-      room -= networks[i].table.length;
+      room -= networks[i].table == null ? 0 : networks[i].table.values.length;
     }
-    writer = newWriter(listings);
+    forest = new PrunedForest(model.forest, places, scopes.categories);
+    writer = newWriter(places, listings);
   }
 
   /**
@@ -49,11 +54,13 @@ public final class ExecutionPlan {
    * derived values are in place.
    */
   public void precompute(Columns listings, int first, Tile tile) {
-    writer.precompute(listings, first);
-    boolean tables = Arrays.stream(networks).anyMatch(network -> network.table.length > 0);
-    for (int start = 0; tables && start < listings.size(); start += Tile.ROWS) {
+    boolean sums = Arrays.stream(networks).anyMatch(network -> network.table != null);
+    for (int start = 0; start < listings.size(); start += Tile.ROWS) {
       tile.count = Math.min(Tile.ROWS, listings.size() - start);
-      writer.writeAll(Scope.LISTING, listings, start, tile);
+      writer.precompute(listings, start, first + start, tile);
+      if (sums) {
+        writer.writeAll(Scope.LISTING, listings, start, tile);
+      }
       for (PrecomputedNetwork network : networks) {
         network.precompute(tile, first + start);
       }
@@ -82,6 +89,7 @@ public final class ExecutionPlan {
     writer.writeAll(Scope.SEARCH, search, 0, tile);
     float[][] searchSums = new float[networks.length][];
     Arrays.setAll(searchSums, i -> networks[i].searchSums(tile));
+    Subtrees splits = forest.prune(tile, workspace.splits);
     writer.beginCall(rows, sizes, listings, workspace);
 
     float[] scores = new float[rows.size()];
@@ -92,7 +100,7 @@ public final class ExecutionPlan {
         model.factorisationMachine.write(tile);
       }
       Arrays.fill(tile.scores, 0);
-      model.forest.apply(tile);
+      model.forest.apply(splits, tile);
       addNetworks(tile, searchSums, listings, start);
       System.arraycopy(tile.scores, 0, scores, start, tile.count);
     }
@@ -120,10 +128,10 @@ public final class ExecutionPlan {
     PrecomputedNetwork search = networks[first];
     PrecomputedNetwork listing = networks[first + 1];
     if (search.scope == Scope.SEARCH && listing.scope == Scope.LISTING) {
-      listing.prefetch(tile, listings, start);
+      listing.table.prefetch(listings, start, tile);
       for (int row = 0; row < tile.count; row++) {
         tile.scores[row] -= model.kernel.distance(
-            searchSums[first], listing.table, listing.at(listings[start + row]), tile);
+            searchSums[first], listing.table.values, tile.indices[row], tile);
       }
       return;
     }
@@ -140,18 +148,19 @@ public final class ExecutionPlan {
     }
   }
 
-  private InputWriter newWriter(int listings) {
+  private InputWriter newWriter(Scope[] scoped, int listings) {
     var places = new BitSet();
     var categories = new BitSet();
     Arrays.stream(networks).flatMapToInt(PrecomputedNetwork::rowPlaces).forEach(places::set);
-    model.forest.conditions.places().forEach(places::set);
-    model.forest.conditions.slots().forEach(categories::set);
+    model.forest.inputs.places().filter(at -> scoped[at] != Scope.SEARCH).forEach(places::set);
+    model.forest.inputs.slots().filter(slot -> scopes.categories[slot] != Scope.SEARCH)
+        .forEach(categories::set);
     if (model.factorisationMachine != null) {
       Arrays.stream(model.factorisationMachine.inputs).forEach(places::set);
     }
     if (model.diversity != null) {
       categories.set(model.diversity.slot);
     }
-    return new InputWriter(model.features, scopes, places, categories, listings);
+    return new InputWriter(model, scopes, places, categories, listings);
   }
 }

@@ -6,6 +6,7 @@ import java.util.stream.IntStream;
 import rankloop.scorer.features.CategoricalEncoder;
 import rankloop.scorer.features.Columns;
 import rankloop.scorer.features.Features;
+import rankloop.scorer.features.ListingTable;
 import rankloop.scorer.features.NumericEncoder;
 import rankloop.scorer.features.Scope;
 import rankloop.scorer.features.Scopes;
@@ -21,12 +22,20 @@ public final class InputWriter {
   private final Features features;
   private final Scopes scopes;
   private final Scope[] values;
-  // By slot, for the listings' own features among the above: each listing's prepared value.
-  private final float[][] prepared;
+  // Among the numeric slots: those that come with each row, and those of any scope but the
+  // search's whose bins or relative value is read.
+  private final int[] rowSlots;
+  private final int[] binnedSlots;
+  private final int[] relativeSlots;
+  // The listings' own among the numeric slots, and their prepared values. One table holds them all,
+  // unless an array is too short for that.
+  private final int[] listingSlots;
+  private final ListingTable[] tables;
+  private final float[] zeros;
 
   /** Takes the places in the input, and the categories, that are read for each candidate. */
-  InputWriter(Features features, Scopes scopes, BitSet places, BitSet categories, int listings) {
-    this.features = features;
+  InputWriter(LoadedModel model, Scopes scopes, BitSet places, BitSet categories, int listings) {
+    features = model.features;
     this.scopes = scopes;
     values = new Scope[features.numeric.size()];
     Arrays.setAll(values, scopes::ofValue);
@@ -39,21 +48,31 @@ public final class InputWriter {
       return categories.get(slot)
           || !places.get(encoder.place, encoder.place + encoder.width()).isEmpty();
     }).toArray();
-    prepared = new float[values.length][];
-    for (int slot : numericSlots) {
-      if (values[slot] == Scope.LISTING) {
-        prepared[slot] = new float[listings];
-      }
-    }
+    rowSlots = IntStream.of(numericSlots).filter(slot -> values[slot] == Scope.ROW).toArray();
+    binnedSlots = IntStream.of(numericSlots).filter(slot -> {
+      NumericEncoder encoder = features.numeric.get(slot);
+      return values[slot] != Scope.SEARCH
+          && !places.get(encoder.firstBin, encoder.place + encoder.width()).isEmpty();
+    }).toArray();
+    relativeSlots = IntStream.of(numericSlots)
+        .filter(slot -> values[slot] != Scope.SEARCH && features.numeric.get(slot).relative != -1)
+        .toArray();
+    listingSlots = IntStream.of(numericSlots).filter(at -> values[at] == Scope.LISTING).toArray();
+    zeros = new float[listingSlots.length];
+    int columns = Math.max(1, ListingTable.MAX_FLOATS / Math.max(1, listings));
+    tables = new ListingTable[(listingSlots.length + columns - 1) / columns];
+    Arrays.setAll(tables, table -> new ListingTable(model.kernel,
+        IntStream.of(listingSlots).skip((long) table * columns).limit(columns)
+            .map(slot -> features.numeric.get(slot).place).toArray(), listings));
   }
 
-  /** Keeps what requests will read of some listings, the first of which is number {@code first}. */
-  void precompute(Columns listings, int first) {
-    for (int slot : numericSlots) {
-      if (prepared[slot] != null) {
-        features.numeric.get(slot)
-            .prepare(listings.numbers()[slot], 0, listings.size(), prepared[slot], first);
-      }
+  /** Keeps what requests will read of a tile of listings, whose first is number {@code first}. */
+  void precompute(Columns listings, int start, int first, Tile tile) {
+    for (int slot : listingSlots) {
+      features.numeric.get(slot).prepare(listings.numbers()[slot], start, tile);
+    }
+    for (ListingTable table : tables) {
+      table.put(tile.inputs, first, tile.count);
     }
   }
 
@@ -63,6 +82,7 @@ public final class InputWriter {
       if (values[slot] == scope) {
         NumericEncoder encoder = features.numeric.get(slot);
         encoder.write(columns.numbers()[slot], start, tile);
+        encoder.writeBins(tile);
         if (encoder.relative != -1) {
           tile.inputs[Tile.at(encoder.relative)] = 0;
         }
@@ -77,51 +97,67 @@ public final class InputWriter {
 
   /** Does the work that is once a call: see {@link #writeRows}. The tile holds the search's row. */
   void beginCall(Columns rows, int[] sizes, int[] listings, Workspace workspace) {
-    float[] inputs = workspace.tile.inputs;
+    Tile tile = workspace.tile;
     for (int slot : numericSlots) {
       NumericEncoder encoder = features.numeric.get(slot);
-      if (values[slot] == Scope.SEARCH) {
-        for (int place = encoder.place; place < encoder.place + encoder.width(); place++) {
-          Arrays.fill(inputs, Tile.at(place), Tile.at(place + 1), inputs[Tile.at(place)]);
-        }
-      } else if (encoder.relative != -1) {
-        if (prepared[slot] == null) {
-          encoder.prepare(rows.numbers()[slot], 0, rows.size(), workspace.values[slot], 0);
-        } else {
-          Columns.pick(prepared[slot], listings, workspace.values[slot]);
-        }
-        encoder.subtractSearchMeans(workspace.values[slot], sizes, workspace.relatives[slot]);
+      int end = values[slot] == Scope.SEARCH ? encoder.place + encoder.width() : 0;
+      for (int place = encoder.place; place < end; place++) {
+        Arrays.fill(tile.inputs, Tile.at(place), Tile.at(place + 1), tile.inputs[Tile.at(place)]);
       }
+    }
+    for (int start = 0; relativeSlots.length > 0 && start < rows.size(); start += Tile.ROWS) {
+      tile.count = Math.min(Tile.ROWS, rows.size() - start);
+      writeNumbers(rows, listings, start, tile);
+      for (int slot : relativeSlots) {
+        System.arraycopy(tile.inputs, Tile.at(features.numeric.get(slot).place),
+            workspace.relatives[slot], start, tile.count);
+      }
+    }
+    for (int slot : relativeSlots) {
+      subtractSearchMeans(workspace.relatives[slot], sizes);
     }
   }
 
   /** Writes the candidates from {@code start} on. The search's numbers stay from tile to tile. */
   void writeRows(Columns rows, int[] listings, int start, Workspace workspace) {
     Tile tile = workspace.tile;
-    for (int slot : numericSlots) {
-      if (values[slot] != Scope.SEARCH) {
-        writeNumber(slot, rows, listings, start, workspace);
-      }
+    writeNumbers(rows, listings, start, tile);
+    for (int slot : relativeSlots) {
+      System.arraycopy(workspace.relatives[slot], start,
+          tile.inputs, Tile.at(features.numeric.get(slot).relative), tile.count);
     }
     for (int slot : categorySlots) {
       writeCategory(slot, rows, start, tile);
     }
   }
 
-  private void writeNumber(int slot, Columns rows, int[] listings, int start, Workspace workspace) {
-    Tile tile = workspace.tile;
-    NumericEncoder encoder = features.numeric.get(slot);
-    if (encoder.relative != -1) {
-      encoder.writePrepared(workspace.values[slot], start, tile);
-      System.arraycopy(
-          workspace.relatives[slot], start, tile.inputs, Tile.at(encoder.relative), tile.count);
-    } else if (prepared[slot] == null) {
-      encoder.write(rows.numbers()[slot], start, tile);
-    } else {
-      for (int row = 0; row < tile.count; row++) {
-        tile.sums[row] = prepared[slot][listings[start + row]];
+  private void writeNumbers(Columns rows, int[] listings, int start, Tile tile) {
+    for (ListingTable table : tables) {
+      table.fetch(listings, start, zeros, tile.inputs, tile);
+    }
+    for (int slot : listingSlots) {
+      features.numeric.get(slot).finish(tile);
+    }
+    for (int slot : rowSlots) {
+      features.numeric.get(slot).write(rows.numbers()[slot], start, tile);
+    }
+    for (int slot : binnedSlots) {
+      features.numeric.get(slot).writeBins(tile);
+    }
+  }
+
+  private static void subtractSearchMeans(float[] values, int[] sizes) {
+    int start = 0;
+    for (int size : sizes) {
+      double sum = 0;
+      for (int row = start; row < start + size; row++) {
+        sum += values[row];
       }
-      encoder.writePrepared(tile.sums, 0, tile);
+      double mean = sum / size;
+      for (int row = start; row < start + size; row++) {
+        values[row] = (float) (values[row] - mean);
+      }
+      start += size;
     }
   }
 

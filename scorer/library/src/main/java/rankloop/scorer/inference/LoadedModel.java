@@ -50,7 +50,7 @@ public final class LoadedModel {
     factorisationMachine = model.hasMachine()
         ? new FactorisationMachine(model.getMachine(), features.width) : null;
     int firstLeafPlace = features.width + (model.hasMachine() ? 1 : 0);
-    forest = new Forest(model.getTreesList(), features, firstLeafPlace);
+    forest = new Forest(model.getTreesList(), features, kernel, firstLeafPlace);
     width = Checks.inputWidth(forest.end);
     diversity = model.hasVariety() ? new DiversityPenalty(model.getVariety(), features) : null;
 
@@ -67,8 +67,8 @@ public final class LoadedModel {
   public Tile newTile() {
     int widestLayer = networks.stream().mapToInt(DenseNetwork::widest).max().orElse(0);
     int unitSets = networks.stream().mapToInt(DenseNetwork::unitSets).max().orElse(0);
-    return new Tile(width, features.categorical.size(), widestLayer, unitSets + (hasTowers ? 1 : 0),
-        forest.conditions.size(), forest.mostNodes());
+    return new Tile(forest.inputs.end(), features.categorical.size(), widestLayer,
+        unitSets + (hasTowers ? 1 : 0), forest.inputs.words(), forest.subtreesAtOnce());
   }
 
   /**

@@ -2,14 +2,15 @@ package rankloop.scorer.inference;
 
 import rankloop.scorer.features.Columns;
 import rankloop.scorer.features.Features;
+import rankloop.scorer.kernels.Subtrees;
 import rankloop.scorer.kernels.Tile;
 
 /** One call's working memory. Calls reuse it, so that they allocate nothing for a candidate. */
 public final class Workspace {
   final Tile tile;
   final int capacity;
-  /** By slot, for features with a relative value: each row's prepared value, and that one. */
-  final float[][] values;
+  final Subtrees splits;
+  /** By slot, for features with a relative value: each row's. */
   final float[][] relatives;
   final long[] diversityKeys;
 
@@ -21,11 +22,10 @@ public final class Workspace {
     this.capacity = capacity;
     Features features = model.features;
     tile = model.newTile();
-    values = new float[features.numeric.size()][];
-    relatives = new float[values.length][];
-    for (int slot = 0; slot < values.length; slot++) {
+    splits = model.forest.newRoom();
+    relatives = new float[features.numeric.size()][];
+    for (int slot = 0; slot < relatives.length; slot++) {
       if (features.numeric.get(slot).relative != -1) {
-        values[slot] = new float[capacity + Tile.ROWS];
         relatives[slot] = new float[capacity];
       }
     }

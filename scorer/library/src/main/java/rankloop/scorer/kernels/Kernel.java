@@ -9,9 +9,6 @@ import rankloop.scorer.transforms.Transform;
  * on past a tile's last row, where values mean nothing.
  */
 public interface Kernel {
-  /** The floats that a table must have before its first value and after its last. */
-  int MARGIN = 8;
-
   /** One layer's weights, laid out for a kernel. */
   interface Product {
     /**
@@ -19,6 +16,12 @@ public interface Kernel {
      * sums hold. Inputs and sums are laid out as a {@link Tile} says.
      */
     void apply(float[] inputs, float[] bias, float[] sums, Tile tile);
+  }
+
+  /** One feature's transform. Every kernel gives the bits that {@link Transform} itself does. */
+  interface Transformer {
+    /** Transforms the tile's rows into its input. {@code raw} has room for a whole tile's. */
+    void apply(float[] raw, int start, Tile tile, int at);
   }
 
   /** Returns the one that uses the Vector API if the JVM has it and runs it well. */
@@ -42,14 +45,19 @@ public interface Kernel {
    */
   Product product(float[][] weights, int[] places, boolean relu);
 
-  /** Writes {@code count} values, transformed, to {@code to}. */
-  void transform(Transform transform, float[] raw, int start, int count, float[] to, int at);
+  Transformer transformer(Transform transform);
 
-  /** Scales a whole tile's rows. Unless {@code flags} is -1, it gets 1 for NaN and else 0. */
-  void scale(Scaling scaling, float[] from, int start, float[] inputs, int at, int flags);
+  /** Scales the tile's rows. Unless {@code flags} is -1, it gets 1 for NaN and else 0. */
+  void scale(Scaling scaling, float[] from, int start, Tile tile, int at, int flags);
 
-  /** Writes each row's units from its offset in a table, plus the shared ones, to the sums. */
-  void gather(float[] table, int[] offsets, float[] shared, float[] sums, int count);
+  /**
+   * Writes each row's floats of a table, plus the shared ones. Its offset is in {@link
+   * Tile#indices}, and {@code inTile} says where each column's first row goes.
+   */
+  void gather(float[] table, int[] inTile, float[] shared, float[] to, Tile tile);
+
+  /** Writes the exits that no split rules out for each row to {@link Tile#exits}. */
+  void findExits(Subtrees forest, int subtree, Tile tile, int at);
 
   /** Returns the squared distance from a point to the one that lies at {@code at} in a table. */
   float distance(float[] point, float[] table, int at, Tile tile);

@@ -16,7 +16,7 @@ import rankloop.scorer.transforms.Transform;
  */
 final class NoInlineKernel implements Kernel {
   private final Kernel kernel;
-  private final MethodHandle transform = handle(Kernel.class, "transform");
+  private final MethodHandle transform = handle(Transformer.class, "apply");
   private final MethodHandle gather = handle(Kernel.class, "gather");
   private final MethodHandle distance = handle(Kernel.class, "distance");
   private final MethodHandle apply = handle(Product.class, "apply");
@@ -38,24 +38,33 @@ final class NoInlineKernel implements Kernel {
   }
 
   @Override
-  public void transform(Transform which, float[] raw, int start, int count, float[] to, int at) {
-    try {
-      transform.invokeExact(kernel, which, raw, start, count, to, at);
-    } catch (Throwable e) {
-      throw unchecked(e);
-    }
+  public Transformer transformer(Transform which) {
+    Transformer transformer = kernel.transformer(which);
+    return (raw, start, tile, at) -> {
+      try {
+        transform.invokeExact(transformer, raw, start, tile, at);
+      } catch (Throwable e) {
+        throw unchecked(e);
+      }
+    };
   }
 
   /** It is called too often to pay for a handle, and is too long to be inlined anyway. */
   @Override
-  public void scale(Scaling scaling, float[] from, int start, float[] inputs, int at, int flags) {
-    kernel.scale(scaling, from, start, inputs, at, flags);
+  public void scale(Scaling scaling, float[] from, int start, Tile tile, int at, int flags) {
+    kernel.scale(scaling, from, start, tile, at, flags);
+  }
+
+  /** Likewise for the loops that this calls. */
+  @Override
+  public void findExits(Subtrees forest, int subtree, Tile tile, int at) {
+    kernel.findExits(forest, subtree, tile, at);
   }
 
   @Override
-  public void gather(float[] table, int[] offsets, float[] shared, float[] sums, int count) {
+  public void gather(float[] table, int[] inTile, float[] shared, float[] to, Tile tile) {
     try {
-      gather.invokeExact(kernel, table, offsets, shared, sums, count);
+      gather.invokeExact(kernel, table, inTile, shared, to, tile);
     } catch (Throwable e) {
       throw unchecked(e);
     }

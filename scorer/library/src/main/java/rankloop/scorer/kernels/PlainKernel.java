@@ -1,5 +1,6 @@
 package rankloop.scorer.kernels;
 
+import java.util.Arrays;
 import rankloop.scorer.transforms.Scaling;
 import rankloop.scorer.transforms.Transform;
 
@@ -11,26 +12,58 @@ public final class PlainKernel implements Kernel {
   }
 
   @Override
-  public void transform(
-      Transform transform, float[] raw, int start, int count, float[] to, int at) {
-    transform.apply(raw, start, count, to, at);
+  public Transformer transformer(Transform transform) {
+    return (raw, start, tile, at) -> transform.apply(raw, start, tile.count, tile.inputs, at);
   }
 
   @Override
-  public void scale(Scaling scaling, float[] from, int start, float[] inputs, int at, int flags) {
-    for (int row = 0; flags != -1 && row < Tile.ROWS; row++) {
+  public void scale(Scaling scaling, float[] from, int start, Tile tile, int at, int flags) {
+    float[] inputs = tile.inputs;
+    for (int row = 0; flags != -1 && row < tile.count; row++) {
       inputs[flags + row] = Float.isNaN(from[start + row]) ? 1 : 0;
     }
-    for (int row = 0; row < Tile.ROWS; row++) {
+    for (int row = 0; row < tile.count; row++) {
       inputs[at + row] = scaling.apply(from[start + row]);
     }
   }
 
   @Override
-  public void gather(float[] table, int[] offsets, float[] shared, float[] sums, int count) {
-    for (int row = 0; row < count; row++) {
-      for (int unit = 0; unit < shared.length; unit++) {
-        sums[Tile.at(unit) + row] = table[offsets[row] + unit] + shared[unit];
+  public void gather(float[] table, int[] inTile, float[] shared, float[] to, Tile tile) {
+    gather(table, inTile, shared, to, tile, 0, inTile.length);
+  }
+
+  /** Does so for the columns from {@code first} to before {@code end}. */
+  static void gather(
+      float[] table, int[] inTile, float[] shared, float[] to, Tile tile, int first, int end) {
+    for (int column = first; column < end; column++) {
+      int at = inTile[column];
+      float common = shared[column];
+      for (int row = 0; row < tile.count; row++) {
+        to[at + row] = table[tile.indices[row] + column] + common;
+      }
+    }
+  }
+
+  @Override
+  public void findExits(Subtrees forest, int subtree, Tile tile, int at) {
+    int[] exits = tile.exits;
+    Arrays.fill(exits, at, at + tile.count, ~forest.closed()[subtree]);
+    Subtrees.Splits splits = forest.byThreshold();
+    for (int split = splits.starts()[subtree]; split < splits.starts()[subtree + 1]; split++) {
+      int from = splits.inputs()[split];
+      float threshold = splits.operands()[split];
+      int left = splits.leftExits()[split];
+      for (int row = 0; row < tile.count; row++) {
+        exits[at + row] &= ~(Subtrees.goesRight(threshold, tile.inputs[from + row]) & left);
+      }
+    }
+    splits = forest.byCategories();
+    for (int split = splits.starts()[subtree]; split < splits.starts()[subtree + 1]; split++) {
+      int from = splits.inputs()[split];
+      int shift = (int) splits.operands()[split];
+      int left = splits.leftExits()[split];
+      for (int row = 0; row < tile.count; row++) {
+        exits[at + row] &= ~(Subtrees.goesRight(shift, tile.memberships[from + row]) & left);
       }
     }
   }

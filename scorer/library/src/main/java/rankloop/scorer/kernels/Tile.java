@@ -6,34 +6,29 @@ package rankloop.scorer.kernels;
  * {@link #at}.
  */
 public final class Tile {
-  /** As many as a long has bits, so that the trees can hold a set of rows in one. */
-  public static final int ROWS = Long.SIZE;
+  /** Four of the widest vectors. */
+  public static final int ROWS = 64;
   /** A kernel may write to this many units past a layer's last. */
   static final int SPARE_UNITS = 5;
   /** The most rows that a kernel takes at once. */
   static final int WIDEST_PANEL = 32;
-  /** The cache lines of a listing's partial sums that are fetched ahead: those of 128 units. */
-  public static final int MOST_LINES = 9;
-  /** The longs that hold one leaf number of 16 bits for each row. */
-  public static final int LEAF_PACKS = ROWS * Short.SIZE / Long.SIZE;
   // With a power of two, the same row of every unit would compete for a few sets of the cache.
   private static final int STRIDE = ROWS + 16;
 
-  /** The model's input. */
+  /** The model's input, then the trees' copies of some of its places. */
   public final float[] inputs;
   /** Each row's category, as {@code [slot][row]}. */
   public final int[][] categories;
   /** Sets of units, for a network's values. With towers, the last keeps one's outputs aside. */
   public final float[][] units;
   public final float[] scores = new float[ROWS];
-  /** For the trees: the rows that meet each condition, those that reach each node, and leaves. */
-  public final long[] conditions;
-  public final long[] nodes;
-  public final long[] packedLeaves = new long[LEAF_PACKS];
+  /** For the trees, as {@code [word][row]} and {@code [subtree][row]}: see {@link Subtrees}. */
+  public final int[] memberships;
+  public final int[] exits;
   /** Scratch, which no step leaves anything in for the next. */
   public final int[] indices = new int[ROWS];
-  public final int[] lines = new int[ROWS * MOST_LINES];
   public final float[] sums;
+  final double[] doubles = new double[2 * ROWS];
   final int[] activeInputs;
   final float[] panel;
   final float[] spreadBias;
@@ -41,14 +36,14 @@ public final class Tile {
   public int count;
 
   /** Makes one for a model with so many places in its input, categorical features, and so on. */
-  public Tile(int places, int categoricals, int widestLayer, int unitSets, int splitConditions,
-      int treeNodes) {
+  public Tile(int places, int categoricals, int widestLayer, int unitSets, int membershipWords,
+      int subtrees) {
     inputs = new float[at(places)];
     categories = new int[categoricals][ROWS];
     int widest = widestLayer + SPARE_UNITS;
     units = new float[unitSets][at(widest)];
-    conditions = new long[splitConditions];
-    nodes = new long[treeNodes];
+    memberships = new int[membershipWords * ROWS];
+    exits = new int[subtrees * ROWS];
     sums = new float[Math.max(ROWS, widest)];
     activeInputs = new int[widest];
     panel = new float[widest * WIDEST_PANEL];

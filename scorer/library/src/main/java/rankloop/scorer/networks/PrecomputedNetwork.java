@@ -2,6 +2,7 @@ package rankloop.scorer.networks;
 
 import java.util.Arrays;
 import java.util.stream.IntStream;
+import rankloop.scorer.features.ListingTable;
 import rankloop.scorer.features.Scope;
 import rankloop.scorer.kernels.Kernel;
 import rankloop.scorer.kernels.Tile;
@@ -15,14 +16,12 @@ import rankloop.scorer.kernels.Tile;
 public final class PrecomputedNetwork {
   // With fewer inputs, computing a listing's sums is quicker than fetching them from memory.
   private static final int FEWEST_KEPT_INPUTS = 24;
-  private static final int FLOATS_A_LINE = 16;
 
   /** The scope of its output. */
   public final Scope scope;
-  /** The listings' partial sums, one after the other: see {@link #at}. */
-  public final float[] table;
+  /** The listings' partial sums, or null if they are not kept. */
+  public final ListingTable table;
 
-  private final int stride;
   private final Kernel kernel;
   private final DenseNetwork network;
   private final Block listing;
@@ -48,13 +47,7 @@ public final class PrecomputedNetwork {
     listing = block(inputs, Scope.LISTING);
     search = block(inputs, Scope.SEARCH);
     row = block(inputs, Scope.ROW);
-    stride = keeps ? width : 0;
-    table = new float[keeps ? at(listings) + Kernel.MARGIN : 0];
-  }
-
-  /** Returns where in the table a listing's sums lie. */
-  public int at(int listing) {
-    return Kernel.MARGIN + listing * stride;
+    table = keeps ? new ListingTable(kernel, IntStream.range(0, width).toArray(), listings) : null;
   }
 
   /** Returns the places that it reads for each candidate. */
@@ -64,14 +57,8 @@ public final class PrecomputedNetwork {
 
   /** Keeps the partial sums of the tile's listings, the first of which is number {@code start}. */
   public void precompute(Tile tile, int start) {
-    if (stride == 0) {
-      return;
-    }
-    float[] sums = run(listing, network.first.bias, tile, scope == Scope.LISTING);
-    for (int i = 0; i < tile.count; i++) {
-      for (int unit = 0; unit < stride; unit++) {
-        table[at(start + i) + unit] = sums[Tile.at(unit) + i];
-      }
+    if (table != null) {
+      table.put(run(listing, network.first.bias, tile, scope == Scope.LISTING), start, tile.count);
     }
   }
 
@@ -80,7 +67,7 @@ public final class PrecomputedNetwork {
     float[] bias = network.first.bias;
     float[] partial = new float[scope == Scope.ROW ? bias.length : network.outputs()];
     if (scope != Scope.LISTING) {
-      float[] sums = run(search, stride == 0 ? bias : partial, tile, scope == Scope.SEARCH);
+      float[] sums = run(search, table == null ? bias : partial, tile, scope == Scope.SEARCH);
       for (int unit = 0; unit < partial.length; unit++) {
         partial[unit] = sums[Tile.at(unit)];
       }
@@ -94,42 +81,11 @@ public final class PrecomputedNetwork {
       for (int unit = 0; unit < searchSums.length; unit++) {
         Arrays.fill(tile.units[0], Tile.at(unit), Tile.at(unit + 1), searchSums[unit]);
       }
-    } else if (stride > 0) {
-      fetch(tile, searchSums, listings, start);
+    } else if (table != null) {
+      table.fetch(listings, start, searchSums, tile.units[0], tile);
     }
     return scope == Scope.ROW
-        ? run(row, stride == 0 ? searchSums : null, tile, true) : tile.units[0];
-  }
-
-  /**
-   * Reads one value of each cache line that holds the tile's partial sums. With so little else to
-   * do, the processor waits for many lines at once; Java has no instruction to ask for them ahead.
-   */
-  public void prefetch(Tile tile, int[] listings, int start) {
-    int sum = 0;
-    int count = 0;
-    int[] lines = tile.lines;
-    for (int i = 0; i < tile.count; i++) {
-      int at = at(listings[start + i]);
-      for (int line = 0; line < Tile.MOST_LINES; line++) {
-        lines[count + line] = at + Math.min(line * FLOATS_A_LINE, stride - 1);
-      }
-      count += Math.min(Tile.MOST_LINES, (stride + 2 * FLOATS_A_LINE - 2) / FLOATS_A_LINE);
-    }
-    for (int line = 0; line < count; line++) {
-      sum += Float.floatToRawIntBits(table[lines[line]]);
-    }
-    // Else the compiler would drop the reads.
-    tile.indices[0] = sum;
-  }
-
-  private void fetch(Tile tile, float[] searchSums, int[] listings, int start) {
-    prefetch(tile, listings, start);
-    Arrays.fill(tile.indices, at(0));
-    for (int i = 0; i < tile.count; i++) {
-      tile.indices[i] = at(listings[start + i]);
-    }
-    kernel.gather(table, tile.indices, searchSums, tile.units[0], tile.count);
+        ? run(row, table == null ? searchSums : null, tile, true) : tile.units[0];
   }
 
   /**

@@ -2,7 +2,8 @@ package rankloop.scorer.transforms;
 
 /**
  * The last step of normalising, in float32: (x - centre - rest) * factor, clipped to [min, max],
- * where NaN becomes 0. The centre is in two parts, so that a value close to it loses no digits.
+ * which holds 0. NaN becomes 0. The centre is in two parts, so that a value close to it loses no
+ * digits.
  */
 public record Scaling(float centre, float rest, float factor, float min, float max) {
   private static final double RANGE = 1e30;
@@ -14,7 +15,7 @@ public record Scaling(float centre, float rest, float factor, float min, float m
 
   /** Returns one bin of a piecewise-linear encoding: (x - from) / (to - from), within [0, 1]. */
   public static Scaling bin(float from, float to) {
-    return new Scaling(from, 0, (float) (1 / ((double) to - from)), 0, 1);
+    return new Scaling(from, 0, (float) (1 / ((double) to - from)), -0f, 1);
   }
 
   /**

@@ -2,18 +2,17 @@ package rankloop.scorer.transforms;
 
 /** Rising floats, searched without a branch: on real values, half would be guessed wrong. */
 public final class SortedFloats {
+  public final float[] values;
+
   private final long[] keys;
 
   /** Takes at least one value, and no NaN. */
   public SortedFloats(float[] values) {
+    this.values = values;
     keys = new long[values.length];
     for (int i = 0; i < keys.length; i++) {
       keys[i] = order(values[i]);
     }
-  }
-
-  public int size() {
-    return keys.length;
   }
 
   /** Returns how many of the floats are strictly below the value. */

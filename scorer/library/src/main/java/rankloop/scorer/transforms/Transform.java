@@ -4,6 +4,7 @@ import static rankloop.scorer.modelfile.Checks.require;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.DoubleStream;
 import rankloop.proto.NumericFeature;
 import rankloop.scorer.InvalidModelException;
 
@@ -51,10 +52,11 @@ public sealed interface Transform {
    * The quantile transform: linear between the points (knot, level), and flat beyond the ends.
    *
    * @param before for each knot, the last float below it
-   * @param lines for each number of knots that a value can have reached: a knot, its level, and
-   *     the slope from there
+   * @param starts for each number of knots that a value can have reached, the last of those; the
+   *     two other arrays have its level, and the slope from there
    */
-  record Quantile(SortedFloats before, double[] lines) implements Transform {
+  record Quantile(SortedFloats before, double[] starts, double[] levels, double[] slopes)
+      implements Transform {
     static Quantile read(NumericFeature feature, String name) throws InvalidModelException {
       double[] knots = finite(feature.getQuantile().getKnotsList(), name);
       double[] levels = finite(feature.getQuantile().getLevelsList(), name);
@@ -62,31 +64,34 @@ public sealed interface Transform {
           "%s: expected as many knots as levels and at least one, found %d and %d",
           name, knots.length, levels.length);
       float[] before = new float[knots.length];
-      double[] lines = new double[3 * (knots.length + 1)];
-      lines[1] = levels[0];
+      double[] slopes = new double[knots.length + 1];
       for (int i = 0; i < knots.length; i++) {
         float nearest = (float) knots[i];
         before[i] = nearest < knots[i] ? nearest : Math.nextDown(nearest);
-        lines[3 * i + 3] = knots[i];
-        lines[3 * i + 4] = levels[i];
         if (i > 0) {
           require(knots[i - 1] < knots[i], "%s: the knots do not rise strictly", name);
-          lines[3 * i + 2] = (levels[i] - levels[i - 1]) / (knots[i] - knots[i - 1]);
-          require(Double.isFinite(lines[3 * i + 2]), "%s: the levels are too steep", name);
+          slopes[i] = (levels[i] - levels[i - 1]) / (knots[i] - knots[i - 1]);
+          require(Double.isFinite(slopes[i]), "%s: the levels are too steep", name);
         }
       }
-      return new Quantile(new SortedFloats(before), lines);
+      return new Quantile(new SortedFloats(before), firstTwice(knots), firstTwice(levels), slopes);
     }
 
     @Override
     public void apply(float[] raw, int start, int count, float[] to, int at) {
       for (int row = 0; row < count; row++) {
         float x = raw[start + row];
-        int line = 3 * before.countBelow(x);
         // The outer lines are flat, and 0 times an infinity would be NaN.
-        double past = Float.isInfinite(x) ? 0 : x - lines[line];
-        to[at + row] = (float) (lines[line + 2] * past + lines[line + 1]);
+        to[at + row] = (float) onLine(before.countBelow(x), Float.isInfinite(x) ? 0 : x);
       }
+    }
+
+    public double onLine(int line, double x) {
+      return slopes[line] * (x - starts[line]) + levels[line];
+    }
+
+    private static double[] firstTwice(double[] values) {
+      return DoubleStream.concat(DoubleStream.of(values[0]), DoubleStream.of(values)).toArray();
     }
   }
 

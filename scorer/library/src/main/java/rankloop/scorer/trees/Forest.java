@@ -1,40 +1,73 @@
 package rankloop.scorer.trees;
 
+import static java.lang.Integer.numberOfTrailingZeros;
 import static rankloop.scorer.modelfile.Checks.require;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import rankloop.proto.Tree;
 import rankloop.scorer.InvalidModelException;
+import rankloop.scorer.features.Embedding;
 import rankloop.scorer.features.Features;
+import rankloop.scorer.kernels.Kernel;
+import rankloop.scorer.kernels.Subtrees;
 import rankloop.scorer.kernels.Tile;
 import rankloop.scorer.modelfile.Checks;
 
 /** A model's trees, of which there may be none. */
 public final class Forest {
   static final int MAX_TREES = 100_000;
+  static final int MAX_LEAVES = 1 << 16;
+  // So many trees' values are added in one pass over the scores.
+  private static final int GROUP = 4;
 
-  public final SplitConditions conditions;
+  public final SplitInputs inputs;
   /** The place after the last of the leaves' embeddings. */
   public final int end;
+  final List<Node> nodes = new ArrayList<>();
+
+  private final Kernel kernel;
+  private int subtrees;
   private final DecisionTree[] trees;
 
   /** Reads the trees. Their leaf embeddings take the input's places from {@code place} on. */
-  public Forest(List<Tree> messages, Features features, int place) throws InvalidModelException {
+  public Forest(List<Tree> messages, Features features, Kernel kernel, int place)
+      throws InvalidModelException {
     require(messages.size() <= MAX_TREES, "more than the limit of %d trees", MAX_TREES);
-    conditions = new SplitConditions(messages, features);
-    trees = new DecisionTree[messages.size()];
+    this.kernel = kernel;
+    var embeddings = new Embedding[messages.size()];
     int next = place;
-    for (int i = 0; i < trees.length; i++) {
-      trees[i] = new DecisionTree(messages.get(i), conditions, next, "tree " + (i + 1));
-      next = Checks.inputWidth(next + trees[i].embedding.width());
+    for (int i = 0; i < embeddings.length; i++) {
+      int leaves = messages.get(i).getSplitsCount() + 1;
+      require(leaves <= MAX_LEAVES, "%s: more than the limit of %d leaves", name(i), MAX_LEAVES);
+      embeddings[i] =
+          new Embedding(messages.get(i).getEmbedding(), leaves, next, name(i) + ": the embedding");
+      next = Checks.inputWidth(next + embeddings[i].width());
     }
     end = next;
+    inputs = new SplitInputs(features, end);
+    trees = new DecisionTree[messages.size()];
+    for (int i = 0; i < trees.length; i++) {
+      var partition = new Partition(messages.get(i).getSplitsList(), name(i));
+      nodes.addAll(partition.nodes(subtrees, inputs));
+      trees[i] = new DecisionTree(messages.get(i), partition.exits(), embeddings[i], name(i));
+      subtrees += trees[i].subtrees();
+    }
   }
 
-  /** Returns the room that the largest tree needs in {@link Tile#nodes}, or 0 without trees. */
-  public int mostNodes() {
-    return Arrays.stream(trees).mapToInt(DecisionTree::nodes).max().orElse(0);
+  /** Returns for how many subtrees it needs room in {@link Tile#exits}. */
+  public int subtreesAtOnce() {
+    return Arrays.stream(trees).mapToInt(DecisionTree::subtrees).reduce(GROUP, Math::max);
+  }
+
+  public int splits() {
+    return nodes.size();
+  }
+
+  /** Returns working memory that holds any part of it. */
+  public Subtrees newRoom() {
+    return layOut(nodes);
   }
 
   /** Writes the largest magnitude that each place of the leaves' embeddings can have. */
@@ -50,10 +83,51 @@ public final class Forest {
   }
 
   /** Adds each tree's leaf value to the tile's scores, or writes its leaf embedding. */
-  public void apply(Tile tile) {
-    conditions.evaluate(tile);
-    for (DecisionTree tree : trees) {
-      tree.apply(tile);
+  public void apply(Subtrees splits, Tile tile) {
+    inputs.write(tile);
+    for (int tree = 0, subtree = 0; tree < trees.length; ) {
+      boolean grouped = startsGroup(tree);
+      int count = grouped ? GROUP : trees[tree].subtrees();
+      for (int i = 0; i < count; i++) {
+        kernel.findExits(splits, subtree++, tile, i * Tile.ROWS);
+      }
+      if (grouped) {
+        addGroup(tree, tile.exits, tile.scores, tile.count);
+      } else {
+        trees[tree].apply(tile);
+      }
+      tree += grouped ? GROUP : 1;
     }
+  }
+
+  Subtrees layOut(List<Node> some) {
+    return new Subtrees(
+        Node.layOut(some, true, subtrees), Node.layOut(some, false, subtrees), new int[subtrees]);
+  }
+
+  private boolean startsGroup(int first) {
+    for (int tree = first; tree < first + GROUP; tree++) {
+      if (tree == trees.length || trees[tree].valueOfExit == null) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private void addGroup(int first, int[] exits, float[] scores, int count) {
+    float[] a = trees[first].valueOfExit;
+    float[] b = trees[first + 1].valueOfExit;
+    float[] c = trees[first + 2].valueOfExit;
+    float[] d = trees[first + 3].valueOfExit;
+    for (int row = 0; row < count; row++) {
+      scores[row] = scores[row] + a[numberOfTrailingZeros(exits[row])]
+          + b[numberOfTrailingZeros(exits[Tile.ROWS + row])]
+          + c[numberOfTrailingZeros(exits[2 * Tile.ROWS + row])]
+          + d[numberOfTrailingZeros(exits[3 * Tile.ROWS + row])];
+    }
+  }
+
+  private static String name(int tree) {
+    return "tree " + (tree + 1);
   }
 }

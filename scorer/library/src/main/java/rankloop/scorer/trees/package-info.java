@@ -1,2 +1,2 @@
-/** Gradient-boosted decision trees, evaluated for 64 rows at a time with bit sets. Internal. */
+/** Gradient-boosted decision trees, evaluated a tile at a time by V-QuickScorer. Internal. */
 package rankloop.scorer.trees;

@@ -7,9 +7,12 @@ import jdk.incubator.vector.VectorSpecies;
 /**
  * Turns eight rows of a table into a tile's lanes. Loading row r from r floats before a unit puts
  * that unit in lane r, and blends join the eight. That beats the processor's own gather.
+ *
+ * <p>It leaves out the first and the last seven units. Their loads would reach into the cache lines
+ * of the neighbouring listings, and wait for memory.
  */
 final class VectorGather {
-  static final int ROWS = Kernel.MARGIN;
+  static final int ROWS = 8;
 
   private static final VectorSpecies<Float> EIGHT = FloatVector.SPECIES_256;
   private static final VectorMask<Float> ODD_LANES = VectorMask.fromLong(EIGHT, 0b10101010);
@@ -18,7 +21,8 @@ final class VectorGather {
 
   private VectorGather() {}
 
-  static void gather(float[] table, int[] offsets, int row, float[] shared, float[] sums) {
+  static void gather(
+      float[] table, int[] offsets, int row, int[] inTile, float[] shared, float[] to) {
     int at0 = offsets[row];
     int at1 = offsets[row + 1] - 1;
     int at2 = offsets[row + 2] - 2;
@@ -27,7 +31,7 @@ final class VectorGather {
     int at5 = offsets[row + 5] - 5;
     int at6 = offsets[row + 6] - 6;
     int at7 = offsets[row + 7] - 7;
-    for (int unit = 0; unit < shared.length; unit++) {
+    for (int unit = ROWS - 1; unit <= inTile.length - ROWS; unit++) {
       FloatVector a = FloatVector.fromArray(EIGHT, table, at0 + unit)
           .blend(FloatVector.fromArray(EIGHT, table, at1 + unit), ODD_LANES);
       FloatVector b = FloatVector.fromArray(EIGHT, table, at2 + unit)
@@ -37,7 +41,7 @@ final class VectorGather {
       FloatVector d = FloatVector.fromArray(EIGHT, table, at6 + unit)
           .blend(FloatVector.fromArray(EIGHT, table, at7 + unit), ODD_LANES);
       a.blend(b, ODD_PAIRS).blend(c.blend(d, ODD_PAIRS), UPPER_HALF).add(shared[unit])
-          .intoArray(sums, Tile.at(unit) + row);
+          .intoArray(to, inTile[unit] + row);
     }
   }
 }

@@ -1,8 +1,14 @@
 package rankloop.scorer.kernels;
 
+import static jdk.incubator.vector.VectorOperators.ASHR;
+import static jdk.incubator.vector.VectorOperators.XOR;
+
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
+import jdk.incubator.vector.DoubleVector;
 import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.IntVector;
+import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
 import rankloop.scorer.transforms.Scaling;
 import rankloop.scorer.transforms.Transform;
@@ -11,16 +17,26 @@ import rankloop.scorer.transforms.Transform;
  * The loops on the Vector API, with a row in each lane.
  *
  * <p>Two rules keep vectors off the heap, where they cost thirty times as much. No method takes or
- * returns one, since the compiler may choose not to inline it. And one that a loop carries is cast
- * to {@link #EXACT} before a call is made on it: the compiler does not know its class, and cannot
- * guess it once the process has used vectors of two sizes.
+ * returns one, since the compiler may choose not to inline it. And floats that a loop carries, or
+ * that a broadcast or a conversion gives, are cast to {@link #EXACT} before they are stored: the
+ * compiler does not know their class, and cannot guess it once the process has used vectors of two
+ * sizes. The bytes a call that bench-scorer prints show a breach of either.
  */
 final class VectorKernel implements Kernel {
   static final VectorSpecies<Float> FLOATS = FloatVector.SPECIES_PREFERRED;
   static final Class<? extends FloatVector> EXACT = FloatVector.zero(FLOATS).getClass();
+  static final VectorSpecies<Integer> INTS = IntVector.SPECIES_PREFERRED;
+  static final VectorSpecies<Double> DOUBLES = DoubleVector.SPECIES_PREFERRED;
+  /** As many floats as there are {@link #DOUBLES}. */
+  static final VectorSpecies<Float> HALF =
+      VectorSpecies.of(float.class, VectorShape.forBitSize(DOUBLES.vectorBitSize() / 2));
+  static final Class<? extends FloatVector> EXACT_HALF = FloatVector.zero(HALF).getClass();
   static final int LANES = FLOATS.length();
+  /** The shift that brings a sign bit down. */
+  static final int SIGN = Integer.SIZE - 1;
 
   private static final int NARROWEST_BITS = 128;
+  private static final int INFINITY = Float.floatToRawIntBits(Float.POSITIVE_INFINITY);
 
   private static final Kernel PLAIN = new PlainKernel();
   // One for the process: each new method handle is compiled anew.
@@ -37,7 +53,8 @@ final class VectorKernel implements Kernel {
     boolean fast = options.getVMOption("UseFMA").getValue().equals("true")
         && options.getVMOption("TieredStopAtLevel").getValue().equals("4")
         && options.getVMOption("UseCompiler").getValue().equals("true")
-        && FLOATS.vectorBitSize() >= NARROWEST_BITS && 2 * LANES <= Tile.WIDEST_PANEL;
+        && FLOATS.vectorBitSize() >= NARROWEST_BITS && 2 * LANES <= Tile.WIDEST_PANEL
+        && INTS.length() == LANES;
     return fast ? NOT_INLINED : PLAIN;
   }
 
@@ -48,50 +65,74 @@ final class VectorKernel implements Kernel {
   }
 
   @Override
-  public void transform(
-      Transform transform, float[] raw, int start, int count, float[] to, int at) {
-    int done = VectorTransforms.apply(transform, raw, start, count, to, at);
-    if (done < count) {
-      transform.apply(raw, start + done, count - done, to, at + done);
+  public Transformer transformer(Transform transform) {
+    // Processors with two doubles to a vector gain little, and not every JDK converts so few.
+    if (DOUBLES.length() >= 4) {
+      if (transform instanceof Transform.Standard standard) {
+        return new VectorStandard(standard);
+      } else if (transform instanceof Transform.Logarithmic log) {
+        return new VectorLog(log);
+      } else if (transform instanceof Transform.Quantile ranks && VectorQuantile.takes(ranks)) {
+        return new VectorQuantile(ranks);
+      }
     }
+    return PLAIN.transformer(transform);
   }
 
-  /** Two vectors a pass make this longer than the 325 bytes that the compiler will inline. */
+  /**
+   * It compares bits as integers, which needs no mask: beyond an infinity's lie NaN's, and those
+   * of floats with one sign rise with their magnitude. It is longer than the 325 bytes that the
+   * compiler will inline.
+   */
   @Override
-  public void scale(Scaling scaling, float[] from, int start, float[] inputs, int at, int flags) {
-    FloatVector zero = FloatVector.zero(FLOATS);
-    FloatVector one = FloatVector.broadcast(FLOATS, 1f);
-    for (int row = 0; flags != -1 && row < Tile.ROWS; row += 2 * LANES) {
-      FloatVector a = FloatVector.fromArray(FLOATS, from, start + row);
-      FloatVector b = FloatVector.fromArray(FLOATS, from, start + row + LANES);
-      one.blend(zero, a.eq(a)).intoArray(inputs, flags + row);
-      one.blend(zero, b.eq(b)).intoArray(inputs, flags + row + LANES);
+  public void scale(Scaling scaling, float[] from, int start, Tile tile, int at, int flags) {
+    IntVector infinity = IntVector.broadcast(INTS, INFINITY);
+    IntVector magnitude = IntVector.broadcast(INTS, Integer.MAX_VALUE);
+    IntVector one = IntVector.broadcast(INTS, Float.floatToRawIntBits(1));
+    IntVector sign = IntVector.broadcast(INTS, Integer.MIN_VALUE);
+    for (int row = 0; flags != -1 && row < tile.count; row += LANES) {
+      IntVector bits = FloatVector.fromArray(FLOATS, from, start + row).reinterpretAsInts();
+      IntVector flag = infinity.sub(bits.and(magnitude)).lanewise(ASHR, SIGN).and(one);
+      EXACT.cast(flag.reinterpretAsFloats()).intoArray(tile.inputs, flags + row);
     }
     FloatVector centre = FloatVector.broadcast(FLOATS, scaling.centre());
     FloatVector rest = FloatVector.broadcast(FLOATS, scaling.rest());
     FloatVector factor = FloatVector.broadcast(FLOATS, scaling.factor());
-    FloatVector max = FloatVector.broadcast(FLOATS, scaling.max());
-    FloatVector min = FloatVector.broadcast(FLOATS, scaling.min());
-    for (int row = 0; row < Tile.ROWS; row += 2 * LANES) {
-      FloatVector a =
-          FloatVector.fromArray(FLOATS, from, start + row).sub(centre).sub(rest).mul(factor);
-      FloatVector b = FloatVector.fromArray(FLOATS, from, start + row + LANES)
-          .sub(centre).sub(rest).mul(factor);
-      zero.blend(a, a.eq(a)).blend(max, max.lt(a)).blend(min, a.lt(min))
-          .intoArray(inputs, at + row);
-      zero.blend(b, b.eq(b)).blend(max, max.lt(b)).blend(min, b.lt(min))
-          .intoArray(inputs, at + row + LANES);
+    IntVector above = IntVector.broadcast(INTS, Float.floatToRawIntBits(scaling.max()));
+    IntVector below = IntVector.broadcast(INTS, Float.floatToRawIntBits(Math.abs(scaling.min())));
+    IntVector nan = IntVector.broadcast(INTS, INFINITY + 1);
+    for (int row = 0; row < tile.count; row += LANES) {
+      IntVector bits = FloatVector.fromArray(FLOATS, from, start + row)
+          .sub(centre).sub(rest).mul(factor).reinterpretAsInts();
+      IntVector isNumber = bits.and(magnitude).sub(nan).lanewise(ASHR, SIGN);
+      IntVector clipped = bits.min(above).lanewise(XOR, sign).min(below).lanewise(XOR, sign);
+      EXACT.cast(clipped.and(isNumber).reinterpretAsFloats()).intoArray(tile.inputs, at + row);
     }
   }
 
   @Override
-  public void gather(float[] table, int[] offsets, float[] shared, float[] sums, int count) {
-    if (LANES < VectorGather.ROWS) {
-      PLAIN.gather(table, offsets, shared, sums, count);
+  public void gather(float[] table, int[] inTile, float[] shared, float[] to, Tile tile) {
+    int edge = VectorGather.ROWS - 1;
+    int end = inTile.length - edge;
+    if (LANES < VectorGather.ROWS || end <= edge) {
+      PLAIN.gather(table, inTile, shared, to, tile);
       return;
     }
-    for (int row = 0; row < count; row += VectorGather.ROWS) {
-      VectorGather.gather(table, offsets, row, shared, sums);
+    PlainKernel.gather(table, inTile, shared, to, tile, 0, edge);
+    for (int row = 0; row < tile.count; row += VectorGather.ROWS) {
+      VectorGather.gather(table, tile.indices, row, inTile, shared, to);
+    }
+    PlainKernel.gather(table, inTile, shared, to, tile, end, inTile.length);
+  }
+
+  @Override
+  public void findExits(Subtrees forest, int subtree, Tile tile, int at) {
+    int[] starts = forest.byCategories().starts();
+    for (int row = 0; row < tile.count; row += VectorTrees.ROWS) {
+      VectorTrees.byThreshold(forest, subtree, tile.inputs, row, tile.exits, at + row);
+      if (starts[subtree] < starts[subtree + 1]) {
+        VectorTrees.byCategories(forest, subtree, tile.memberships, row, tile.exits, at + row);
+      }
     }
   }
 

@@ -11,7 +11,7 @@ import jdk.incubator.vector.FloatVector;
 /**
  * Multiplies a panel of two vectors of rows by a block of six outputs at a time. Their twelve sums,
  * two inputs and one weight fill 15 of AVX2's 16 registers, and eight loads feed twelve
- * multiply-adds. A panel's inputs are first copied side by side, to fit the first-level cache.
+ * multiply-adds. Inputs that take a ReLU are first copied side by side with it applied.
  */
 final class VectorProduct implements Kernel.Product {
   private static final int PANEL = 2 * LANES;
@@ -20,10 +20,11 @@ final class VectorProduct implements Kernel.Product {
   // Up to this many outputs are left over rather than padded to a block.
   private static final int MOST_SINGLES = 2;
 
-  // Where each input lies in a tile, and in a panel. Reading the second from an array, rather than
-  // computing it, gives a tenth more speed on JDK 17.
+  // Where each input lies in a tile, and where blocks read it. Reading that from an array, rather
+  // than computing it, gives a tenth more speed on JDK 17.
   private final int[] inTile;
   private final int[] inPanel;
+  private final boolean relu;
   // As integers, negative floats are negative too. Their max is one instruction, a float's is six.
   private final int floor;
   // Each block's weights, in the order in which they are read, then those of each output left over.
@@ -32,7 +33,8 @@ final class VectorProduct implements Kernel.Product {
 
   VectorProduct(float[][] weights, int[] places, boolean relu) {
     inTile = Arrays.stream(places).map(Tile::at).toArray();
-    inPanel = IntStream.range(0, places.length).map(input -> input * PANEL).toArray();
+    inPanel = relu ? IntStream.range(0, places.length).map(at -> at * PANEL).toArray() : inTile;
+    this.relu = relu;
     floor = relu ? 0 : Integer.MIN_VALUE;
     int blocked = weights.length % BLOCK <= MOST_SINGLES
         ? weights.length / BLOCK * BLOCK : weights.length;
@@ -50,15 +52,18 @@ final class VectorProduct implements Kernel.Product {
     float[] starts = bias == null ? sums : spread(bias, tile.spreadBias);
     int step = bias == null ? UNIT : PANEL;
     for (int row = 0; row < tile.count; row += PANEL) {
-      pack(inputs, row, tile.panel);
+      if (relu && blocks.length > 0) {
+        pack(inputs, row, tile.panel);
+      }
       int from = bias == null ? row : 0;
       int output = 0;
       for (float[] block : blocks) {
-        block(block, tile.panel, starts, from + output * step, step, sums, output * UNIT + row);
+        block(block, relu ? tile.panel : inputs, relu ? 0 : row,
+            starts, from + output * step, step, sums, output * UNIT + row);
         output += BLOCK;
       }
       for (float[] single : singles) {
-        single(single, tile.panel, starts, from + output * step, sums, output * UNIT + row);
+        single(single, inputs, row, starts, from + output * step, sums, output * UNIT + row);
         output++;
       }
     }
@@ -66,7 +71,7 @@ final class VectorProduct implements Kernel.Product {
 
   private static float[] spread(float[] bias, float[] panel) {
     for (int output = 0; output < bias.length; output++) {
-      FloatVector value = FloatVector.broadcast(FLOATS, bias[output]);
+      FloatVector value = EXACT.cast(FloatVector.broadcast(FLOATS, bias[output]));
       value.intoArray(panel, output * PANEL);
       value.intoArray(panel, output * PANEL + LANES);
     }
@@ -77,14 +82,15 @@ final class VectorProduct implements Kernel.Product {
     for (int input = 0; input < inTile.length; input++) {
       FloatVector a = FloatVector.fromArray(FLOATS, inputs, inTile[input] + row);
       FloatVector b = FloatVector.fromArray(FLOATS, inputs, inTile[input] + row + LANES);
-      a.reinterpretAsInts().max(floor).reinterpretAsFloats().intoArray(panel, input * PANEL);
-      b.reinterpretAsInts().max(floor).reinterpretAsFloats()
+      EXACT.cast(a.reinterpretAsInts().max(floor).reinterpretAsFloats())
+          .intoArray(panel, input * PANEL);
+      EXACT.cast(b.reinterpretAsInts().max(floor).reinterpretAsFloats())
           .intoArray(panel, input * PANEL + LANES);
     }
   }
 
-  private void block(
-      float[] weights, float[] panel, float[] starts, int from, int step, float[] sums, int at) {
+  private void block(float[] weights, float[] panel, int row,
+      float[] starts, int from, int step, float[] sums, int at) {
     FloatVector a0 = FloatVector.fromArray(FLOATS, starts, from);
     FloatVector b0 = FloatVector.fromArray(FLOATS, starts, from + LANES);
     FloatVector a1 = FloatVector.fromArray(FLOATS, starts, from + step);
@@ -98,8 +104,8 @@ final class VectorProduct implements Kernel.Product {
     FloatVector a5 = FloatVector.fromArray(FLOATS, starts, from + 5 * step);
     FloatVector b5 = FloatVector.fromArray(FLOATS, starts, from + 5 * step + LANES);
     for (int input = 0; input < inPanel.length; input++) {
-      FloatVector a = FloatVector.fromArray(FLOATS, panel, inPanel[input]);
-      FloatVector b = FloatVector.fromArray(FLOATS, panel, inPanel[input] + LANES);
+      FloatVector a = FloatVector.fromArray(FLOATS, panel, inPanel[input] + row);
+      FloatVector b = FloatVector.fromArray(FLOATS, panel, inPanel[input] + row + LANES);
       FloatVector w = FloatVector.broadcast(FLOATS, weights[input * BLOCK]);
       a0 = a.fma(w, a0);
       b0 = b.fma(w, b0);
@@ -134,17 +140,18 @@ final class VectorProduct implements Kernel.Product {
   }
 
   /** Even and odd inputs have sums of their own, so that none waits for the one before. */
-  private static void single(
-      float[] weights, float[] panel, float[] starts, int from, float[] sums, int at) {
+  private void single(
+      float[] weights, float[] inputs, int row, float[] starts, int from, float[] sums, int at) {
     FloatVector a = FloatVector.fromArray(FLOATS, starts, from);
     FloatVector b = FloatVector.fromArray(FLOATS, starts, from + LANES);
     FloatVector otherA = FloatVector.zero(FLOATS);
     FloatVector otherB = FloatVector.zero(FLOATS);
     for (int input = 0; input < weights.length; input++) {
       FloatVector w = FloatVector.broadcast(FLOATS, weights[input]);
-      FloatVector nextA = FloatVector.fromArray(FLOATS, panel, input * PANEL).fma(w, otherA);
-      FloatVector nextB =
-          FloatVector.fromArray(FLOATS, panel, input * PANEL + LANES).fma(w, otherB);
+      FloatVector nextA = FloatVector.fromArray(FLOATS, inputs, inTile[input] + row)
+          .reinterpretAsInts().max(floor).reinterpretAsFloats().fma(w, otherA);
+      FloatVector nextB = FloatVector.fromArray(FLOATS, inputs, inTile[input] + row + LANES)
+          .reinterpretAsInts().max(floor).reinterpretAsFloats().fma(w, otherB);
       otherA = a;
       otherB = b;
       a = nextA;

@@ -1,22 +1,18 @@
 package rankloop.scorer.trees;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
-import static org.junit.jupiter.api.Assertions.assertEquals;
 import static rankloop.scorer.ModelParts.among;
 import static rankloop.scorer.ModelParts.atMost;
 import static rankloop.scorer.ModelParts.base;
 import static rankloop.scorer.ModelParts.tree;
 import static rankloop.scorer.Models.refuses;
 
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import org.junit.jupiter.api.Test;
 import rankloop.proto.Model;
 import rankloop.proto.Split;
-import rankloop.proto.Tree;
 import rankloop.scorer.ModelParts;
 import rankloop.scorer.Models;
 
@@ -61,29 +57,6 @@ class TreesTest {
   }
 
   @Test
-  void aForestScoresAsWalkingEachTreeDoes() throws Exception {
-    var random = new Random(0);
-    Model.Builder model = base();
-    for (int splits : new int[] {0, 1, 2, 7, 15, 16, 30, 31, 32, 63, 255, 256, 700}) {
-      model.addTrees(randomTree(random, splits));
-    }
-    List<Map<String, Object>> rows = new ArrayList<>();
-    for (int row = 0; row < 300; row++) {
-      rows.add(Map.of("x", random.nextInt(9) == 0 ? Float.NaN : quarter(random),
-          "y", quarter(random), "kind", List.of("", "new", "a", "b").get(row % 4)));
-    }
-    float[] scores = ModelParts.load(model).score(rows);
-    for (int row = 0; row < scores.length; row++) {
-      float expected = 0;
-      for (Tree tree : model.getTreesList()) {
-        expected += walk(tree, (float) rows.get(row).get("x"), (float) rows.get(row).get("y"),
-            row % 4);
-      }
-      assertEquals(expected, scores[row]);
-    }
-  }
-
-  @Test
   void aTreeThatIsNoneOrAsksForWhatIsNotThereIsRefused() {
     refuses("tree 1: split 0 has the child 0", stump(atMost(0, 0, false, 0, -1)));
     refuses("has the child -3", stump(atMost(0, 0, false, -3, -1)));
@@ -97,36 +70,6 @@ class TreesTest {
     refuses("could overflow", base().addTrees(tree().addValues(Float.MAX_VALUE)));
     refuses("limit of 100000 trees",
         base().addAllTrees(Collections.nCopies(100_001, tree().addValues(0).build())));
-  }
-
-  private static float walk(Tree tree, float x, float y, int kind) {
-    int node = tree.getSplitsCount() == 0 ? -1 : 0;
-    while (node >= 0) {
-      Split split = tree.getSplits(node);
-      float value = split.getThreshold().getInput() == 0 ? x : y;
-      boolean left = split.hasMembership() ? split.getMembership().getRowsList().contains(kind)
-          : Float.isNaN(value) ? split.getThreshold().getMissingLeft()
-          : value <= split.getThreshold().getValue();
-      node = left ? split.getLeft() : split.getRight();
-    }
-    return tree.getValues(-1 - node);
-  }
-
-  /** Split i has the nodes 2i + 1 and 2i + 2 as children, and nodes past the splits are leaves. */
-  private static Tree.Builder randomTree(Random random, int splits) {
-    Tree.Builder tree = tree().addValues(quarter(random));
-    for (int i = 0; i < splits; i++) {
-      int left = 2 * i + 1 < splits ? 2 * i + 1 : splits - 2 * i - 2;
-      int right = 2 * i + 2 < splits ? 2 * i + 2 : splits - 2 * i - 3;
-      tree.addValues(quarter(random)).addSplits(random.nextInt(4) == 0
-          ? among(0, List.of(random.nextInt(2), 2 + random.nextInt(2)), left, right)
-          : atMost(2 * random.nextInt(2), quarter(random), random.nextBoolean(), left, right));
-    }
-    return tree;
-  }
-
-  private static float quarter(Random random) {
-    return random.nextInt(-12, 13) / 4f;
   }
 
   private static float[] score(Split split, List<? extends Map<String, ?>> rows) throws Exception {

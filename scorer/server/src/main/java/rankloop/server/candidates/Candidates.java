@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.util.Map;
+import rankloop.scorer.values.ValueReader;
 
 /** What one search chooses from: found in the snapshot, or sent. Each is known by its index. */
 public sealed interface Candidates permits Retrieved, Sent {
@@ -11,6 +12,11 @@ public sealed interface Candidates permits Retrieved, Sent {
 
   /** Returns the listing's id, as the snapshot or the caller spells it. */
   String id(int candidate);
+
+  /** Returns the key of that id, as the logs' reader spells it, or null if that is "missing". */
+  default String key(int candidate, ValueReader logReader) {
+    return logReader.key(id(candidate));
+  }
 
   /** Returns the listing's row in the snapshot, or -1 if there is none. */
   int row(int candidate);

@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import rankloop.scorer.values.ValueReader;
 import rankloop.server.listings.Listings;
 import rankloop.server.listings.ValuesJson;
 
@@ -28,10 +29,11 @@ public final class Sent implements Candidates {
   /**
    * One of the distinct candidates.
    *
+   * @param key of the id, as the logs' reader spells it
    * @param place its index in the columns, which count duplicates too
    * @param values the JSON between the braces of its values, as it was sent
    */
-  public record Listed(String id, int place, ByteBuffer values) {}
+  public record Listed(String id, String key, int place, ByteBuffer values) {}
 
   /**
    * Adds the candidates' rank to the columns.
@@ -62,6 +64,11 @@ public final class Sent implements Candidates {
   @Override
   public String id(int candidate) {
     return listed.get(candidate).id();
+  }
+
+  @Override
+  public String key(int candidate, ValueReader logReader) {
+    return listed.get(candidate).key();
   }
 
   @Override

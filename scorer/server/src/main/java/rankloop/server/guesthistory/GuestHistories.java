@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import rankloop.proto.HistoryBounds;
 import rankloop.server.errors.Failure;
 import rankloop.server.status.HealthIndicator;
@@ -70,6 +71,17 @@ public final class GuestHistories implements AutoCloseable {
       }
       return true;
     });
+  }
+
+  /** Tells whether any lie in this host's own memory. */
+  boolean holdsAny() {
+    return backend instanceof InProcessBackend own && !own.isEmpty();
+  }
+
+  void forget(Predicate<String> guests) {
+    if (backend instanceof InProcessBackend own) {
+      own.forget(guests);
+    }
   }
 
   @Override

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import rankloop.proto.HistoryBounds;
 
@@ -63,6 +64,16 @@ final class InProcessBackend implements HistoryBackend {
   @Override
   public void keep(String search, ShownPage page) {
     pages.put(search, page);
+  }
+
+  boolean isEmpty() {
+    return guests.size() == 0 && pages.size() == 0;
+  }
+
+  /** Pages first: a click finds its guest by the page, and would start a new history. */
+  void forget(Predicate<String> erased) {
+    pages.asMap().values().removeIf(page -> erased.test(page.guest()));
+    guests.asMap().keySet().removeIf(erased);
   }
 
   @Override

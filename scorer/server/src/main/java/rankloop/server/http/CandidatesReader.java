@@ -28,6 +28,8 @@ final class CandidatesReader {
       Set.of(Sent.ENGINE_RANK, Sent.ENGINE_SCORE, GuestHistory.CLICKED, GuestHistory.SKIPPED);
 
   private static final long BYTES_A_NAME = 5 << 10;
+  private static final String AN_ID = "an id of up to " + Field.MAX_TEXT
+      + " characters, with all its digits, that is not empty or missing";
   private static final ByteBuffer NO_VALUES = ByteBuffer.allocate(0);
 
   private final JsonParser parser;
@@ -72,6 +74,7 @@ final class CandidatesReader {
   private Sent.Listed candidate() throws IOException {
     expect(parser.currentToken() == JsonToken.START_OBJECT, "an object like {\"listing\": ID}");
     String id = null;
+    String listingKey = null;
     ByteBuffer values = null;
     for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
       if (!FIELDS.contains(key)) {
@@ -84,6 +87,8 @@ final class CandidatesReader {
         case "listing" -> {
           refuseUnless(id == null);
           id = listing();
+          listingKey = reader.key(id);
+          expect(listingKey != null && !id.isBlank(), AN_ID);
         }
         case "score" -> score();
         default -> {
@@ -93,16 +98,15 @@ final class CandidatesReader {
       }
     }
     expect(id != null, "a listing");
-    return new Sent.Listed(id, place, values == null ? NO_VALUES : values);
+    return new Sent.Listed(id, listingKey, place, values == null ? NO_VALUES : values);
   }
 
   private String listing() throws IOException {
     try {
-      return new Field("", JsonBody.scalar(parser)).id(reader);
+      return new Field("", JsonBody.scalar(parser)).optionalId();
     } catch (Refusal e) {
       // Spelling each candidate's place beforehand would cost more than the check.
-      throw JsonBody.bad(parser, "expected an id of up to " + Field.MAX_TEXT
-          + " characters, with all its digits, that is not empty or missing");
+      throw JsonBody.bad(parser, "expected " + AN_ID);
     }
   }
 

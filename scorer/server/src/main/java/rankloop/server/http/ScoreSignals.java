@@ -111,7 +111,8 @@ final class ScoreSignals {
       if (id == null && signals.rateColumns().contains(Query.LISTING)) {
         gaps.absent().add(name);
       }
-      listed.add(new Sent.Listed(Objects.requireNonNullElse(id, ""), at, null));
+      String key = state.settings().logReader().key(id);
+      listed.add(new Sent.Listed(Objects.requireNonNullElse(id, ""), key, at, null));
     }
     return new Sent(listed, columns, null);
   }

@@ -29,6 +29,8 @@ public final class WebServer {
   private static final Duration MAX_WAIT = Duration.ofSeconds(5);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(20);
   private static final int ACCEPT_BACKLOG = 1024;
+  // Jetty's own 8 KiB would take ten reads for the body of a usual /rank.
+  private static final int READ_BYTES = 64 << 10;
 
   private final Server server = new Server();
   private final GracefulHandler inFlight = new GracefulHandler();
@@ -43,6 +45,7 @@ public final class WebServer {
   public WebServer(InetSocketAddress address, Duration idle) throws Failure {
     var http = new HttpConfiguration();
     http.setSendServerVersion(false);
+    http.setInputBufferSize(READ_BYTES);
     http.setIdleTimeout(Exchange.MAX_BODY_TIME.toMillis());
     // Else a header may be swapped for an earlier one that differs in case, such as a token.
     http.setHeaderCacheCaseSensitive(true);

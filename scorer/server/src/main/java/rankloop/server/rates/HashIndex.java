@@ -4,7 +4,6 @@ import static rankloop.server.listings.Packing.require;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 
 /** Finds hashes in a sorted array. They are spread evenly, so their top bits say where to look. */
 final class HashIndex {
@@ -31,16 +30,33 @@ final class HashIndex {
     }
   }
 
-  /** Returns -1 for one that is not there. It takes many, so that their cache misses overlap. */
+  /**
+   * Returns -1 for one that is not there. It takes many, in passes whose reads wait for no branch,
+   * so that their cache misses overlap.
+   */
   int[] placesOf(long[] wanted) {
     int[] places = new int[wanted.length];
-    Arrays.setAll(places, at -> starts[(int) (wanted[at] >>> shift)]);
-    Arrays.setAll(places, at -> placeOf(wanted[at], places[at]));
+    int[] ends = new int[wanted.length];
+    for (int at = 0; at < wanted.length; at++) {
+      places[at] = starts[(int) (wanted[at] >>> shift)];
+      ends[at] = starts[(int) (wanted[at] >>> shift) + 1];
+    }
+    // Reading the first and the last that could match brings in what the scan will read.
+    int[] outside = new int[wanted.length];
+    int last = hashes.capacity() / Long.BYTES - 1;
+    for (int at = 0; last >= 0 && at < wanted.length; at++) {
+      long fromFirst = wanted[at] - hash(Math.min(places[at], last));
+      long toLast = hash(Math.max(ends[at] - 1, 0)) - wanted[at];
+      outside[at] = (int) ((fromFirst | toLast) >>> Long.SIZE - 1);
+    }
+    for (int at = 0; at < wanted.length; at++) {
+      places[at] = outside[at] == 0 ? placeOf(wanted[at], places[at], ends[at]) : -1;
+    }
     return places;
   }
 
-  private int placeOf(long wanted, int first) {
-    for (int place = first; place < starts[(int) (wanted >>> shift) + 1]; place++) {
+  private int placeOf(long wanted, int first, int end) {
+    for (int place = first; place < end; place++) {
       if (hash(place) == wanted) {
         return place;
       }

@@ -60,10 +60,14 @@ public final class RateTable {
     }
     int[] places = keys.placesOf(key);
     int[] groupPlaces = groups.placesOf(group);
+    // A loop that does little else waits for many cache misses at once.
+    long[] found = new long[key.length];
     for (int at = 0; at < key.length; at++) {
-      int offset = 2 * Float.BYTES * places[at];
-      events[at] = offset < 0 ? 0 : counts.getFloat(offset);
-      double exposure = offset < 0 ? 0 : counts.getFloat(offset + Float.BYTES);
+      found[at] = places[at] < 0 ? 0 : counts.getLong(2 * Float.BYTES * places[at]);
+    }
+    for (int at = 0; at < key.length; at++) {
+      events[at] = Float.intBitsToFloat((int) found[at]);
+      double exposure = Float.intBitsToFloat((int) (found[at] >>> Integer.SIZE));
       double usual = groupPlaces[at] < 0 ? prior : priors.getFloat(Float.BYTES * groupPlaces[at]);
       rates[at] = (float) ((events[at] + strength * usual) / (exposure + strength));
     }

@@ -86,11 +86,7 @@ final class ModelInputs {
   }
 
   Batch rows(int count) {
-    Batch batch = scorer.newBatch();
-    while (batch.size() < count) {
-      batch.addRow();
-    }
-    return batch;
+    return scorer.newBatch().addRows(count);
   }
 
   /** Returns a text's number if training will read the same one from the log, or it is missing. */

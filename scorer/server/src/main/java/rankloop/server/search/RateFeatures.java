@@ -77,19 +77,22 @@ final class RateFeatures {
   }
 
   private long[] digests(String column) {
-    IntFunction<String> texts = query.texts(column, gaps);
     long[] found = new long[query.candidates().size()];
+    if (column.equals(Query.LISTING)) {
+      Arrays.setAll(found, at -> digest(query.candidates().key(at, reader)));
+      return found;
+    }
+    IntFunction<String> texts = query.texts(column, gaps);
     String last = null;
     for (int at = 0; at < found.length; at++) {
       String text = texts.apply(at);
-      found[at] = at > 0 && text != null && text.equals(last) ? found[at - 1] : digest(text);
+      found[at] = text != null && text.equals(last) ? found[at - 1] : digest(reader.key(text));
       last = text;
     }
     return found;
   }
 
-  private long digest(String text) {
-    String key = reader.key(text);
+  private long digest(String key) {
     return key == null ? MISSING : ByteBuffer.wrap(md5.digest(key.getBytes(UTF_8)))
         .order(ByteOrder.LITTLE_ENDIAN).getLong(Long.BYTES);
   }

@@ -138,7 +138,7 @@ class TreatmentsTest {
     columns.put("x", new SentColumn("x"));
     IntStream.range(0, size).forEach(at -> columns.get("x").add(at, random.nextDouble()));
     var sent = new Sent(IntStream.range(0, size)
-        .mapToObj(at -> new Sent.Listed("" + at, at, ByteBuffer.allocate(0))).toList(),
+        .mapToObj(at -> new Sent.Listed("" + at, "" + at, at, ByteBuffer.allocate(0))).toList(),
         columns, null);
     return PageBuilder.build(state, state.engine(),
         new Query(id, "", Instant.EPOCH, new RequestValues(Instant.EPOCH), sent, number, 3, purpose,

@@ -27,6 +27,7 @@ class StoreTest {
         "PRICE_TABLE", Layout.priceTable("DAY", "VERSION"),
         "CURRENT_RATES", Layout.CURRENT_RATES,
         "RATE_TABLE", Layout.rateTable("DAY", "VERSION"),
+        "ERASED", Layout.ERASED,
         "HOST_REPORT", Layout.hostReport("HOST"),
         "EVENTS", Layout.events("DAY", "NAME")).get(name));
   }
