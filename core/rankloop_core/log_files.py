@@ -54,18 +54,26 @@ class LogFolder:
     table: TableVersion | None = None
     prefetch: Callable[[Iterable[Entry]], None] = lambda _: None
     """Told which entries will be fetched, a table gets them all in one scan."""
+    skipped: frozenset[str] = frozenset()
+    """The folders directly in it that were not listed."""
 
 
-def find_files(path: str, store: str) -> LogFolder:
+def find_files(path: str, store: str, skip: Callable[[str], bool] | None = None) -> LogFolder:
     """The file that the path names, the files below the folder, or what the glob matches.
 
-    What the stages write is passed over, should the `store` lie among the logs.
+    What the stages write is passed over, should the `store` lie among the logs. With
+    `skip`, the path is a folder of the store, and those of its folders that `skip` names are too.
     """
     path = path.rstrip("/")
     own = re.compile(re.escape(open_store(store).address().rstrip("/")) + f"/({_OWN_FOLDERS})(/|$)")
-    if path.startswith("s3://"):
+    others, skipped = dict[str, str](), frozenset[str]()
+    if skip:
+        root, pattern, top = path, "**", open_store(path)
+        folders, listed = top.children("")
+        skipped, exists = frozenset(filter(skip, folders)), bool(folders or listed)
+        listed += [e for name in folders if name not in skipped for e in top.entries(f"{name}/")]
+    elif path.startswith("s3://"):
         root, pattern, listed = _on_s3(path)
-        others: dict[str, str] = {}
         exists = bool(listed) or _WILDCARD.search(path) is not None
     else:
         root, pattern = _split(path)
@@ -73,11 +81,12 @@ def find_files(path: str, store: str) -> LogFolder:
         exists = Path(root if _WILDCARD.search(pattern) else path).exists()
     files, wanted = open_store(root), pattern.split("/")
     entries, left_out = [], dict(others)
+    base = files.address().rstrip("/")
     for entry in listed:
-        parts = entry.key.split("/")
-        if own.match(files.address(entry.key)):
+        parts, address = entry.key.split("/"), f"{base}/{entry.key}"
+        if own.match(address):
             continue
-        if files.address(entry.key) == path:
+        if address == path:
             entries.append(entry)
         elif SPARK_STAGING in parts[:-1] or _matches(parts, wanted):
             if reason := why_left_out(entry.key):
@@ -90,7 +99,8 @@ def find_files(path: str, store: str) -> LogFolder:
             left_out[folder] = why_left_out(folder) or _NOT_ENTERED
     names = [entry.key for entry in entries]
     refuse_table_formats(root, names, [entry.key for entry in listed])
-    return LogFolder(files, tuple(entries), tuple(sorted(left_out.items())), missing=not exists)
+    passed_over = tuple(sorted(left_out.items()))
+    return LogFolder(files, tuple(entries), passed_over, missing=not exists, skipped=skipped)
 
 
 def _split(path: str) -> tuple[str, str]:
@@ -128,13 +138,13 @@ def _on_disk(root: Path, pattern: str, own: re.Pattern[str]) -> tuple[list[Entry
     def walk(folder: Path, parts: list[str]) -> Iterator[Entry]:
         # Links come last, so that a folder is known by its own name and not as "latest".
         for item in sorted(os.scandir(folder), key=lambda item: (item.is_symlink(), item.name)):
-            below, path = [*parts, item.name], Path(item.path)
+            below = [*parts, item.name]
             if own.match(item.path):
                 continue
             if item.is_file():
                 with suppress(FileNotFoundError):  # renamed since the folder was listed
-                    yield Entry.of_file(path, root)
-            elif (reason := _why_not_entered(path, below, wanted, entered)) is None:
+                    yield Entry.of_stat("/".join(below), item.stat())
+            elif (reason := _why_not_entered(path := Path(item), below, wanted, entered)) is None:
                 entered.add(path.resolve())
                 yield from walk(path, below)
             elif _matches(below, wanted):
@@ -176,5 +186,5 @@ def _matches(parts: list[str], pattern: list[str]) -> bool:
     if not parts or not pattern:
         return not parts and pattern in ([], ["**"])
     if pattern[0] == "**":
-        return _matches(parts, pattern[1:]) or _matches(parts[1:], pattern)
+        return pattern == ["**"] or _matches(parts, pattern[1:]) or _matches(parts[1:], pattern)
     return fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])

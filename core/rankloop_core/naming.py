@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
@@ -17,6 +18,10 @@ def name_of(*inputs: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def sha256_of(path: Path) -> str:
+def sha256_of(path: Path, size: int = sys.maxsize) -> str:
+    """Of the file, or of so many of its first bytes."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while chunk := file.read(min(2**16, size - file.tell())):
+            digest.update(chunk)
+    return digest.hexdigest()

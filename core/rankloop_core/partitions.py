@@ -73,7 +73,7 @@ class PartitionFile:
 
     def _rows(self, start: int, stop: int) -> Values:
         file = self.file
-        places = {name: at for at, name in enumerate(file.schema_arrow.names)}
+        places = {name: at for at, name in enumerate(file.schema.names)}
         sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
         ends = np.cumsum(sizes, dtype=np.int64)
         groups = np.flatnonzero((ends > start) & (ends - sizes < stop)).tolist()
@@ -92,9 +92,9 @@ def open_partition(store: Store, partition: Partition, recipe: Recipe) -> Iterat
     """Fetch the partition's file if the store is remote, and keep it open for the block."""
     with scratch_folder() as scratch:
         path = _fetch(store, partition, recipe, scratch)
-        schema = pq.read_schema(path)
-        texts = [column.name for column in schema if column.type == pa.string()]
-        with pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False) as file:
+        found = pq.read_metadata(path)
+        texts = [each.name for each in found.schema.to_arrow_schema() if each.type == pa.string()]
+        with pq.ParquetFile(path, metadata=found, read_dictionary=texts, pre_buffer=False) as file:
             yield PartitionFile(file, partition, recipe.logs.null)
 
 

@@ -4,9 +4,9 @@ import os
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,8 +21,18 @@ _STARTING = threading.Lock()
 
 @dataclass(frozen=True)
 class Engine:
-    db: duckdb.DuckDBPyConnection
     scratch: Path
+    _closing: ExitStack
+
+    @cached_property
+    def db(self) -> duckdb.DuckDBPyConnection:
+        """It connects when first asked, since most days of a plain table need no SQL."""
+        with _STARTING:
+            db = self._closing.enter_context(_database(os.getpid())[0].cursor())
+        own = f"session_{uuid.uuid4().hex}"
+        db.execute(f"SET enable_progress_bar = false; ATTACH ':memory:' AS {own}; USE {own}")
+        self._closing.callback(db.execute, f"USE memory; DETACH {own}")
+        return db
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.db.execute(query).fetchall()
@@ -40,15 +50,8 @@ class Engine:
 @contextmanager
 def open_engine() -> Iterator[Engine]:
     """Tables of its own. Sessions share one database, which is slow to start, and its memory."""
-    with _STARTING:
-        db = _database(os.getpid())[0].cursor()
-    own = f"session_{uuid.uuid4().hex}"
-    with db, scratch_folder() as scratch:
-        db.execute(f"SET enable_progress_bar = false; ATTACH ':memory:' AS {own}; USE {own}")
-        try:
-            yield Engine(db, scratch)
-        finally:
-            db.execute(f"USE memory; DETACH {own}")
+    with scratch_folder() as scratch, ExitStack() as closing:
+        yield Engine(scratch, closing)
 
 
 def query(sql: str, **tables: pa.Table) -> pa.Table:

@@ -52,7 +52,10 @@ def refuse_table_formats(root: str, names: Iterable[str], listed: Iterable[str] 
     on_s3 = root.startswith("s3://")
     root = root.removeprefix("s3://").rstrip("/") if on_s3 else str(Path(root).resolve())
     above = {PurePosixPath(root), *PurePosixPath(root).parents} - {PurePosixPath()}
-    folders = above | {PurePosixPath(root, up) for n in names for up in PurePosixPath(n).parents}
+    one_a_folder = {name.rpartition("/")[0]: name for name in names}.values()
+    folders = above | {
+        PurePosixPath(root, up) for n in one_a_folder for up in PurePosixPath(n).parents
+    }
     if on_s3:
         keys = [*(f"{root}/{key}" for key in listed), *_markers_on_s3(above)]
     else:

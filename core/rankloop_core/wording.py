@@ -1,7 +1,7 @@
-"""How messages spell a count, a share and some days."""
+"""How messages spell a count, a share, a time and some days."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import UTC, date, datetime
 
 
 def counted(count: int, noun: str) -> str:
@@ -10,6 +10,15 @@ def counted(count: int, noun: str) -> str:
     ('1 day', '1,200 guests')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sized(size: int) -> str:
+    """
+    >>> sized(40_000), sized(3_600_000), sized(1_250_000_000_000)
+    ('40.0 kB', '3.6 MB', '1,250.0 GB')
+    """
+    unit, name = (1e9, "GB") if size >= 1e9 else (1e6, "MB") if size >= 1e6 else (1e3, "kB")
+    return f"{size / unit:,.1f} {name}"
 
 
 def percent(share: float) -> str:
@@ -28,6 +37,14 @@ def rounded_percent(share: float) -> str:
     ('12%', '1.2%')
     """
     return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+
+
+def moment(time: datetime) -> str:
+    """
+    >>> moment(datetime.fromisoformat("2026-03-04T10:15:30+01:00"))
+    '2026-03-04 at 09:15 UTC'
+    """
+    return f"{time.astimezone(UTC):%Y-%m-%d at %H:%M} UTC"
 
 
 def span(days: Iterable[date]) -> str:

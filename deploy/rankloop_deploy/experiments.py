@@ -7,6 +7,7 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.records import read_record
 from rankloop_core.records.models import read_model
 from rankloop_core.records.pointer import ENGINE, FORMULA, Challenger, Experiment, Pointer, Release
+from rankloop_core.records.pointer_log import read_releases
 from rankloop_core.records.verdict import Verdict
 from rankloop_core.store import Store
 from rankloop_deploy.moves import make_move
@@ -24,7 +25,11 @@ def start(
 ) -> Pointer:
     """The challenger is the engine, the formula, an earlier live model or a sound candidate."""
 
-    def decide(pointer: Pointer) -> Step:
+    def decide(pointer: Pointer) -> Step | None:
+        if (running := without_canary(pointer).experiment) and _is_as_asked(
+            running, version, settings
+        ):
+            return None
         if refusal := why_not_now(without_canary(pointer)):
             raise RefusedError(refusal)
         if version == pointer.live_version or (version in (ENGINE, FORMULA) and not pointer.live):
@@ -69,12 +74,17 @@ def stop(
     return make_move(store, by, decide)
 
 
+def _is_as_asked(running: Experiment, version: str, settings: ExperimentSettings) -> bool:
+    asked = version, settings.kind, settings.share
+    return (running.challenger.version, running.kind, running.share) == asked
+
+
 def _challenger(
     store: Store, pointer: Pointer, version: str, verdict: Verdict | None
 ) -> tuple[Challenger, Release | None]:
     if version in (ENGINE, FORMULA):
         return Challenger(version=version, sha256=None), None
-    for earlier in pointer.releases:
+    for earlier in read_releases(store, pointer):
         if earlier.version == version:
             return Challenger(version=version, sha256=earlier.sha256), None
     read_model(store, version)

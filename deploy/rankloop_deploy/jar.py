@@ -17,7 +17,9 @@ def jar_command(*arguments: str | Path) -> list[str]:
     """The command line that runs the jar with these arguments, on the PATH's Java."""
     java = shutil.which("java")
     if java is None:
-        raise UsageError("The scorer needs Java 17 or later, and there is no java on PATH.")
+        raise UsageError(
+            "The scorer needs Java 17 or later, and there is no java on PATH.", code="no_java"
+        )
     return [java, "-jar", str(JAR), *map(str, arguments)]
 
 

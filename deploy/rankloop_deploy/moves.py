@@ -3,11 +3,13 @@
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
+from itertools import islice
 
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import update_record
 from rankloop_core.records.models import read_model
 from rankloop_core.records.pointer import EMPTY_POINTER, Pointer
+from rankloop_core.records.pointer_log import archived, read_moves
 from rankloop_core.store import Store, layout
 from rankloop_deploy.steps import Step, after
 
@@ -17,9 +19,14 @@ def make_move(
 ) -> Pointer:
     """`request` is an idempotency key: a move with this id in the pointer log is not made again."""
     move_id = request or uuid.uuid4().hex
+    # A key of our own can only be among the moves that land after the first look at the pointer.
+    settled = 0 if request else None
 
     def change(old: Pointer) -> Pointer:
-        if any(move.id == move_id for move in old.history) or not (step := decide(old)):
+        nonlocal settled
+        settled = old.moves if settled is None else settled
+        made = islice(read_moves(store, old), max(old.moves - settled, 0))
+        if any(move.id == move_id for move in made) or not (step := decide(old)):
             return old
         if (served := step.serves) and served.sha256:
             _require_whole(store, old, served.version, served.sha256)
@@ -33,7 +40,9 @@ def update_pointer(store: Store, change: Callable[[Pointer], Pointer]) -> Pointe
 
     def revised(old: Pointer) -> Pointer:
         new = change(old)
-        return old if new == old else new.model_copy(update={"revision": old.revision + 1})
+        if new == old:
+            return old
+        return archived(store, new).model_copy(update={"revision": old.revision + 1})
 
     return update_record(store, layout.POINTER(), revised, EMPTY_POINTER)
 

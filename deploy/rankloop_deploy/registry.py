@@ -7,6 +7,7 @@ from rankloop_core.config.operations import RolloutPolicy
 from rankloop_core.errors import RankloopError, RefusedError
 from rankloop_core.records import read_record, update_record
 from rankloop_core.records.pointer import Pointer, Snapshot
+from rankloop_core.records.pointer_log import read_moves, read_releases
 from rankloop_core.records.prices import CurrentPrices, PriceVerdict
 from rankloop_core.records.readings import Readings
 from rankloop_core.records.runs import Run
@@ -14,10 +15,10 @@ from rankloop_core.records.signals import CurrentRates
 from rankloop_core.records.verdict import Verdict, verdict_key
 from rankloop_core.store import Store, layout
 from rankloop_deploy.moves import make_move, update_pointer
+from rankloop_deploy.rollbacks import refuse_repeat, refuse_stale, rollback_plan
 from rankloop_deploy.rollout import next_step, with_holdback
 from rankloop_deploy.rules import (
     release_of,
-    rollback_plan,
     serves_formula,
     why_not_offered,
     why_not_push,
@@ -49,7 +50,8 @@ def roll_out(
             step = Step("wait", why_not)
         else:
             verdict = _verdict_on(store, *offered, pointer) if offered else None
-            step = next_step(pointer, readings, verdict, policy, datetime.now(UTC))
+            releases = read_releases(store, pointer)
+            step = next_step(pointer, readings, verdict, policy, datetime.now(UTC), releases)
         return step
 
     while True:
@@ -96,22 +98,37 @@ def _verdict_on(store: Store, run: Run, candidate: str, pointer: Pointer) -> Ver
 
 
 def rollback(
-    store: Store, reason: str, by: str, to: str | None = None, request: str | None = None
+    store: Store,
+    reason: str,
+    by: str,
+    to: str | None = None,
+    request: str | None = None,
+    from_: str | None = None,
+    asked_at: datetime | None = None,
 ) -> Pointer:
-    """Go back, end any experiment, and pause promotion."""
+    """Go back, end any experiment, and pause promotion. `from_` is the model that is to go."""
 
     def decide(pointer: Pointer) -> Step:
-        target, rolled_back = rollback_plan(pointer, to)
+        refuse_repeat(pointer, from_, to)
+        if asked_at:
+            refuse_stale(read_moves(store, pointer, asked_at), asked_at)
+        target, rolled_back = rollback_plan(pointer, read_releases(store, pointer), to)
         return Step("rollback", reason, release=target, rolled_back=rolled_back)
 
     return make_move(store, by, decide, request and f"rollback:{request}")
 
 
-def resume(store: Store, reason: str, by: str, request: str | None = None) -> Pointer:
+def resume(
+    store: Store, reason: str, by: str, request: str | None = None, asked_at: datetime | None = None
+) -> Pointer:
     """End the pause that a rollback began. Without one, it does nothing."""
 
     def decide(pointer: Pointer) -> Step | None:
-        return Step("resume", reason) if pointer.paused else None
+        if not pointer.paused:
+            return None
+        if asked_at:
+            refuse_stale([pointer.paused], asked_at)
+        return Step("resume", reason)
 
     return make_move(store, by, decide, request and f"resume:{request}")
 

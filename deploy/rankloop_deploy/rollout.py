@@ -10,15 +10,17 @@
 The registry applies one step at a time, and asks again until the answer is to wait.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from rankloop_core.config.operations import RolloutPolicy
 from rankloop_core.naming import name_of
-from rankloop_core.records.pointer import ENGINE, Challenger, Experiment, Holdback, Pointer
+from rankloop_core.records.pointer import ENGINE, Challenger, Experiment, Holdback, Pointer, Release
 from rankloop_core.records.readings import ExperimentReport, Readings
 from rankloop_core.records.verdict import Comparison, Verdict
 from rankloop_core.wording import counted, percent
-from rankloop_deploy.rules import release_of, rollback_plan, why_not_push, without_canary
+from rankloop_deploy.rollbacks import rollback_plan
+from rankloop_deploy.rules import release_of, why_not_push, without_canary
 from rankloop_deploy.steps import Step, ending, new_experiment
 
 DAILY_RISK = 0.02
@@ -33,12 +35,16 @@ def next_step(
     verdict: Verdict | None,
     policy: RolloutPolicy,
     now: datetime,
+    releases: Iterable[Release] = (),
 ) -> Step:
-    """`verdict` is on a candidate that is offered, against what the pointer serves."""
+    """`verdict` is on a candidate that is offered, against what the pointer serves.
+
+    `releases` are all that were promoted, latest first. Only a rollback reads them, to mark them.
+    """
     readings, running = readings.about(pointer), pointer.experiment
     if lost := next((span for span in readings.holdback if span.loses), None):
         reason = f"The live model loses to the {pointer.base}: {lost}."
-        rolled_back = rollback_plan(pointer, ENGINE)[1]
+        rolled_back = rollback_plan(pointer, releases, ENGINE)[1]
         return Step("rollback", reason, rolled_back=rolled_back, automatic=True)
 
     offer = verdict and _offer(pointer, verdict, policy, now)

@@ -2,8 +2,7 @@
 
 from datetime import date
 
-from rankloop_core.errors import RefusedError
-from rankloop_core.records.pointer import ENGINE, FORMULA, Pointer, Release
+from rankloop_core.records.pointer import FORMULA, Pointer, Release
 from rankloop_core.records.verdict import Verdict
 
 
@@ -81,35 +80,6 @@ def without_canary(pointer: Pointer) -> Pointer:
         if running and running.automatic
         else pointer
     )
-
-
-def rollback_plan(pointer: Pointer, to: str | None) -> tuple[Release | None, tuple[str, ...]]:
-    """The model to go back to, or None for the engine or formula, and what is rolled back."""
-    challenger = pointer.experiment.release if pointer.experiment else None
-    withdrawn = {challenger.version} if challenger else set()
-    # /search ranks with a formula or not at all, so a snapshot without one may mean an outage.
-    has_base = pointer.has_formula or pointer.snapshot is None
-    can_go_back = pointer.live and (pointer.rollback_targets or has_base)
-    stays = to is None if pointer.live else to in (None, ENGINE, pointer.base)
-    if pointer.experiment and stays and not can_go_back:
-        return pointer.live, tuple(withdrawn)
-    if pointer.live is None:
-        raise RefusedError("No model is live, so there is nothing to roll back.")
-    if to == pointer.live.version:
-        raise RefusedError(f"{to} is already live.")
-    releases = pointer.releases
-    choices = [r for r in reversed(releases) if r.version == to] if to else pointer.rollback_targets
-    if not (choices or to in (ENGINE, pointer.base) or (to is None and has_base)):
-        raise RefusedError(
-            f'{to} was never live. "rankloop status" lists the versions that were.'
-            if to
-            else f"No model before {pointer.live.version} is left that was never rolled back, and "
-            f'/search has no formula to rank with. Name a version, or "{ENGINE}" if you use /rank.'
-        )
-    target = choices[0] if choices else None
-    passed = releases[releases.index(target) + 1 if target else 0 : releases.index(pointer.live)]
-    versions = {release.version for release in (*passed, pointer.live) if release != target}
-    return target, tuple(sorted(versions | withdrawn))
 
 
 def serves_formula(pointer: Pointer) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import NullableSchema
 
+from rankloop_core.records.erasures import SuppressionList
 from rankloop_core.records.hosts import HostReport
 from rankloop_core.records.pointer import Pointer
 from rankloop_core.records.prices import CurrentPrices
@@ -34,7 +35,7 @@ def schema_files() -> dict[str, str]:
             record.model_json_schema(schema_generator=_ForJava), indent=2
         )
         + "\n"
-        for record in (Pointer, HostReport, CurrentPrices, CurrentRates)
+        for record in (Pointer, HostReport, CurrentPrices, CurrentRates, SuppressionList)
     }
 
 

@@ -54,7 +54,7 @@ def after(pointer: Pointer, step: Step, move_id: str, by: str, now: datetime) ->
         # The losses of the model that goes must not count against the one that comes back.
         holdback = holdback.model_copy(update={"id": name_of("holdback", holdback.id, move_id)})
     changed = {"live": live, "experiment": step.experiment, "holdback": holdback}
-    return pointer.model_copy(update=changed | {"history": (*pointer.history, move)})
+    return pointer.model_copy(update=changed).with_move(move)
 
 
 def ending(experiment: Experiment, reason: str, promote: bool = False, won: bool = False) -> Step:
@@ -76,7 +76,7 @@ def new_experiment(
 ) -> Experiment:
     """The record of a person's experiment against what is live now."""
     # Its place in the pointer log makes it unique, so each experiment splits the guests anew.
-    name = name_of(challenger, pointer.live_version, len(pointer.history))
+    name = name_of(challenger, pointer.live_version, pointer.moves)
     return Experiment(
         id=name,
         kind=kind,

@@ -44,6 +44,8 @@ def test_entries_list_one_folder_in_order_and_forget_what_is_deleted(store):
         ("a/2", 5),
     ]
     assert store.entries("nothing/") == []
+    assert store.children("a/") == (["1"], store.entries("a/")[1:])
+    assert store.children("nothing/") == ([], [])
 
 
 def test_racing_updates_lose_nothing(store):

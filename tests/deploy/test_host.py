@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pyarrow.csv
 import pytest
 
-from rankloop_core.records.hosts import read_hosts
+from rankloop_core.records.hosts import read_fleet
 from rankloop_core.store import layout, open_store
 from rankloop_deploy import registry
 from tests.support.host import host_of
@@ -22,7 +22,7 @@ def one_search(site):
 
 
 def reports(site):
-    return read_hosts(site.store, datetime.now(UTC))
+    return list(read_fleet(site.store, datetime.now(UTC)).reporting)
 
 
 def test_a_host_scores_raw_values_as_the_gate_did_and_names_a_bad_field(released_site):
@@ -75,7 +75,7 @@ def test_a_host_on_s3_follows_the_loop_without_a_failed_request(site, s3_locatio
 
 
 def test_a_host_keeps_its_model_when_the_next_is_damaged_and_says_so(released_site):
-    first, second = (release.version for release in released_site.pointer.releases)
+    first, second = (release.version for release in released_site.releases)
     registry.rollback(released_site.store, "why", "test")
     with host_of(released_site) as host:
         host.await_model(first)
@@ -90,4 +90,5 @@ def test_a_host_keeps_its_model_when_the_next_is_damaged_and_says_so(released_si
         assert host.model == first
         path.write_bytes(whole)
         host.await_model(second)
-    assert read_hosts(released_site.store, datetime.now(UTC) + timedelta(minutes=4)) == []
+    later = read_fleet(released_site.store, datetime.now(UTC) + timedelta(minutes=4))
+    assert (later.reporting, len(later.lost)) == ((), 1)  # it was killed, and not stopped

@@ -1,24 +1,28 @@
 import hashlib
+import json
 import random
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
 
 import pytest
+from pydantic_core import to_jsonable_python
 
 from rankloop_core.config.operations import ExperimentSettings, RolloutPolicy
 from rankloop_core.errors import RefusedError, StoreError
-from rankloop_core.records import read_record, write_record
+from rankloop_core.records import pointer_log, read_record, write_record
 from rankloop_core.records.models import ModelManifest
 from rankloop_core.records.pointer import Snapshot, read_pointer
+from rankloop_core.records.pointer_log import read_moves
 from rankloop_core.records.readings import Readings
 from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Coverage, Guard, Verdict
 from rankloop_core.store import layout, open_store
 from rankloop_deploy import experiments
-from rankloop_deploy.outcome import can_override, what_became_of
+from rankloop_deploy.outcome import what_became_of, what_to_do
 from rankloop_deploy.registry import (
     NotJudgedError,
     mark_pruning,
@@ -28,6 +32,7 @@ from rankloop_deploy.registry import (
     rollback,
     serve_snapshot,
 )
+from tests.support.faults import FaultyStore, Killed
 from tests.support.site import march
 
 
@@ -62,7 +67,12 @@ class Candidate:
 
     @property
     def outcome(self):
-        return what_became_of(self.verdict, read_pointer(self.store))
+        pointer = read_pointer(self.store)
+        return what_became_of(self.verdict, pointer, read_moves(self.store, pointer))
+
+    @property
+    def advice(self):
+        return what_to_do(self.verdict, read_pointer(self.store)).command
 
     def override(self, **options):
         return override(self.store, self.run, self.version, "meant", "me", **options)
@@ -78,6 +88,20 @@ def release(store, *days):
         assert Candidate(store, day).judge().push() is None
 
 
+def log_of(store):
+    return list(read_moves(store, read_pointer(store)))[::-1]
+
+
+def as_first_released(folder):
+    """Rewrites the pointer as version 0.1.0 had it, with the whole log inside."""
+    file, history = folder / layout.POINTER(), log_of(open_store(str(folder)))
+    stored = json.loads(file.read_text())
+    kept = {name: stored[name] for name in ("format", "revision", "live", "snapshot")}
+    file.write_text(json.dumps(kept | {"history": to_jsonable_python(history)}))
+    shutil.rmtree(folder / layout.POINTER_LOG.folder(), ignore_errors=True)
+    return file
+
+
 def live(store):
     return read_pointer(store).live_version
 
@@ -85,7 +109,7 @@ def live(store):
 def test_the_pointer_log_leads_from_each_move_to_its_author_reason_and_verdict(store):
     release(store, 1, 2)
     rollback(store, "odd results", "night shift")
-    history = read_pointer(store).history
+    history = read_pointer(store).recent
     assert [(m.action, m.previous, m.live.version, m.by, m.reason) for m in history] == [
         ("promote", None, "01", "test", "because"),
         ("promote", "01", "02", "test", "because"),
@@ -153,8 +177,9 @@ def test_rollbacks_pass_over_models_that_were_rolled_back(folder):
     resume(folder, "fixed", "test")
     release(folder, 4)
     assert rollback(folder, "why", "test").live_version == "02"
-    assert rollback(folder, "why", "test").live_version == "01"
-    assert rollback(folder, "why", "test").history[-1].version == "engine"
+    assert rollback(folder, "why", "test", from_="02").live_version == "01"
+    assert rollback(folder, "why", "test", from_="01").recent[-1].version == "engine"
+    resume(folder, "fixed", "test")
     with pytest.raises(RefusedError, match="No model is live"):
         rollback(folder, "why", "test")
 
@@ -164,7 +189,7 @@ def test_a_rollback_leaves_search_without_a_ranker_only_if_the_engine_is_named(f
     serve_snapshot(folder, Snapshot(version="s", sha256="", listings=1, formula=None), b"")
     with pytest.raises(RefusedError, match="no formula to rank with"):
         rollback(folder, "why", "test")
-    assert rollback(folder, "why", "test", to="engine").rolled_back == {"01"}
+    assert rollback(folder, "why", "test", to="engine").rolled_back == ("01",)
 
 
 def test_a_person_need_not_wait_for_a_canary(folder):
@@ -183,7 +208,7 @@ def test_a_person_need_not_wait_for_a_canary(folder):
 
 def test_going_back_several_models_rolls_back_those_in_between(folder):
     release(folder, 1, 2, 3)
-    assert rollback(folder, "why", "test", to="01").rolled_back == {"02", "03"}
+    assert rollback(folder, "why", "test", to="01").rolled_back == ("02", "03")
     resume(folder, "fixed", "test")
     assert "was rolled back" in Candidate(folder, 2).judge().push()
     with pytest.raises(RefusedError, match="04 was never live"):
@@ -202,13 +227,15 @@ def test_the_reference_is_the_first_model_until_one_beats_it_or_it_is_rolled_bac
     assert reference(folder) == "03"
     rollback(folder, "why", "test")
     assert reference(folder) == "03"
-    rollback(folder, "why", "test")
+    rollback(folder, "why", "test", from_="03")
     assert reference(folder) == "02"
+    rollback(folder, "it was sound", "test", to="03")
+    assert reference(folder) == "03"
 
 
 def test_in_a_registry_from_before_the_reference_it_is_the_live_model(folder, tmp_path):
     release(folder, 1, 2)
-    file = tmp_path / "registry/pointer.json"
+    file = as_first_released(tmp_path)
     file.write_text(re.sub(r',\s*"is_reference": \w+', "", file.read_text()))
     release(folder, 3)
     assert reference(folder) == "02"
@@ -218,7 +245,7 @@ def test_an_override_goes_into_the_pointer_log_once_and_moves_the_reference_only
     release(folder, 1)
     candidate = Candidate(folder, 2).judge("reject")
     candidate.override()
-    _, move = candidate.override().history
+    _, move = candidate.override().recent
     assert (move.label, move.overrode, move.by, move.reason) == (
         "override",
         "reject",
@@ -251,28 +278,125 @@ def test_an_override_sets_aside_the_verdict_and_no_other_rule(folder):
 def test_a_candidate_that_passed_the_gate_is_called_live_only_while_it_is(folder):
     release(folder, 1)
     second, third, fourth = (Candidate(folder, day).judge() for day in (2, 3, 4))
-    assert second.outcome.startswith("Nothing has been pushed yet.")
+    assert second.outcome == "Nothing has been pushed yet."
+    assert second.advice == "rankloop push --day 2026-03-02"
     second.push()
-    assert second.outcome.endswith("test made the candidate live. It is live.")
-    rollback(folder, "why", "night shift")
-    assert second.outcome.endswith("shift rolled back from the candidate. It is not live now.")
+    assert second.outcome == "Its candidate is the live model."
+    rollback(folder, "why", "ann")
+    assert re.match("Its candidate is not live now.*02 live.*ann rolled back", second.outcome)
     assert re.match('Nothing was pushed.*paused.*resume.*"push" for 2026-03-03', third.outcome)
+    assert third.advice.startswith("rankloop resume")
 
     resume(folder, "fixed", "test")
     third.push(after_gate=True)
-    assert third.outcome.endswith("challenger. It is not live, and the experiment is running.")
+    assert third.outcome.startswith("Its candidate is on trial.")
     assert fourth.outcome.startswith("Nothing was pushed. An experiment with 03 is running")
+    assert third.advice == fourth.advice == "rankloop experiment report"
     experiments.stop(folder, read_pointer(folder).experiment, False, False, "why", "test")
-    assert third.outcome.endswith("from its experiment. It is not live now.")
+    assert (third.outcome.endswith("from its experiment."), third.advice) == (True, "")
 
 
-def test_an_override_is_offered_only_where_it_would_work_and_is_told_of_afterwards(folder):
+def test_an_override_is_offered_only_where_it_would_work(folder):
     release(folder, 1, 3)
     older, held = (Candidate(folder, day).judge("hold") for day in (2, 4))
-    offered = [can_override(one.verdict, read_pointer(folder)) for one in (older, held)]
-    assert (offered, held.outcome) == ([False, True], "Nothing was pushed.")
-    assert not can_override(held.verdict, held.override())
-    assert "me overrode the gate's hold and made the candidate live" in held.outcome
+    broken = Candidate(folder, 5).judge("reject", guards=())
+    assert (older.advice, broken.advice) == ("", "")
+    assert held.advice == "rankloop override --day 2026-03-04 --reason ..."
+    assert held.outcome == "Nothing was pushed, because the gate says hold."
+    held.override()
+    assert held.advice.startswith("rankloop rollback --from 04")
+
+
+@pytest.mark.parametrize("named", [{}, {"from_": "03"}, {"to": "02"}])
+def test_a_second_responder_is_told_of_the_first_and_changes_nothing(folder, named):
+    release(folder, 1, 2, 3)
+    first = rollback(folder, "odd results", "ann")
+    with pytest.raises(RefusedError, match=r"ann rolled back to model 02: odd results.*--from 02"):
+        rollback(folder, "odd too", "bob", **named)
+    assert read_pointer(folder) == first
+
+
+def test_a_model_that_is_put_back_loses_its_mark_and_marks_no_other(folder):
+    release(folder, 1, 2, 3)
+    rollback(folder, "why", "test", to="engine")
+    assert rollback(folder, "sound", "test", to="01").rolled_back == ("02", "03")
+    assert rollback(folder, "sound too", "test", to="02").rolled_back == ("03",)
+    assert rollback(folder, "no", "test", from_="02").live_version == "01"
+
+
+def test_a_request_that_is_run_later_does_not_hit_what_came_after_it(folder):
+    release(folder, 1, 2)
+    asked_at = datetime.now(UTC)
+    release(folder, 3)
+    with pytest.raises(RefusedError, match=r"older than this move.*made model 03 live"):
+        rollback(folder, "why", "test", asked_at=asked_at)
+    with pytest.raises(RefusedError, match="02 is not the live model"):
+        rollback(folder, "why", "test", from_="02")
+    rollback(folder, "why", "test", asked_at=datetime.now(UTC))
+    with pytest.raises(RefusedError, match=r"older than this move.*rolled back"):
+        resume(folder, "fixed", "test", asked_at=asked_at)
+
+
+def test_starting_an_experiment_twice_starts_it_once(folder):
+    release(folder, 1)
+    first, second = (
+        experiments.start(folder, "engine", None, ExperimentSettings(), "try", by) for by in "ab"
+    )
+    assert first == second
+
+
+@pytest.fixture
+def short_pieces(monkeypatch):
+    monkeypatch.setattr(pointer_log, "RECENT_MOVES", 3)
+
+
+def test_the_pointer_keeps_its_size_and_the_log_loses_no_move(folder, short_pieces):
+    sizes = []
+    for day in range(1, 12):
+        release(folder, day)
+        assert [int(move.version) for move in log_of(folder)] == list(range(1, day + 1))
+        sizes.append(len(folder.read(layout.POINTER()).data))
+    assert max(sizes[3:]) < 1.02 * min(sizes[3:])
+    assert reference(folder) == "01"
+    assert rollback(folder, "why", "test", to="02").rolled_back == tuple(
+        f"{day:02}" for day in range(3, 12)
+    )
+
+
+def test_old_moves_still_count_and_the_usual_moves_do_not_read_them(folder, short_pieces):
+    release(folder, 1, 2)
+    rollback(folder, "why", "test", request="a")
+    resume(folder, "fixed", "test")
+    release(folder, *range(3, 9))
+    assert rollback(folder, "why", "test", request="a").live_version == "08"
+    assert "was rolled back" in Candidate(folder, 2).judge().push()
+
+    for piece in folder.entries(layout.POINTER_LOG.folder()):
+        folder.delete(piece.key)
+    release(folder, 9)
+    assert rollback(folder, "why", "test").live_version == "08"
+    with pytest.raises(StoreError, match="holds older moves"):
+        log_of(folder)
+
+
+@pytest.mark.parametrize("lands", [False, True])
+@pytest.mark.parametrize("write", [1, 2, 3, 4])
+def test_a_pointer_with_its_whole_log_inside_migrates_under_a_kill_at_any_write(
+    folder, tmp_path, short_pieces, write, lands
+):
+    release(folder, 1, 2)
+    rollback(folder, "why", "test")
+    resume(folder, "fixed", "test")
+    release(folder, *range(3, 9))
+    before = log_of(folder)
+    as_first_released(tmp_path)
+    with pytest.raises(Killed):
+        rollback(FaultyStore(folder, write, Killed(), lands), "why", "test", request="a")
+    assert log_of(folder)[:10] == before
+    pointer = rollback(folder, "why", "test", request="a")
+    assert log_of(folder) == [*before, pointer.recent[-1]]
+    assert (pointer.reference.version, pointer.rolled_back) == ("01", ("02", "08"))
+    assert (len(pointer.recent), len(folder.entries(layout.POINTER_LOG.folder()))) == (3, 3)
 
 
 def test_a_request_is_carried_out_once(folder):
@@ -286,6 +410,7 @@ def test_a_request_is_carried_out_once(folder):
 
 @pytest.mark.parametrize("reply", [False, StoreError("reply lost")], ids=["412", "error"])
 def test_a_write_whose_reply_is_lost_is_a_success_with_one_entry(store, monkeypatch, reply):
+    monkeypatch.setattr(pointer_log, "RECENT_MOVES", 1)
     release(store, 1)
     candidate, swap = Candidate(store, 2).judge(), store.swap
 
@@ -298,7 +423,7 @@ def test_a_write_whose_reply_is_lost_is_a_success_with_one_entry(store, monkeypa
     monkeypatch.setattr(store, "swap", swap_and_lose_the_reply)
     assert candidate.push() is None
     assert rollback(store, "why", "test").live_version == "01"
-    assert [move.action for move in read_pointer(store).history] == [
+    assert [move.action for move in log_of(store)] == [
         "promote",
         "promote",
         "rollback",
@@ -324,17 +449,17 @@ def race(store, seed):
 @pytest.mark.parametrize(("kind", "rounds"), [("folder", 100), ("s3", 10)])
 @pytest.mark.slow
 def test_racing_pushes_and_a_rollback_keep_a_gated_model_and_the_whole_pointer_log(
-    request, tmp_path, kind, rounds
+    request, tmp_path, kind, rounds, short_pieces
 ):
     root = request.getfixturevalue("s3_location") if kind == "s3" else tmp_path
     for seed in range(rounds):
         store = open_store(f"{root}/{seed}")
         pushed = race(store, seed)
         pointer = read_pointer(store)
-        *promotions, last = pointer.history
+        *promotions, last = log_of(store)
         assert (last.action, pointer.live) == ("rollback", promotions[-2].live)
         assert [move.live.version for move in promotions] == ["01", "02", *sorted(pushed)]
-        assert pointer.revision == len(pointer.history)
+        assert pointer.revision == pointer.moves
         for before, move in pairwise(promotions):
             verdict = read_record(store, move.live.verdict_key, Verdict)
             assert (verdict.verdict, verdict.against) == ("promote", before.live.version)

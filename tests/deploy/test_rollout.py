@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from rankloop_core.config.operations import ExperimentSettings, RolloutPolicy, RolloutSettings
 from rankloop_core.records.pointer import EMPTY_POINTER
-from rankloop_core.records.readings import Readings
+from rankloop_core.records.readings import Effects, Readings
 from rankloop_core.records.verdict import Comparison, Coverage, Evidence, Guard, Verdict
 from rankloop_deploy.rollout import next_step, with_holdback
 from rankloop_deploy.steps import Step, after
-from rankloop_validation.experiments.result import summarise, summarise_holdback
+from rankloop_validation.experiments.result import loses_to_holdback, summarise, summarise_holdback
+from rankloop_validation.experiments.sequential import relative
 from tests.support.experiments import guests_of, voters
 from tests.support.site import march
 
@@ -55,7 +56,7 @@ def step_of(pointer, offered=None, guests=None, policy=POLICY, now=NOW):
 
 
 def moved(pointer, step):
-    return after(pointer, step, str(len(pointer.history)), "test", NOW)
+    return after(pointer, step, str(pointer.moves), "test", NOW)
 
 
 def offered(pointer, *verdicts):
@@ -207,8 +208,21 @@ def test_a_live_model_that_is_shown_to_lose_gives_way_to_the_engine_and_the_loop
     assert "loses to the engine: bookings -50.0%" in step.reason
     pointer = moved(pointer, step)
     assert (pointer.live, pointer.experiment, pointer.holdback) == (None, None, None)
-    assert (pointer.rolled_back, pointer.paused) == ({"01", "02"}, None)
+    assert (pointer.rolled_back, pointer.paused) == (("01", "02"), None)
     assert next_step(pointer, readings, verdict(3), POLICY, NOW).action == "start"
+
+
+@pytest.mark.parametrize(
+    ("bookings", "clicks", "loses"),
+    [(-3.3, 0, False), (-3.3, -3.3, True), (-4, 0, True), (-2, -3.3, False), (-2, -7, True)],
+)
+def test_sliding_days_need_more_proof_of_a_loss_unless_clicks_show_it_too(bookings, clicks, loses):
+    """In standard errors. The 95% sequences reach 3.0 and 3.2 of them, and the 99.5% one 3.8."""
+    effects = Effects(
+        bookings=relative(bookings * 0.06, 0.06**2, 0.2),
+        clicks=relative(clicks * 0.03, 0.03**2, 0.2),
+    )
+    assert loses_to_holdback(effects) == loses
 
 
 def test_the_holdback_keeps_its_guests_from_model_to_model_and_not_from_share_to_share():
@@ -260,6 +274,6 @@ def test_whatever_happens_only_a_model_that_was_tried_and_not_rejected_goes_live
             pointer.live_version,
             pointer.experiment and pointer.experiment.challenger.version,
         }
-        assert not served & (rejected | pointer.rolled_back)
+        assert not served & (rejected | set(pointer.rolled_back))
         if pause:
             pointer = moved(pointer, Step("rollback", "why", release=pointer.live))

@@ -5,11 +5,16 @@ import io
 import json
 import os
 import random
+import re
+import uuid
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from redis import Redis
 
+import rankloop
+from rankloop_core.config.columns import rate_features
 from rankloop_core.partitions import open_partition
 from rankloop_core.proto.signals_pb2 import Signals
 from rankloop_core.records.models import read_model
@@ -30,11 +35,13 @@ from tests.support.host import host_of
 from tests.support.logs import as_csv
 from tests.support.servers import eventually, free_ports, program, running
 from tests.support.site import Site, march
+from tests.support.traces import folders_of, hash_of, traces
 
 pytestmark = pytest.mark.slow
 
 PERSONAL = ["coview.clicked", "coview.skipped", "affinity.room", "affinity.skipped.tags"]
 RATE = {"name": "liked", "event": "click", "by": ["city", "listing_id"], "group": ["room"]}
+OWN_RATE = {"name": "own", "event": "click", "by": ["guest", "room"]}
 
 
 def published(site, count):
@@ -84,7 +91,7 @@ def loop(tmp_path_factory):
         logs={"path": None},
         features={
             "numeric": ["price", *PERSONAL],
-            "rates": [RATE],
+            "rates": [RATE, OWN_RATE],
             "location": {"latitude": "latitude", "longitude": "longitude"},
         },
         formula={"price": -1},
@@ -125,7 +132,7 @@ def loop(tmp_path_factory):
         for hour in (10, 11):
             live_an_hour(*hosts, 6, hour, range(430, 470))
         flush()
-        yield site, hosts, redis
+        yield site, hosts, (redis, environment["RANKLOOP_REDIS"])
 
 
 def test_training_and_the_gate_work_out_the_very_features_that_were_served(loop):
@@ -156,7 +163,7 @@ def test_the_check_finds_the_served_rates_and_affinities_and_fails_on_other_ones
         return {name: days[march(6)] for name, days in served_signals(site.store, run)[0].items()}
 
     found = found_in(loop[0])
-    assert set(found) == {*PERSONAL[2:], "rates.liked", "rates.liked.count"}
+    assert set(found) == {*PERSONAL[2:], *rate_features("liked"), *rate_features("own")}
     assert all(rows > 500 and not differing for rows, differing in found.values()), found
 
     site = loop[0].copy(tmp_path / "site")
@@ -220,8 +227,49 @@ def test_a_listings_neighbours_are_those_of_the_same_taste(loop):
     assert liked(3, known[:7]) == known[:7]
 
 
+def history_sent_with(host, guest):
+    """What the host knows of the guest, as it logs that."""
+    search(host, 8, 10, guest, id=(id_ := uuid.uuid4().hex))
+    host.http.post("/flush").raise_for_status()
+    files = host.log.parent.glob("store/events/*/*.gz")
+    lines = (line for file in files for line in gzip.decompress(file.read_bytes()).splitlines())
+    event = json.loads(next(line for line in lines if id_.encode() in line))
+    return json.loads(event["search"]["request"]["history.clicked"])
+
+
+def test_an_erased_guest_leaves_the_store_redis_and_hosts_and_the_loop_goes_on(loop, monkeypatch):
+    site, hosts, (_, address) = loop
+    project, client = rankloop.open(site.config_file), Redis.from_url(address)
+    marks = "g300", "1-10-300", "4-10-300", "5-10-300"
+
+    def left():
+        return traces(site.folder / "store", *marks, hashes=[hash_of("g300", r) for r in "AB"])
+
+    def in_redis():
+        return {key for key in client.scan_iter() if re.search(rb"[g-]300$", key)}
+
+    with host_of(site, "--simulated-clock") as lone:
+        lone.await_model(site.pointer.live_version)
+        live_an_hour(lone, lone, 7, 20, [300, 301])
+        assert len(history_sent_with(lone, 300)) == 3
+        assert {"events", "extracted", "impressions", "actions", "signals"} <= folders_of(left())
+        hers, everyones = in_redis(), client.dbsize()
+        monkeypatch.setenv("RANKLOOP_REDIS", address)
+
+        done = project.erase("g300", reason="She asked")
+
+        assert (left(), in_redis(), done.warnings) == (set(), set(), ())
+        assert done.redis_keys == len(hers) == everyones - client.dbsize() == 8
+        eventually(lambda: history_sent_with(lone, 300) == [])
+        assert len(history_sent_with(lone, 301)) == 3
+    assert history_sent_with(hosts[0], 300) == []
+    ran = project.run(march(6))  # its checks score again what the deleted rate tables gave
+    assert (bool(ran.candidate), left()) == (True, set())
+    assert {report.error for report in project.status().hosts} == {None}
+
+
 def test_the_search_goes_on_when_redis_is_down(loop):
-    _, (host, _), redis = loop
+    _, (host, _), (redis, _) = loop
     redis.kill()
     redis.wait()
     live_an_hour(host, host, 8, 10, [1000])

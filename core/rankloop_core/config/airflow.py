@@ -1,11 +1,18 @@
 """The settings for the DAGs. They change no run's outputs."""
 
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
-from rankloop_core.config.section import Section
+from rankloop_core.config.section import Location, Section
 
 Text = Annotated[str, Field(pattern=r"\S")]
 Span = Annotated[float, Field(gt=0, le=10_000)]
@@ -38,11 +45,25 @@ class WaitSettings(Section):
 class TrainSettings(Section):
     queue: Text | None = None
     pool: Text | None = None
+    executor: Text | None = None
+    executor_config: dict[str, Any] | None = None
 
 
-class ContainerSettings(Section):
+class ImageSettings(Section):
     image: Text
     train_image: Text | None = None
+
+
+class PodSettings(ImageSettings):
+    gpus: NonNegativeInt | None = None
+    namespace: Text | None = None
+    connection: Text = "kubernetes_default"
+    template: Location | None = None
+    train_template: Location | None = None
+    start_minutes: Span = 15
+
+
+class ContainerSettings(ImageSettings):
     gpu: bool = False
     docker_url: Text | None = None
     registry_connection: Text | None = None
@@ -76,4 +97,12 @@ class AirflowSettings(Section):
     wait: WaitSettings = WaitSettings()
     train: TrainSettings = TrainSettings()
     container: ContainerSettings | None = None
+    pod: PodSettings | None = None
+    executor_config: dict[str, Any] | None = None
     watch: WatchSettings = WatchSettings()
+
+    @model_validator(mode="after")
+    def _one_place_to_run(self) -> Self:
+        if self.container and self.pod:
+            raise ValueError("set either [airflow.container] or [airflow.pod], not both")
+        return self

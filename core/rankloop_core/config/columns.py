@@ -55,9 +55,13 @@ def column_for(name: str | None, columns: Container[str]) -> str | None:
     >>> column_for("Amenities[Wifi]", ["amenities"]), column_for("price", ["amenities"])
     ('amenities', None)
     """
+    return next((key for key in _sources(name) if key in columns), None)
+
+
+@lru_cache(maxsize=10_000)
+def _sources(name: str | None) -> tuple[str, ...]:
     item = list_item(name or "") or time_part(name or "")
-    keys = map(column_key, filter(None, (name, item and item[0])))
-    return next((key for key in keys if key in columns), None)
+    return tuple(map(column_key, filter(None, (name, item and item[0]))))
 
 
 class Columns(Section):

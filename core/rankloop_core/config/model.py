@@ -72,7 +72,7 @@ class ModelSettings(Section):
     network: Extension | None = None
     hidden: tuple[PositiveInt, ...] | None = None
     loss: Loss | None = None
-    learning_rate: PositiveFloat = 0.001
+    learning_rate: PositiveFloat | None = None
     weight_decay: float | None = Field(None, ge=0, le=1)
     embedding_spread: PositiveFloat | None = None
     batch_searches: PositiveInt = 200
@@ -84,7 +84,7 @@ class ModelSettings(Section):
     """Has no effect. Released configs and stored runs have it, and `train` warns if it is on."""
     pieces: int | None = Field(None, ge=0, le=64)
     enough_bookings: int | None = Field(None, ge=100)
-    position: bool = False
+    position: bool | None = None
     engine_inputs: tuple[Literal["engine_rank", "engine_score"], ...] | None = None
     """`extract` fills in those that the run's logs have."""
     cold_start: ColdStartSettings | None = None

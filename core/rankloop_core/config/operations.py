@@ -7,6 +7,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 from rankloop_core.config.columns import ColumnName
 from rankloop_core.config.section import Section, holds_password
 
+MAX_LOG_DAYS = 36_500
+
 
 class ServeSettings(Section):
     poll_seconds: PositiveFloat = 30
@@ -78,6 +80,8 @@ class RolloutPolicy(RolloutSettings):
 
 class RetentionSettings(Section):
     days: PositiveInt = 30
+    log_days: int | None = Field(None, ge=1, le=MAX_LOG_DAYS)
+    """After so many days the logs go too, though the store may have the only copy."""
     rollback_targets: PositiveInt = 5
     pinned: tuple[str, ...] = ()
 

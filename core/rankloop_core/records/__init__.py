@@ -36,7 +36,7 @@ R = TypeVar("R", bound=Record)
 def read_record(store: Store, key: str, kind: type[R]) -> R | None:
     """The record, or None if there is none. One that cannot be read is an error, not None."""
     stored = store.read(key)
-    return _parse(stored.data, kind, store.address(key)) if stored else None
+    return parse_record(stored.data, kind, store.address(key)) if stored else None
 
 
 def read_verified(store: Store, key: str, sha256: str | None, advice: str) -> bytes:
@@ -71,7 +71,7 @@ def update_record(store: Store, key: str, change: Callable[[R], R], blank: R) ->
     """
     for attempt in range(_SWAP_TRIES):
         stored = store.read(key)
-        old = _parse(stored.data, type(blank), store.address(key)) if stored else blank
+        old = parse_record(stored.data, type(blank), store.address(key)) if stored else blank
         new = change(old)
         if new == old:
             return new
@@ -88,7 +88,7 @@ def update_record(store: Store, key: str, change: Callable[[R], R], blank: R) ->
     )
 
 
-def _parse(data: bytes, kind: type[R], address: str) -> R:
+def parse_record(data: bytes, kind: type[R], address: str) -> R:
     """Refuses a field that it does not know, which it could only ignore and a rewrite would drop.
 
     So a field that was ever stored stays in its class, or a validator there migrates it.

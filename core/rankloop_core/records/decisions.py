@@ -13,7 +13,9 @@ from rankloop_core.config.columns import ENGINE_INPUTS, column_key
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import UsageError
 from rankloop_core.records import Record, Value, read_record, update_record
+from rankloop_core.records.failures import Repair
 from rankloop_core.store import Store, layout
+from rankloop_core.wording import moment
 
 TRAFFIC = "traffic"
 SCORES = "scores"
@@ -28,6 +30,11 @@ class _Decision(Value):
     at: datetime
     request: str | None = None
     """Makes the command idempotent: a second decision with the same one is not recorded."""
+
+    @property
+    def signature(self) -> str:
+        """So a second responder, whose decision changes nothing, learns of the first."""
+        return f"{self.by} decided so on {moment(self.at)}: {self.reason.rstrip('.')}."
 
     @property
     def subject(self) -> Hashable:
@@ -58,9 +65,18 @@ class Exclusion(_Decision):
     def in_force(self) -> bool:
         return self.excluded
 
+    @property
+    def summary(self) -> str:
+        return f"{self.day} is {'excluded' if self.excluded else 'included again'}"
+
+    @property
+    def undo(self) -> Repair:
+        return Repair(command="exclude", options={"day": str(self.day), "undo": "yes"})
+
     def __str__(self) -> str:
-        state, stage = ("excluded", "check") if self.excluded else ("included again", "extract")
-        return f'{self.day} is {state}. Clear "{stage}" for a run that has already started.'
+        stage = "check" if self.excluded else "extract"
+        step = f'Clear "{stage}" for a run that has already started.'
+        return f"{self.summary}. {self.signature}\n{step}"
 
 
 class SnapshotChange(Value):
@@ -118,13 +134,23 @@ class Acceptance(_Decision):
     def effect(self) -> Hashable:
         return self.accepted, self.snapshot_changes
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         where = f" in market {self.market}" if self.market else ""
+        state = "accepted" if self.accepted else "no longer accepted"
+        return f"The change of {self.feature}{where} since {self.since} is {state}"
+
+    @property
+    def undo(self) -> Repair:
+        options = {"feature": self.feature, "market": self.market or "", "since": str(self.since)}
+        return Repair(command="accept", options=options | {"undo": "yes"})
+
+    def __str__(self) -> str:
         state = "accepted" if self.accepted else "no longer accepted"
         if causes := "".join(f"\n  {change.cause}" for change in self.snapshot_changes):
             step = '\nRun "publish" again.' if self.accepted else ""
-            return f"In the refused snapshot, this is {state}:{causes}{step}"
-        return f'The change of {self.feature}{where} since {self.since} is {state}. Clear "check".'
+            return f"In the refused snapshot, this is {state}:{causes}\n{self.signature}{step}"
+        return f'{self.summary}. {self.signature}\nClear "check", or run the day again.'
 
 
 D = TypeVar("D", bound=_Decision)
@@ -145,15 +171,15 @@ class _DecisionLog(Record, Generic[D]):
         return read_record(store, cls.key, cls) or cls()
 
     @classmethod
-    def append(cls, store: Store, new: D) -> None:
-        """Record the decision, unless it is a repeat or changes nothing."""
+    def append(cls, store: Store, new: D) -> D:
+        """Record the decision, unless it is a repeat or changes nothing. Returns what stands."""
 
         def appended(old: Self) -> Self:
             known = [entry for entry in old.entries if entry.subject == new.subject]
             if not known and not new.in_force:
                 raise UsageError(
-                    "There is no such decision to undo. Name it exactly as it stands in "
-                    f"{store.address(cls.key)}.",
+                    'There is no such decision to undo. "rankloop status" and the status page '
+                    "list those in force.",
                     code="nothing_to_undo",
                 )
             repeated = new.request and any(entry.request == new.request for entry in known)
@@ -161,7 +187,8 @@ class _DecisionLog(Record, Generic[D]):
                 return old
             return old.model_copy(update={"entries": (*old.entries, new)})
 
-        update_record(store, cls.key, appended, cls())
+        entries = update_record(store, cls.key, appended, cls()).entries
+        return next(entry for entry in reversed(entries) if entry.subject == new.subject)
 
 
 class Exclusions(_DecisionLog[Exclusion]):

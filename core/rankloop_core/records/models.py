@@ -2,10 +2,14 @@
 
 import re
 from datetime import date
+from typing import TYPE_CHECKING
 
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import Record, read_record, read_verified
 from rankloop_core.store import Store, layout
+
+if TYPE_CHECKING:
+    from rankloop_core.proto.model_pb2 import Training
 
 MODEL_FORMAT = 3
 """Format 2 is read too. It has narrower rules for keys, and no decimal mark."""
@@ -30,6 +34,23 @@ class ModelManifest(Record):
         return {*map(date.fromisoformat, own), *self.inherited_days}
 
 
+def describe_choices(training: "Training") -> str:
+    """What a `blend` chose, in a sentence. It is empty for other models.
+
+    >>> from rankloop_core.proto.model_pb2 import Training
+    >>> chosen = {"tree_share": 0.4, "trees": 250, "click_weight": 0.5, "position_bias": 0.12}
+    >>> describe_choices(Training(choices=chosen))
+    'Trees (250) give 40% of the score. Clicks count 50%. The position bias taken out is 0.12.'
+    """
+    if not training.HasField("choices"):
+        return ""
+    chosen = training.choices
+    return (
+        f"Trees ({chosen.trees}) give {chosen.tree_share:.0%} of the score. "
+        f"Clicks count {chosen.click_weight:.0%}."
+    ) + f" The position bias taken out is {chosen.position_bias:g}." * bool(chosen.position_bias)
+
+
 def read_model(store: Store, version: str) -> tuple[ModelManifest, bytes]:
     """A version's manifest and its file, checked against each other."""
     key, well_formed = layout.MODEL_MANIFEST(version=version), re.fullmatch(r"[0-9a-f]+", version)
@@ -42,7 +63,7 @@ def read_model(store: Store, version: str) -> tuple[ModelManifest, bytes]:
             version=version,
         )
     advice = (
-        "Restore it from a backup. Else roll back if it is live, or delete its folder and clear "
-        '"train".'
+        'Restore it from a backup. Else roll back if it is live, run "rankloop experiment stop" if '
+        'it is on trial, or delete its folder and clear "train".'
     )
     return manifest, read_verified(store, layout.MODEL(version=version), manifest.sha256, advice)

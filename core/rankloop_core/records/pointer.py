@@ -1,13 +1,14 @@
-"""The registry's one changing document: the live model and every move that led to it.
+"""The registry's one changing document: what hosts serve, and the last moves that led to it.
 
-The pointer log, `history`, lies in the same document as the pointer, so one compare-and-swap
-changes both and neither can be ahead of the other. Only `rankloop_deploy` writes it. Hosts read it
-with classes that are generated from these: see `rankloop_deploy.schemas`.
+Older moves are in `pointer_log`. Only `rankloop_deploy` writes either. Hosts read the pointer with
+classes that are generated from these: see `rankloop_deploy.schemas`.
 """
 
 from datetime import date, datetime
-from typing import Final, Literal
+from functools import reduce
+from typing import Any, Final, Literal
 
+from pydantic import ModelWrapValidatorHandler, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from rankloop_core.records import Record, Value, read_record
@@ -129,18 +130,84 @@ class Move(Value):
             return self.experiment.challenger.version
         return self.live.version if self.live else self.base
 
+    @property
+    def deed(self) -> str:
+        """Who did what, and when."""
+        done = _DEEDS[self.label].format(ranker_name(self.version), overrode=self.overrode)
+        return f"On {self.at:%Y-%m-%d at %H:%M} UTC, {self.by} {done}"
+
+    def __str__(self) -> str:
+        return f"{self.deed}: {self.reason}{'' if self.reason.endswith(('.', '!', '?')) else '.'}"
+
+
+_DEEDS = {
+    "promote": "made {} live",
+    "override": "overrode the gate's {overrode} and made {} live",
+    "rollback": "rolled back to {}",
+    "resume": "resumed promotion",
+    "start": "started an experiment with {}",
+    "widen": "widened the experiment with {}",
+    "narrow": "narrowed the experiment with {}",
+    "withdraw": "withdrew {} from its experiment",
+}
+
+
+class Archive(Value):
+    """The first `moves` moves of the pointer log, and the key of the last piece of them."""
+
+    moves: int = 0
+    key: str = ""
+
 
 class Pointer(Record):
     revision: int
     """Rises with every write, because an ETag repeats when the content does."""
     live: Release | None
-    history: SkipJsonSchema[tuple[Move, ...]]
-    """The pointer log. Hosts do not read it, so it is not in their schema."""
     snapshot: Snapshot | None = None
     experiment: Experiment | None = None
     holdback: Holdback | None = None
     pruning: tuple[str, ...] = ()
     """Versions whose files are being deleted. None of them may become live."""
+
+    # Hosts do not read the rest, so it is not in their schema.
+    reference: SkipJsonSchema[Release | None] = None
+    """The model that keeps small losses from adding up: the first, or the last to beat it."""
+    rolled_back: SkipJsonSchema[tuple[str, ...]] = ()
+    """Versions that were rolled back or withdrawn from an experiment, and not put back since."""
+    moves: SkipJsonSchema[int] = 0
+    """The length of the pointer log."""
+    recent: SkipJsonSchema[tuple[Move, ...]] = ()
+    """Its end, oldest first."""
+    archive: SkipJsonSchema[Archive] = Archive()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _replay_history(cls, data: Any, handler: ModelWrapValidatorHandler["Pointer"]) -> "Pointer":
+        """Version 0.1.0 kept the whole log in `history`, and nothing that follows from it."""
+        if not (isinstance(data, dict) and "history" in data):
+            return handler(data)
+        old = handler({"recent" if name == "history" else name: data[name] for name in data})
+        return reduce(Pointer.with_move, old.recent, old.model_copy(update={"recent": ()}))
+
+    def with_move(self, move: Move) -> "Pointer":
+        """With the move in the log, and all that follows from the log brought up to date.
+
+        If the reference is rolled back, the model that comes back takes its place.
+        """
+        put_back = {move.version} & {*self.rolled_back} if move.action == "rollback" else set()
+        arrives = move.live if move.action == "promote" or put_back else None
+        reference = self.reference
+        if not reference or reference.version in move.rolled_back:
+            reference = move.live
+        elif arrives and arrives.is_reference and (not put_back or arrives.day > reference.day):
+            reference = arrives
+        changed = {
+            "reference": reference,
+            "rolled_back": tuple(sorted({*self.rolled_back, *move.rolled_back} - put_back)),
+            "moves": self.moves + 1,
+            "recent": (*self.recent, move),
+        }
+        return self.model_copy(update=changed)
 
     @property
     def live_version(self) -> str | None:
@@ -149,7 +216,7 @@ class Pointer(Record):
     @property
     def paused(self) -> Move | None:
         """The rollback that holds promotion, until a resume follows it."""
-        last = next((move for move in reversed(self.history) if not move.automatic), None)
+        last = next((move for move in reversed(self.recent) if not move.automatic), None)
         return last if last and last.action == "rollback" else None
 
     @property
@@ -167,42 +234,11 @@ class Pointer(Record):
             return f"{FORMULA}-{self.snapshot.formula}"
         return self.live_version
 
-    @property
-    def releases(self) -> list[Release]:
-        """Every model that was ever promoted, oldest first."""
-        return [move.live for move in self.history if move.action == "promote" and move.live]
-
-    @property
-    def reference(self) -> Release | None:
-        """The model that keeps small losses from adding up: the first, or the last to beat it.
-
-        If it is rolled back, the model that comes back takes its place.
-        """
-        reference = None
-        for move in self.history:
-            promoted = move.action == "promote" and move.live and move.live.is_reference
-            if promoted or reference is None or reference.version in move.rolled_back:
-                reference = move.live
-        return reference
-
-    @property
-    def rolled_back(self) -> set[str]:
-        """Versions that were rolled back, or withdrawn from an experiment."""
-        return {version for move in self.history for version in move.rolled_back}
-
-    @property
-    def rollback_targets(self) -> list[Release]:
-        """The models before the live one that were never rolled back, latest first."""
-        releases = self.releases
-        earlier = releases[: releases.index(self.live)] if self.live else []
-        unfit = self.rolled_back | {self.live_version}
-        return [release for release in reversed(earlier) if release.version not in unfit]
-
     def is_newer_than(self, day: date) -> bool:
         return self.live is not None and self.live.day > day
 
 
-EMPTY_POINTER = Pointer(revision=0, live=None, history=())
+EMPTY_POINTER = Pointer(revision=0, live=None)
 
 
 def read_pointer(store: Store) -> Pointer:

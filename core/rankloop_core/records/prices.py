@@ -60,4 +60,4 @@ def price_fallback(current: CurrentPrices, settings: PricingSettings, today: dat
         )
     else:
         return None
-    return f'{cause}. Listings have their own prices. The last run\'s "price" says why.'
+    return f"{cause}. Listings have their own prices."

@@ -1,5 +1,6 @@
 """The run record: what `extract` freezes for the five stages after it."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import date
 from typing import Annotated, Any, Literal
@@ -7,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, WrapValidator
 
 from rankloop_core.config.extension import Extension
+from rankloop_core.config.operations import RetentionSettings
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.stored import despite_todays_rules
 from rankloop_core.errors import RefusedError
@@ -14,6 +16,8 @@ from rankloop_core.records import R, Record, Value, read_record, update_record, 
 from rankloop_core.store import Store, layout
 from rankloop_core.values.spelling import DecimalMark
 from rankloop_core.window import Window
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Partition(Value):
@@ -59,7 +63,7 @@ class Run(Record):
     partitions: tuple[Partition, ...]
     excluded: tuple[date, ...]
     sources: dict[str, str]
-    """The SHA-256 of each log file behind the partitions."""
+    """The SHA-256 of each log file behind the partitions. A hosts' folder has one digest."""
     tables: dict[str, str] = Field(default_factory=dict)
     """The version that first gave them, of each Delta, Iceberg or PostgreSQL table."""
     logged: tuple[Partition, ...] = ()
@@ -69,6 +73,8 @@ class Run(Record):
     code: dict[str, str] = Field(default_factory=dict)
     """The digest of each extension in the recipe."""
     suites: tuple[Suite, ...] = ()
+    rollback_targets: int = RetentionSettings().rollback_targets
+    """For so many earlier models, rate tables are published too."""
 
     @property
     def window(self) -> Window:
@@ -111,11 +117,15 @@ def current_run(store: Store, day: date) -> Run | None:
     return read_record(store, layout.RUN(day=day, run=run_id), Run) if run_id else None
 
 
+def run_days(store: Store) -> list[date]:
+    """The days that have a run, latest first. It takes one shallow listing."""
+    names = store.children(layout.RUN.folder())[0]
+    return [date.fromisoformat(name) for name in reversed(names) if _DAY.fullmatch(name)]
+
+
 def runs_latest_first(store: Store) -> Iterator[Run]:
     """Each day's current run."""
-    fields = (layout.CURRENT_RUN.parse(entry.key) for entry in store.entries(layout.RUN.folder()))
-    days = sorted((date.fromisoformat(each["day"]) for each in fields if each), reverse=True)
-    return filter(None, (current_run(store, day) for day in days))
+    return filter(None, (current_run(store, day) for day in run_days(store)))
 
 
 def latest_run(store: Store) -> Run:

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from rankloop_core.records import Record, Value, read_record
-from rankloop_core.records.runs import current_run_id
+from rankloop_core.records.runs import current_run_id, run_days
 from rankloop_core.store import Store, layout
 
 Outcome = Literal["promote", "reject", "hold"]
@@ -158,13 +158,20 @@ def latest_verdict(store: Store, day: date) -> Verdict | None:
 
 def verdict_of(store: Store, day: date, run_id: str) -> Verdict | None:
     """The last verdict of this run."""
-    entries = store.entries(layout.VERDICT.folder(day=day, run=run_id))
-    stored = [read_record(store, e.key, Verdict) for e in entries if layout.VERDICT.parse(e.key)]
-    return max(filter(None, stored), key=lambda verdict: verdict.judged_at, default=None)
+    return _last_in(store, layout.VERDICT.folder(day=day, run=run_id))
+
+
+def verdict_of_day(store: Store, day: date) -> Verdict | None:
+    """The last verdict of any of the day's runs. A backfill's run has none, and hides none."""
+    return _last_in(store, layout.VERDICT.folder(day=day))
 
 
 def verdicts_latest_first(store: Store) -> Iterator[Verdict]:
     """Each day's last verdict, for the days that have one."""
-    found = (layout.VERDICT.parse(e.key) for e in store.entries(layout.VERDICT.folder()))
-    days = sorted({date.fromisoformat(fields["day"]) for fields in found if fields}, reverse=True)
-    return filter(None, (latest_verdict(store, day) for day in days))
+    return filter(None, (verdict_of_day(store, day) for day in run_days(store)))
+
+
+def _last_in(store: Store, folder: str) -> Verdict | None:
+    keys = (entry.key for entry in store.entries(folder) if layout.VERDICT.parse(entry.key))
+    stored = filter(None, (read_record(store, key, Verdict) for key in keys))
+    return max(stored, key=lambda verdict: verdict.judged_at, default=None)

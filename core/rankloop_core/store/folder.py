@@ -3,7 +3,10 @@
 import fcntl
 import hashlib
 import os
+import posixpath
+import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +15,9 @@ from pathlib import Path
 from rankloop_core.disk import writing_to
 from rankloop_core.errors import StoreError
 from rankloop_core.store.interface import Entry, Stored, missing
+
+_DRAFT = re.compile(r"\.[0-9a-f-]{32,36}\.(draft|tmp)")  # ours, or a host's
+_DRAFT_SECONDS = 2
 
 
 class FolderStore:
@@ -49,7 +55,7 @@ class FolderStore:
         return True
 
     def swap(self, key: str, data: bytes, tag: str) -> bool:
-        with self._access(key) as path, path.with_name(f".{path.name}.lock").open("a") as lock:
+        with self._access(key) as path, _lock_of(path).open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # the kernel frees it if the holder is killed
             current = self.read(key)
             if current is None or current.tag != tag:
@@ -58,20 +64,41 @@ class FolderStore:
                 draft.replace(path)
         return True
 
-    def entries(self, prefix: str) -> list[Entry]:
-        found = []
-        with self._access(prefix) as top:
-            for folder, _, names in os.walk(top, onerror=_raise_unless_absent):
-                for path in (Path(folder, name) for name in names if not name.startswith(".")):
+    def entries(self, prefix: str, limit: int | None = None) -> list[Entry]:
+        folders, found = self.children(prefix)
+        for name in folders:
+            is_link = (self._root / prefix / name).is_symlink()  # it may lead in a circle
+            if not is_link and (limit is None or len(found) < limit):
+                found += self.entries(posixpath.join(prefix, name, ""), limit)
+        return sorted(found[:limit], key=lambda entry: entry.key)
+
+    def children(self, prefix: str) -> tuple[list[str], list[Entry]]:
+        folders, found, folder = [], [], posixpath.join(prefix, "")
+        with self._access(prefix) as top, suppress(FileNotFoundError):
+            for item in sorted(os.scandir(top), key=lambda item: item.name):
+                if item.is_dir():
+                    folders.append(item.name)
+                elif item.is_file() and not item.name.startswith("."):
                     with suppress(FileNotFoundError):  # deleted since the folder was listed
-                        found.append(Entry.of_file(path, self._root))
-        return sorted(found, key=lambda entry: entry.key)
+                        found.append(Entry.of_stat(folder + item.name, item.stat()))
+        return folders, found
 
     def delete(self, key: str) -> None:
         with self._access(key) as path:
             path.unlink(missing_ok=True)
+            _lock_of(path).unlink(missing_ok=True)
             with suppress(OSError):  # it holds other files
                 path.parent.rmdir()
+
+    def purge(self, prefix: str) -> int:
+        with self._access(prefix) as top:
+            drafts = [path for path in top.rglob(".*") if _DRAFT.fullmatch(path.name)]
+            if drafts:  # a writer that is alive has then finished, or else fails and loses nothing
+                time.sleep(_DRAFT_SECONDS)
+            left = [path for path in drafts if path.exists()]
+            for path in left:
+                path.unlink(missing_ok=True)
+        return len(left)
 
     @contextmanager
     def _access(self, key: str) -> Iterator[Path]:
@@ -84,6 +111,10 @@ class FolderStore:
                 "Check its mount and its permissions, then try again.",
                 place=self.address(key),
             ) from error
+
+
+def _lock_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")
 
 
 @contextmanager
@@ -109,8 +140,3 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _raise_unless_absent(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error

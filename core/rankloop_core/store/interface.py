@@ -1,5 +1,6 @@
 """What a store can do. Every write is atomic: a reader sees a whole object or none."""
 
+import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,11 +33,8 @@ class Entry:
     """Changes when the object is rewritten, even with its size and time kept."""
 
     @classmethod
-    def of_file(cls, path: Path, root: Path) -> "Entry":
-        """A local file's entry, with its path below `root` as the key."""
-        facts = path.stat()
+    def of_stat(cls, key: str, facts: os.stat_result) -> "Entry":
         modified = datetime.fromtimestamp(facts.st_mtime, UTC)
-        key = path.relative_to(root).as_posix()
         return cls(key, facts.st_size, modified, str(facts.st_ctime_ns))
 
 
@@ -58,18 +56,27 @@ class Store(Protocol):
     def swap(self, key: str, data: bytes, tag: str) -> bool:
         """Replace the object if it still has this tag. False if it has not."""
 
-    def entries(self, prefix: str) -> list[Entry]:
-        """Every object below a folder, sorted by key."""
+    def entries(self, prefix: str, limit: int | None = None) -> list[Entry]:
+        """Every object below a folder, or any `limit` of them, sorted by key."""
+
+    def children(self, prefix: str) -> tuple[list[str], list[Entry]]:
+        """What lies directly in a folder, sorted: the names of its folders, and its objects."""
 
     def delete(self, key: str) -> None:
         """Remove the object, if there is one."""
+
+    def purge(self, prefix: str) -> int:
+        """Remove what lies below a folder though no listing shows it. Returns how many files.
+
+        That is a bucket's older versions of objects, and what killed writers left in a folder.
+        """
 
 
 def missing(address: str) -> StoreError:
     """What `fetch` raises if there is no such object."""
     return StoreError(
-        f'{address} is not there. It may have been deleted or pruned. Run or clear "extract", '
-        "which makes again what a run needs.",
+        f'{address} is not there. It may have been deleted, as "prune" and "erase" do. Run or '
+        'clear "extract", which makes again what a run needs.',
         code="missing",
         place=address,
     )

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
 _DIGEST = "[0-9a-f]{16}"
 _PATTERNS = {"day": r"\d{4}-\d\d-\d\d", "digest": _DIGEST, "version": _DIGEST}
@@ -30,9 +32,13 @@ class Key:
 
     def parse(self, key: str) -> dict[str, str] | None:
         """The key's fields, or None if it is of another kind."""
-        groups = {name: f"(?P<{name}>{_PATTERNS.get(name, '[^/]+')})" for name in self._fields}
-        found = re.fullmatch(self.template.replace(".", r"\.").format(**groups), key)
+        found = self._pattern.fullmatch(key)
         return found.groupdict() if found else None
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        groups = {name: f"(?P<{name}>{_PATTERNS.get(name, '[^/]+')})" for name in self._fields}
+        return re.compile(self.template.replace(".", r"\.").format(**groups))
 
     @property
     def _fields(self) -> list[str]:
@@ -45,18 +51,21 @@ HOST_REPORT = Key("hosts/{host}.json")
 
 # The rows of users' files, as text. For a file that is gone, this is the only copy.
 CATALOG = Key("extracted/catalog.json")
-RECEIPT = Key("extracted/receipts/{digest}.json")
-SOURCE = Key("extracted/sources/{source}/manifest.json")
-PIECE = Key("extracted/sources/{source}/{kind}/{day}-{digest}.parquet")
-CROSSING = Key("extracted/crossings/{digest}.json")
+CATALOG_PAGE = Key("extracted/catalog/{digest}.json.gz")
+INBOX = Key("extracted/inbox/{digest}.json")
+PIECE = Key("extracted/rows/day={day}/{digest}-{epoch}.parquet")
+LISTING_PIECE = Key("extracted/listing-rows/day={day}/{digest}-{epoch}.parquet")
 LISTING_FILES = Key("extracted/listings/{table}/files.json")
 LISTING_VERSIONS = Key("extracted/listings/{table}/{digest}.parquet")
+LISTING_CHECKPOINT = Key("extracted/listings/checkpoints/{day}-{digest}.parquet")
 QUARANTINE = Key("quarantine/day={day}/{name}.parquet")
+ORPHANS = Key("quarantine/day={day}/orphans-{digest}.parquet")
 
 # Derived from those, by day.
 ACTIONS = Key("actions/day={day}/{digest}.parquet")
 PARTITION = Key("impressions/day={day}/{digest}.parquet")
 MERGE = Key("impressions/day={day}/merges/{digest}.json")
+CROSSING = Key("impressions/day={day}/crossings/{digest}.json")
 CREDITED = Key("impressions/day={day}/merges/{digest}.credited.parquet")
 DATASET = Key("datasets/day={day}/{digest}.json")
 BLOCKS = Key("datasets/day={day}/{digest}.tfrecord")
@@ -78,6 +87,7 @@ CURRENT_RUN = Key("runs/{day}/current.json")
 RUN = Key("runs/{day}/{run}/run.json")
 STAGE_RESULT = Key("runs/{day}/{run}/{name}.json")
 VERDICT = Key("runs/{day}/{run}/verdict-{against}.json")
+FAILURES = Key("runs/failures.json")
 CHECKS_SECTION = Key("checks/{day}/{run}/{name}.html")
 CHECKED_DAYS = Key("checks/days.json")
 REPORT = Key("reports/{day}/{run}/{name}.html")
@@ -85,6 +95,10 @@ ACCEPTANCES = Key("decisions/acceptances.json")
 EXCLUSIONS = Key("decisions/exclusions.json")
 READINGS = Key("decisions/readings.json")
 REFUSED_SNAPSHOT = Key("decisions/refused-snapshot.json")
+ERASURES = Key("decisions/erasures.json")
+ERASED = Key("decisions/erased.json")
+USAGE = Key("decisions/usage.json")
+POINTER_LOG = Key("registry/log/{last}-{digest}.json")
 
 # What hosts pull.
 POINTER = Key("registry/pointer.json")
@@ -98,10 +112,28 @@ CURRENT_RATES = Key("signals/rates/current.json")
 S3_PROBE = Key("conditional-write-probe")
 DOCTOR_PROBE = Key("doctor/{name}")
 
-DERIVED = (ACTIONS, PARTITION, MERGE, CREDITED, DATASET, BLOCKS, STATIC_TABLE,
+DERIVED = (ACTIONS, PARTITION, MERGE, CROSSING, CREDITED, DATASET, BLOCKS, STATIC_TABLE,
            PROFILE, SERVED_SCORES, SUITE_DAY, PLAN, VECTORS_MANIFEST, VECTORS,
            RATE_COUNTS, RATE_TABLE, SERVED_SIGNALS, PRICE_VERDICT, PRICE_TABLE)  # fmt: skip
 """What a stage can make again, so `prune` may delete it."""
+
+FIRST_PIECE = Key("extracted/sources/{source}/{kind}/{day}-{digest}.parquet")
+SWEPT = (
+    CATALOG_PAGE,
+    INBOX,
+    PIECE,
+    LISTING_PIECE,
+    # Beside a catalog of format 1. Its pieces stay where they are for as long as they are in use.
+    FIRST_PIECE,
+    Key("extracted/sources/{source}/manifest.json"),
+    Key("extracted/receipts/{digest}.json"),
+    Key("extracted/crossings/{digest}.json"),
+)
+"""What may be deleted unless the catalog names it."""
+
+OF_GUESTS = (EVENTS, PIECE, FIRST_PIECE, QUARANTINE, ACTIONS, PARTITION, CREDITED, BLOCKS,
+             RATE_COUNTS)  # fmt: skip
+"""What has a row for each of a day's searches or actions."""
 
 VERSIONED = (MODEL, MODEL_MANIFEST, CURVES, SNAPSHOT)
 
@@ -109,3 +141,13 @@ FOLDERS = frozenset(
     key.template.partition("/")[0] for key in list(globals().values()) if isinstance(key, Key)
 )
 """The names at the top of a store."""
+
+
+def day_of_guest_data(key: str) -> date | None:
+    """None for a key of another kind. What events say of listings is not about guests.
+
+    >>> day_of_guest_data("events/day=2026-03-04/a.gz"), day_of_guest_data(POINTER())
+    (datetime.date(2026, 3, 4), None)
+    """
+    fields = next(filter(None, (kind.parse(key) for kind in OF_GUESTS)), None)
+    return date.fromisoformat(fields["day"]) if fields and fields.get("kind") != "listing" else None

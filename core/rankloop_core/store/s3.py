@@ -89,16 +89,27 @@ class S3Store:
         self._require_conditional_writes()
         return self._put(key, data, IfMatch=tag)
 
-    def entries(self, prefix: str) -> list[Entry]:
-        found = [
-            Entry(key, item["Size"], item["LastModified"], item["ETag"])
-            for item in self._request(prefix, self._list)
-            if not (key := item["Key"].removeprefix(self._prefix)).endswith("/") and key
-        ]
-        return sorted(found, key=lambda entry: entry.key)
+    def entries(self, prefix: str, limit: int | None = None) -> list[Entry]:
+        pages = self._request(prefix, lambda target: self._list(target, limit))
+        return self._objects(pages)
+
+    def children(self, prefix: str) -> tuple[list[str], list[Entry]]:
+        pages = self._request(prefix, lambda target: self._list(target, Delimiter="/"))
+        folders = (item["Prefix"] for page in pages for item in page.get("CommonPrefixes", ()))
+        return sorted(folder.split("/")[-2] for folder in folders), self._objects(pages)
 
     def delete(self, key: str) -> None:
-        self._request(key, lambda target: self._client.delete_object(**target))
+        self._delete(key)
+
+    def purge(self, prefix: str) -> int:
+        """Delete markers stay: they hold nothing, and removing one could bring an object back."""
+        versions = self._request(prefix, self._older_versions)
+        for version in versions:
+            self._delete(version["Key"].removeprefix(self._prefix), VersionId=version["VersionId"])
+        return len(versions)
+
+    def _delete(self, key: str, **version: str) -> None:
+        self._request(key, lambda target: self._client.delete_object(**target, **version))
 
     def _get(self, target: dict[str, str], into: BinaryIO) -> str | None:
         """The object's ETag, or None if there is no such object.
@@ -117,12 +128,39 @@ class S3Store:
                 raise IncompleteReadError(actual_bytes=into.tell(), expected_bytes=size)
         return str(reply["ETag"])
 
-    def _list(self, target: dict[str, str]) -> list[dict[str, Any]]:
-        paginator = self._client.get_paginator("list_objects_v2")
-        pages = list(paginator.paginate(Bucket=self._bucket, Prefix=target["Key"]))
-        if pages[-1].get("IsTruncated", True):  # botocore takes an empty reply for an empty list
+    def _list(
+        self, target: dict[str, str], limit: int | None = None, **options: str
+    ) -> list[dict[str, Any]]:
+        found = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=self._bucket,
+            Prefix=target["Key"],
+            PaginationConfig={"MaxItems": limit},
+            **options,
+        )
+        pages = list(found)
+        # botocore takes an empty reply for an empty list.
+        if pages[-1].get("IsTruncated", True) and not found.resume_token:
             raise ResponseParserError
-        return [item for page in pages for item in page.get("Contents", ())]
+        return pages
+
+    def _older_versions(self, target: dict[str, str]) -> list[dict[str, Any]]:
+        paginator = self._client.get_paginator("list_object_versions")
+        try:
+            pages = list(paginator.paginate(Bucket=self._bucket, Prefix=target["Key"]))
+        except ClientError as error:
+            if error.response["Error"].get("Code") == "NotImplemented":  # it keeps no versions
+                return []
+            raise
+        return [item for page in pages for item in page.get("Versions", ()) if not item["IsLatest"]]
+
+    def _objects(self, pages: list[dict[str, Any]]) -> list[Entry]:
+        found = [
+            Entry(key, item["Size"], item["LastModified"], item["ETag"])
+            for page in pages
+            for item in page.get("Contents", ())
+            if not (key := item["Key"].removeprefix(self._prefix)).endswith("/") and key
+        ]
+        return sorted(found, key=lambda entry: entry.key)
 
     def _put(self, key: str, content: bytes | Path, **condition: str) -> bool:
         def put(target: dict[str, str]) -> bool:

@@ -137,11 +137,11 @@ class Values:
 
     def typed_numbers(self, name: str | None, time_format: str | None = None) -> pa.Array:
         """The same in Arrow, where a column of text gives a dictionary, which takes no memory."""
-        item = list_item(name or "")
-        if item and column_key(name or "") not in self.columns:
-            return self._has_item(*item)
-        if (part := time_part(name or "")) and column_key(name or "") not in self.columns:
-            return _TIME_PARTS[part[1]](self.times(part[0], time_format)).cast(pa.float64())
+        if name and column_key(name) not in self.columns:
+            if item := list_item(name):
+                return self._has_item(*item)
+            if part := time_part(name):
+                return _TIME_PARTS[part[1]](self.times(part[0], time_format)).cast(pa.float64())
         logged = self.logged(name)
         kind = logged.type.value_type if pa.types.is_dictionary(logged.type) else logged.type
         return (

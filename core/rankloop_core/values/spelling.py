@@ -10,6 +10,7 @@ import struct
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 DecimalMark = Literal[".", ","] | None
@@ -108,18 +109,22 @@ class Spelling:
         >>> [Spelling().items(text) for text in ('["Wifi", 7.0]', "['Wifi' '7']", "{Wifi,7}", "[]")]
         [['Wifi', '7'], ['Wifi', '7'], ['Wifi', '7'], []]
         """
-        if (text := _bare(text)) in self.missing:
-            return None
-        if "\\" in text:
-            text = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), text)
-            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        if call := _CALL.fullmatch(text):
-            text = call[1].partition(" dtype=")[0].rstrip(", \n")
-        text = _NUMPY_SCALAR.sub(r"\1", text)
-        pieces = text[1:-1].split() if _NUMPY_NUMBERS.fullmatch(text) else None
-        return [key for piece in pieces or _BETWEEN_ITEMS.split(text) if (key := item_key(piece))]
+        return None if (text := _bare(text)) in self.missing else list(_items(text))
 
 
+@lru_cache(maxsize=16_384)  # each day shows the same listings again
+def _items(text: str) -> tuple[str, ...]:
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), text)
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if call := _CALL.fullmatch(text):
+        text = call[1].partition(" dtype=")[0].rstrip(", \n")
+    text = _NUMPY_SCALAR.sub(r"\1", text)
+    pieces = text[1:-1].split() if _NUMPY_NUMBERS.fullmatch(text) else None
+    return tuple(filter(None, map(item_key, pieces or _BETWEEN_ITEMS.split(text))))
+
+
+@lru_cache(maxsize=65_536)
 def item_key(text: str) -> str:
     """The key of one item of a list, as the list has it or as a feature names it."""
     return _canonical(text.strip(_BLANKS + "'"))

@@ -1,6 +1,7 @@
 """Applies `Spelling` to arrays of texts. Arrow reads the plain ones, so few meet a Python loop."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -37,14 +38,17 @@ class TextReader:
         pointed = texts.filter(plain)
         pointed = pc.replace_substring(pointed, ",", ".") if mark == "," else pointed
         numbers[plain] = pointed.cast(pa.float64()).to_numpy()
-        plain[plain] = ~np.isin(numbers[plain].astype(np.float32), self.spelling.sentinels)
+        if self.spelling.sentinels:
+            plain[plain] = ~np.isin(numbers[plain].astype(np.float32), self.spelling.sentinels)
         rest = texts.filter(~plain).to_pylist()
         numbers[~plain] = [self.spelling.number(text or "", mark) for text in rest]
         return pa.array(numbers, from_pandas=True)
 
     def _plain(self, texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
-        missing = pc.is_in(texts, pa.array(self.spelling.missing, pa.string()))
-        return np.asarray(_matching(texts, pattern) & ~np.asarray(missing, bool))
+        plain = _matching(texts, pattern)
+        if missing := _those_like(pattern, self.spelling.missing):
+            plain &= ~pc.is_in(texts, missing).to_numpy(zero_copy_only=False)
+        return plain
 
 
 def has_lost_digits(ids: pa.DictionaryArray) -> NDArray[np.bool_]:
@@ -53,5 +57,12 @@ def has_lost_digits(ids: pa.DictionaryArray) -> NDArray[np.bool_]:
     return np.asarray(rounded[ids.indices.fill_null(-1)])
 
 
+@lru_cache
+def _those_like(pattern: str, spellings: frozenset[str]) -> pa.Array:
+    texts = pa.array(spellings, pa.string())
+    return texts.filter(_matching(texts, pattern))
+
+
 def _matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    return np.array(pc.match_substring_regex(texts, pattern).fill_null(False), bool)
+    found = pc.match_substring_regex(texts, pattern)
+    return np.array(found.fill_null(False) if found.null_count else found, bool)

@@ -1,0 +1,1 @@
+"""Is all well? `rankloop status`, the watch DAG and the status page all get their answer here."""
