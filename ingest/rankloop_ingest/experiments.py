@@ -7,13 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rankloop_core.config.logs import LogLayout
+from rankloop_core.config import Config
 from rankloop_core.errors import RefusedError
-from rankloop_core.sql import literal, open_engine, parquet_files
+from rankloop_core.sql import literal, open_engine
 from rankloop_core.store import Store
 from rankloop_ingest.logs.actions import action_files, load_actions
 from rankloop_ingest.logs.ids import with_keys
-from rankloop_ingest.sources.catalog import Catalog
+from rankloop_ingest.sources.catalog import Catalog, read_catalog
+from rankloop_ingest.sources.catalog_index import Index
+from rankloop_ingest.sources.pieces import rows_of
 
 _COUNTS = ("bookings", "cancelled", "priced", "prices", "votes", "clicks", "click_votes")
 
@@ -59,39 +61,36 @@ class Split:
     excluded: Collection[date] = ()
     last_days: int | None = None
 
-    def pieces(self, catalog: Catalog) -> dict[str, date]:
-        """The stored pieces that have its searches, each with its day."""
-        found = {
-            piece.key: piece.day
-            for file in catalog.files.values()
-            for piece in file.source.pieces
-            if self.id in piece.experiments and piece.day not in self.excluded
-        }
+    def days(self, index: Index) -> set[date]:
+        """Those that have its searches, and count."""
+        found = index.days_of(self.id).difference(self.excluded)
         if not found or self.last_days is None:
             return found
-        before = max(found.values()) - timedelta(self.last_days)
-        return {key: day for key, day in found.items() if day > before}
+        return {day for day in found if day > max(found) - timedelta(self.last_days)}
 
 
-def read_guests(store: Store, catalog: Catalog, split: Split, logs: LogLayout) -> dict[str, Any]:
+def read_guests(store: Store, config: Config, index: Index, split: Split) -> dict[str, Any]:
     """Columns with a row a guest, and `searches_by_day`: the fields of the statistics' `Guests`."""
-    pieces = split.pieces(catalog)
+    days = split.days(index)
+    first = min(days, default=date.max)
+    since = {day for day in Catalog(index).days if day >= first and day not in split.excluded}
+    catalog = read_catalog(store, config, since)
+    logged = (piece for file in catalog.files.values() for piece in file.source.pieces)
+    pieces = [piece for piece in logged if piece.day in days and split.id in piece.experiments]
     if not pieces:
         nobody = {"challenger": np.zeros(0, bool), "searches_by_day": ()}
         return nobody | dict.fromkeys(_COUNTS, np.zeros(0))
-    first, last = min(pieces.values()), max(pieces.values())
+    last = max(days)
     lasted = [first + timedelta(later) for later in range((last - first).days + 1)]
     counted = [day for day in lasted if day not in split.excluded]
-    if unread := next((file for file in catalog.unread if file.holds_up(counted)), None):
+    if unread := next((file for file in index.unread if file.holds_up(counted)), None):
         raise RefusedError(
             f"{unread.reason} The experiment's result would lack its rows, so there is none yet.",
             code="unread_files",
         )
-    acted = {piece.day for file in catalog.files.values() for piece in file.source.actions}
-    since = {day for day in acted if day >= first and day not in split.excluded}
     with open_engine() as engine:
-        load_actions(engine, store, action_files(store, catalog, since, logs).values())
-        files = parquet_files(store.fetch(key, engine.scratch) for key in pieces)
+        load_actions(engine, store, action_files(store, catalog, since, config.logs).values())
+        files = rows_of(engine, store, pieces)
         engine.db.execute(f"CREATE VIEW logged AS {_logged(files, split)}")
         engine.db.execute(f"""CREATE VIEW shown AS
             SELECT * REPLACE (coalesce('guest ' || guest, 'search ' || search) AS guest)

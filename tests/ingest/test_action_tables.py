@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -117,6 +118,7 @@ def test_orders_join_the_searches_that_hosts_log_alone_or_beside_a_table(site):
     assert positives(site) == {("own", "a"): 5, ("hosted", "a"): 5}
     assert [(r["guest"], r["_rl_rank"]) for r in impressions(site, 9)][:2] == [("h", 1), ("h", 2)]
 
+    shutil.rmtree(site.folder / "store/extracted/catalog")
     (site.folder / "store/extracted/catalog.json").unlink()
     events.events_layout(site).configure(logs={"path": None})
     assert positives(site) == {("hosted", "a"): 5}

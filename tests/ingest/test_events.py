@@ -242,7 +242,9 @@ def test_the_empty_relation_has_the_columns_of_actions(site):
     with open_engine() as engine:
         file = unpack(site.folder / "logs/events.jsonl", "events.jsonl", engine.scratch)
         load_any_events(engine, file, site.config.logs)
-        assert engine.table(f"FROM {events.NO_ACTIONS}") == engine.table("FROM actions LIMIT 0")
+        assert engine.table(f"FROM {events.NO_ACTIONS}") == engine.table(
+            "SELECT * EXCLUDE _rl_row FROM actions LIMIT 0"
+        )
 
 
 @pytest.mark.parametrize(

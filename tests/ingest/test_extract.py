@@ -6,7 +6,7 @@ import pytest
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.records.runs import current_run
 from rankloop_ingest.logs import merge
-from rankloop_ingest.sources import log_file as sources
+from rankloop_ingest.sources import reading as sources
 from tests.support.logs import (
     as_csv,
     extracted,
@@ -145,7 +145,7 @@ def test_a_rewritten_file_replaces_its_rows_and_one_rotated_away_keeps_them(site
 def test_a_file_is_parsed_once_even_if_it_is_renamed_or_a_feature_is_added(site, monkeypatch):
     path = write(site, [row(size=3)])
     first = extracted(site)
-    monkeypatch.setattr(sources, "_split", None)
+    monkeypatch.setattr(sources, "parse", None)
     path.rename(path.with_name("renamed.csv"))
     assert extracted(site) == first
 

@@ -18,6 +18,7 @@ from rankloop_core.records.runs import current_run
 from rankloop_core.store import open_store
 from rankloop_ingest.guesses.config_text import config_text
 from rankloop_ingest.guesses.reading import Request
+from rankloop_model.signals.periods import days_read
 from rankloop_tasks.commands.doctor import doctor
 from rankloop_tasks.commands.init import init
 from rankloop_tasks.run import derive_features
@@ -105,6 +106,15 @@ def test_roles_and_notation_are_told_from_names_and_values(spreadsheet):
         "score": "modelScore",
     }
     assert (config.logs.null, config.logs.time_format) == (("-999", "n/a"), "%d/%m/%Y %H:%M")
+
+
+def test_logs_are_kept_for_ever_unless_told_and_then_the_window_fits_them(spreadsheet):
+    folder, told, config = spreadsheet
+    assert (config.retention.log_days, "until you set" in str(told)) == (None, True)
+    request = Request(str(folder / "Shop März.csv"), folder / "short.toml", {}, Notation())
+    told = init(request, never_asked, ask_log_days=lambda: 60)
+    short = load_config(request.out)
+    assert (short.retention.log_days, len(days_read(told.day, short.recipe))) == (60, 59)
 
 
 def test_a_quantity_paged_positions_hives_nulls_and_nested_fields_are_recognised(tmp_path):

@@ -1,6 +1,7 @@
 """A separate table of listings is joined as of each search's time, never later."""
 
 import os
+import random
 import shutil
 from datetime import UTC, datetime
 
@@ -11,8 +12,11 @@ from rankloop_core.errors import RefusedError, StoreError
 from rankloop_core.partitions import open_partition
 from rankloop_core.records.runs import current_run
 from rankloop_core.sql import open_engine
+from rankloop_core.store import layout
 from rankloop_ingest.logs.impression_file import load_impressions
-from tests.support.logs import extracted, impressions, plain_layout, row, write
+from rankloop_ingest.sources import listing_checkpoints
+from rankloop_ingest.sources.listing_files import update_listings
+from tests.support.logs import extracted, impressions, plain_layout, row, stored_table, write
 from tests.support.site import march
 
 
@@ -171,3 +175,30 @@ def test_a_table_without_times_holds_for_the_past_and_then_from_when_it_is_writt
     assert stars(site) == [1, 1]
     listings(site, "id,stars\na,2\n", age=third)
     assert stars(site) == [1, 2]
+
+
+def test_a_history_that_grows_is_stored_once(site):
+    history = "id,since,stars\n"
+    for day in range(1, 5):
+        history += f"a,2026-03-0{day} 10:00,{day}\n"
+        listings(site, history, age=day)
+        files = update_listings(site.store, site.config)
+    assert [stored_table(site, file.key)["stars"].to_pylist() for file in files] == [
+        ["1"], ["2"], ["3"], ["4"]
+    ]  # fmt: skip
+
+
+def test_checkpoints_give_the_values_that_all_files_give(site, monkeypatch):
+    rng = random.Random(0)
+    for age in range(12):
+        ids, late = rng.choices(["7", "7.0", *"abcdefgh"], k=3), rng.choices([0, 0, 6, 30], k=3)
+        rows = (f"{ids[at]},{march(6 * age - 64 - late[at])} 10:00,{age}{at}" for at in range(3))
+        listings(site, "\n".join(["id,since,stars", *rows, ""]), f"{age}.csv", age)
+    shown = [
+        row(f"s{day}", each, f"{march(day)} 09:00:00") for day in (1, 5) for each in "7abcdefgh"
+    ]
+    write(site, shown)
+    expected = stars(site.copy(site.folder.with_name("plain")))
+    monkeypatch.setattr(listing_checkpoints, "_FEWEST_FILES", 1)
+    assert stars(site) == expected
+    assert len(site.store.entries(layout.LISTING_CHECKPOINT.folder())) > 1

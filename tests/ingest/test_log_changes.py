@@ -16,7 +16,7 @@ from rankloop_core.store import layout
 from rankloop_core.store.folder import FolderStore
 from rankloop_ingest.guesses.sample import first_rows
 from rankloop_ingest.logs.health import log_health
-from rankloop_ingest.sources import log_file
+from rankloop_ingest.sources import reading
 from rankloop_tasks.commands.drop_file import drop_file
 from tests.support.logs import as_csv, extracted, impressions, many, plain_layout, row, write
 from tests.support.site import march
@@ -116,14 +116,14 @@ def test_a_cut_file_that_could_have_rows_of_any_day_holds_up_every_run(site, con
 def test_a_file_that_grows_while_it_is_read_waits(site, monkeypatch):
     write(site, rows_of(5))
     extracted(site)
-    path, split = write(site, rows_of(6), "next.csv"), log_file._split
+    path, split = write(site, rows_of(6), "next.csv"), reading.parse
 
     def split_and_append(*arguments):
         source = split(*arguments)
         path.write_text(path.read_text() + "\n")
         return source
 
-    monkeypatch.setattr(log_file, "_split", split_and_append)
+    monkeypatch.setattr(reading, "parse", split_and_append)
     assert [(each.file, each.waiting) for each in extracted(site).unread] == [
         ("next.csv", (march(6),))
     ]
@@ -159,6 +159,24 @@ def test_an_export_that_overwrites_one_file_each_day_loses_no_day(site, exports)
         write(site, rows_of(*days), "latest.csv")
         summary = extracted(site)
     assert (summary.days, summary.rows) == (3, 12)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("latest.csv", 8), ("2026-03-02.csv", 4)])
+@pytest.mark.parametrize("header", [True, False])
+def test_emptying_a_file_takes_its_rows_out_only_if_it_is_a_days_own(site, name, rows, header):
+    write(site, rows_of(3), "2026-03-03.csv")
+    path = write(site, rows_of(2), name)
+    extracted(site)
+    path.write_text(path.read_text().splitlines(keepends=True)[0] * header)
+    assert extracted(site).rows == rows
+
+
+def test_a_lost_catalog_is_an_error_and_no_new_beginning(site):
+    write(site, rows_of(2))
+    extracted(site)
+    site.store.delete(layout.CATALOG())
+    with pytest.raises(StoreError, match=r"catalog\.json is missing\. Restore"):
+        extracted(site)
 
 
 def test_a_correction_in_another_format_brings_no_row_back(site):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,11 @@ class Impressions:
         search = np.cumsum(np.diff(roles["search"].codes, prepend=-2) != 0) - 1
         position = roles["position"].numbers if "position" in roles else None
         return cls(search, roles["listing"].codes, booked, engaged, position)
+
+    @cached_property
+    def by_listing(self) -> NDArray[np.intp]:
+        """The order that brings each listing's rows together."""
+        return np.argsort(self.listing, kind="stable")
 
 
 @dataclass
@@ -124,7 +130,7 @@ def ranker_score(columns: Sequence[Column], rows: Impressions) -> Column | None:
 
 def is_static(column: Column, rows: Impressions) -> bool:
     """Whether it rarely changes from one showing of a listing to the next, though it could."""
-    order = np.argsort(rows.listing, kind="stable")
+    order = rows.by_listing
     again = np.diff(rows.listing[order]) == 0
     codes = np.unique(column.numbers, return_inverse=True)[1] if not column.wordy else column.codes
     changes = np.diff(codes[order]) != 0

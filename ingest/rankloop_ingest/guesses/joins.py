@@ -14,7 +14,7 @@ from rankloop_core.config import Config, config_of
 from rankloop_core.config.columns import BOOKED_AT, EVENT_ROLES, UNSHOWN, column_key
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.scratch import scratch_folder
-from rankloop_core.sql import open_engine, parquet_files
+from rankloop_core.sql import open_engine
 from rankloop_core.store import Store, open_store
 from rankloop_core.values.columns import Values, decoded
 from rankloop_ingest.guesses.folder import files_by_table
@@ -23,13 +23,14 @@ from rankloop_ingest.logs.actions import outcomes_of_all
 from rankloop_ingest.logs.impressions import first_hand
 from rankloop_ingest.logs.labels import labels
 from rankloop_ingest.logs.listing_join import described_by, with_versions
-from rankloop_ingest.sources.catalog import Catalog, read_folders
+from rankloop_ingest.sources.catalog import Catalog
+from rankloop_ingest.sources.catalog_update import read_folders
 from rankloop_ingest.sources.feeds import feeds_of
 from rankloop_ingest.sources.file_changes import LogFile
 from rankloop_ingest.sources.listing_files import update_listings, versions_by
 from rankloop_ingest.sources.locations import open_source
 from rankloop_ingest.sources.log_file import Source
-from rankloop_ingest.sources.pieces import Piece
+from rankloop_ingest.sources.pieces import Piece, rows_of
 
 MAX_WAIT_DAYS = 14
 
@@ -60,7 +61,7 @@ def scratch_store(logs: Mapping[str, Any]) -> Iterator[Scratch]:
         kinds = files_by_table(files.entries).values() if config.logs.is_events else ()
         chosen = tuple(entry for entries in kinds for entry in spread(entries))
         catalog = read_folders(store, config, [(feed, replace(files, entries=chosen)), *tables])
-        for unread in (each for each in catalog.unread if each.waiting is None):
+        for unread in (each for each in catalog.index.unread if each.waiting is None):
             raise RefusedError(unread.reason)
         share = sum(entry.size for entry in chosen) / max(sum(e.size for e in files.entries), 1)
         yield Scratch(store, config, catalog, share)
@@ -72,7 +73,7 @@ def events_sample(scratch: Scratch) -> Sample:
     if not pieces:
         raise RefusedError(f"The events in {scratch.config.logs.path} hold no search with results.")
     with open_engine() as engine:
-        files = parquet_files(scratch.store.fetch(piece.key, engine.scratch) for piece in pieces)
+        files = rows_of(engine, scratch.store, pieces)
         names = [n for n in engine.columns(files) if not n.startswith("_rl_") and n != UNSHOWN]
         rows, share = drawn(
             engine, files, EVENT_ROLES["search"], sum(p.rows for p in pieces), names
@@ -129,4 +130,4 @@ def _with_sample(scratch: Scratch, sample: Sample) -> Catalog:
     days = np.unique(sample.rows["_rl_time"].to_numpy().astype("datetime64[D]")).tolist()
     source = Source(sha256="", pieces=tuple(Piece(day=day, key=key, rows=0) for day in days))
     files = {key: LogFile(receipt="", modified=datetime.now(UTC), source=source)}
-    return scratch.catalog.model_copy(update={"files": {**scratch.catalog.files, **files}})
+    return replace(scratch.catalog, pages={**scratch.catalog.pages, key: files})

@@ -60,6 +60,10 @@ def comments_on(chosen: Chosen, traffic: Traffic, warnings: Sequence[str]) -> di
             *warnings,
         ],
         "store": ["A folder or s3://bucket/prefix, for all that rankloop writes."],
+        "retention": [
+            'With log_days, such as 180, "rankloop prune" deletes guests\' logs of that age from '
+            "the store for good, even if it has the only copy. Without it they are kept for ever."
+        ],
         "checks.suites": ["Great Expectations suites for each day's rows. Edit it, or name yours."],
         "logs.null": ["Besides an empty cell, these mean missing, in every column."],
         "logs.drop": ["These look like personal data, so they are never stored."],

@@ -13,6 +13,7 @@ from rankloop_core.store import Store, layout
 from rankloop_ingest.logs.ids import with_keys
 from rankloop_ingest.sources.catalog import Catalog
 from rankloop_ingest.sources.events import NO_ACTIONS
+from rankloop_ingest.sources.pieces import Piece, rows_of
 
 CLICKS = "('click', 'view')"
 """The kinds of action that count as a click, for SQL."""
@@ -34,35 +35,34 @@ def action_files(
 
     A click that names only its guest is given its search here, for all who read it.
     """
-    pieces: dict[date, set[str]] = defaultdict(set)
-    shown: dict[date, set[str]] = defaultdict(set)
+    pieces: dict[date, list[Piece]] = defaultdict(list)
+    shown: dict[date, list[Piece]] = defaultdict(list)
     by_guest = set()
     for source in (file.source for file in catalog.files.values()):
         for piece in source.pieces:
-            shown[piece.day].add(piece.key)
+            shown[piece.day].append(piece)
         for piece in source.actions:
-            pieces[piece.day].add(piece.key)
+            pieces[piece.day].append(piece)
             by_guest |= {piece.day} if source.clicks_by_guest else set()
-    searches = {day: sorted(shown[day - timedelta(1)] | shown[day]) for day in by_guest}
     roles = {role: getattr(logs.columns, role) for role in ("search", "guest", "listing")}
-    keys = {
-        day: layout.ACTIONS(
-            day=day, digest=name_of(sorted(pieces[day]), day in by_guest and (searches[day], roles))
-        )
-        for day in days
-        if pieces[day]
-    }
-    stored = {entry.key for entry in store.entries(layout.ACTIONS.folder())} if keys else set()
-    for day, key in keys.items():
-        if key not in stored:
+    keys = {}
+    for day in (day for day in days if pieces[day]):
+        searches = shown[day - timedelta(1)] + shown[day] if day in by_guest else []
+        digest = name_of(_places(pieces[day]), day in by_guest and (_places(searches), roles))
+        keys[day] = key = layout.ACTIONS(day=day, digest=digest)
+        if all(entry.key != key for entry in store.entries(layout.ACTIONS.folder(day=day))):
             with open_engine() as engine:
-                files = parquet_files(store.fetch(piece, engine.scratch) for piece in pieces[day])
-                if paths := [store.fetch(piece, engine.scratch) for piece in searches.get(day, ())]:
-                    files = _with_searches(engine, files, parquet_files(paths), roles)
+                files = rows_of(engine, store, pieces[day])
+                if searches:
+                    files = _with_searches(engine, files, rows_of(engine, store, searches), roles)
                 joined = engine.scratch / "joined.parquet"
                 engine.db.execute(f"COPY (FROM {files} ORDER BY ALL) TO {literal(joined)}")
                 store.create(key, joined)
     return keys
+
+
+def _places(pieces: Iterable[Piece]) -> list[tuple[str, int]]:
+    return sorted((piece.key, piece.part or 0) for piece in pieces)
 
 
 def _with_searches(engine: Engine, actions: str, rows: str, roles: Mapping[str, str | None]) -> str:

@@ -1,6 +1,7 @@
 """The work of `extract`: from log files to a window's partitions, and what became of each row."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,8 +11,8 @@ from rankloop_core.config.columns import column_for
 from rankloop_core.config.logs import Goal
 from rankloop_core.config.metric import Metric
 from rankloop_core.errors import RefusedError
-from rankloop_core.parallel import overlapped
-from rankloop_core.progress import tracked
+from rankloop_core.naming import name_of
+from rankloop_core.parallel import overlapped_with_bar
 from rankloop_core.records import Value
 from rankloop_core.records.runs import Partition
 from rankloop_core.store import Store
@@ -19,9 +20,11 @@ from rankloop_ingest.logs.losses import bad_days
 from rankloop_ingest.logs.merge import Merge
 from rankloop_ingest.logs.orphans import count_actions
 from rankloop_ingest.logs.window import explain_bad_day, merge_and_judge, window_shards
-from rankloop_ingest.sources.catalog import Catalog, open_feeds, read_folders, set_file_status
-from rankloop_ingest.sources.feeds import files_of
+from rankloop_ingest.sources.catalog import Catalog, read_catalog, set_file_status
+from rankloop_ingest.sources.catalog_update import read_folders
+from rankloop_ingest.sources.feeds import feeds_of, files_of, prefix_of
 from rankloop_ingest.sources.listing_files import listings_record
+from rankloop_ingest.sources.scan import open_feeds
 from rankloop_ingest.sources.unread import Unread, no_logs, require_whole_days
 
 log = logging.getLogger(__name__)
@@ -81,8 +84,10 @@ def _some_of(names: Sequence[str]) -> str:
 class Extraction:
     catalog: Catalog
     merges: Sequence[Merge]
+    files: set[str]
+    """Those behind the partitions."""
     sources: dict[str, str]
-    """The SHA-256 of each file behind the partitions."""
+    """Their digests, for the run's record."""
     tally: Tally
 
     @property
@@ -94,22 +99,24 @@ def read_logs(
     store: Store, config: Config, days: Sequence[date], excluded: Collection[date]
 ) -> Catalog:
     """Bring the catalog up to date. Refuses if a file that cannot be read has a day in use."""
-    with open_feeds(config, days) as folders:
-        catalog = read_folders(store, config, folders)
-    require_whole_days(catalog.unread, set(days) - set(excluded))
+    with open_feeds(config, days, read_catalog(store, config, ()).index) as folders:
+        catalog = read_folders(store, config, folders, days)
+    require_whole_days(catalog.index.unread, set(days) - set(excluded))
     for feed, logs in folders:
-        if not (feed.from_hosts or logs.table or files_of(feed, catalog.files)):
-            unread = files_of(feed, {each.file: each for each in catalog.unread})
+        if not (feed.from_hosts or logs.table or files_of(feed, catalog.index.pages)):
+            unread = files_of(feed, {each.file: each for each in catalog.index.unread})
             raise no_logs(feed.table.path, logs, list(unread.values()), feed.setting)
     return catalog
 
 
 def logged_goal(catalog: Catalog, config: Config) -> Goal | None:
     """For events that have never had a booking, the goal is a click. Else the config says."""
-    sources = [file.source for file in catalog.files.values() if file.source.actions]
-    if not config.logs.is_events or config.logs.bookings or not sources:
-        return None
-    return None if any(source.has_bookings for source in sources) else "click"
+    booked = {page.has_bookings for page in catalog.index.pages.values()} - {None}
+    return (
+        "click"
+        if config.logs.is_events and not config.logs.bookings and booked == {False}
+        else None
+    )
 
 
 def merge_days(
@@ -120,13 +127,14 @@ def merge_days(
     shards = window_shards(store, catalog, config, days)
     of_listings = listings_record(store, config)
     require_whole_days(of_listings.unread, [shard.day for shard in shards])
-    merged = overlapped(lambda shard: merge_and_judge(store, shard, recipe), shards)
-    merges = [next(merged) for _ in tracked(shards, "Extracting days")]
+    merges = overlapped_with_bar(
+        lambda shard: merge_and_judge(store, shard, recipe), shards, "Extracting days"
+    )
     files = {found.file for s in shards for found in s.inputs if found.piece.day == s.day}
     parts = [merge.partition for merge in merges]
     _require_metric(recipe.metric, merges)
     actions = count_actions(store, catalog, config, days, excluded, merges)
-    undated = sum(file.source.undated for file in catalog.files.values() if not file.gone)
+    undated = sum(page.undated for page in catalog.index.pages.values())
     tally = Tally(
         days=len({part.day for part in parts if part.rows}),
         rows=sum(part.rows for part in parts),
@@ -137,13 +145,22 @@ def merge_days(
         orphaned=actions.orphaned,
         cancelled=actions.cancelled,
         late=catalog.late_rows(days),
-        unread=catalog.unread + of_listings.unread,
+        unread=catalog.index.unread + of_listings.unread,
         gone=tuple(catalog.gone_files(set(days) - set(excluded))),
-        tables=catalog.tables | of_listings.tables,
+        tables=catalog.index.tables | of_listings.tables,
         changed=tuple(catalog.changed_days(days)),
     )
-    sources = {name: catalog.files[name].source.sha256 for name in sorted(files)}
-    return Extraction(catalog, merges, sources, tally)
+    return Extraction(catalog, merges, files, _digests(catalog, config, files), tally)
+
+
+def _digests(catalog: Catalog, config: Config, files: Collection[str]) -> dict[str, str]:
+    """Hosts ship thousands of files a day, so each of their folders stands for its files."""
+    hosts = {feed.prefix for feed in feeds_of(config) if feed.from_hosts}
+    own: dict[str, list[str]] = defaultdict(list)
+    for name in sorted(files):
+        folder = name[: name.find("/") + 1] if prefix_of(name) in hosts else ""
+        own[folder or name].append(catalog.files[name].source.sha256)
+    return {name: name_of(each) if name.endswith("/") else each[0] for name, each in own.items()}
 
 
 def _require_metric(metric: Metric, merges: Sequence[Merge]) -> None:

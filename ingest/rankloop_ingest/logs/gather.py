@@ -1,20 +1,28 @@
 """Reads the rows of a shard's searches out of its pieces, with each search on its first day."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
+from rankloop_core.arrays import Flags
 from rankloop_core.config.columns import EVENT_ROLES, column_key
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.store import Store
 from rankloop_core.values.columns import COMMA, Values, coded
-from rankloop_ingest.logs.shards import Shard
+from rankloop_ingest.logs.shards import Shard, StoredFile, stored_files
+from rankloop_ingest.sources.pieces import PART
 
 _OWN_COLUMNS = ("_rl_row", "_rl_problem", "_rl_comma", "_rl_time")
+
+_Files = Iterable[tuple[StoredFile, Path]]
+_Read = Callable[[list[str]], pa.Table]
+"""Reads some columns of one row group."""
 
 
 def gather(store: Store, shard: Shard, logs: LogLayout, scratch: Path) -> pa.Table:
@@ -23,49 +31,42 @@ def gather(store: Store, shard: Shard, logs: LogLayout, scratch: Path) -> pa.Tab
     `_rl_age` is a row's place in `shard.inputs`. A shard has a stretch of the day, so that of logs
     in order of time it reads little more than its own rows.
     """
-    keys = dict.fromkeys(found.piece.key for found in shard.inputs)
-    paths = {key: store.fetch(key, scratch) for key in keys}
+    files = [(each, store.fetch(each.key, scratch)) for each in stored_files(shard.inputs)]
     yesterday, today, tomorrow = (
-        {
-            age: paths[found.piece.key]
-            for age, found in enumerate(shard.inputs)
-            if (found.piece.day - shard.day).days == offset
-        }
+        [(each, path) for each, path in files if (each.day - shard.day).days == offset]
         for offset in (-1, 0, 1)
     )
-    names = {name for path in today.values() for name in pq.read_schema(path).names}
+    names = {name for _, path in today for name in pq.read_metadata(path).schema.names}
     names |= {own for own, of_events in _roles(logs).items() if of_events in names}
-    columns = sorted(names - {*_OWN_COLUMNS, *map(column_key, logs.drop)})
+    columns = sorted(names - {*_OWN_COLUMNS, PART, *map(column_key, logs.drop)})
 
-    shown = searches_in(today.values(), logs)
-    begun = shown.filter(pc.invert(pc.is_in(shown, searches_in(yesterday.values(), logs))))
-    ours = begun[len(begun) * shard.index // shard.of : len(begun) * (shard.index + 1) // shard.of]
-    own = set(ours.to_pylist())  # Arrow would hash them again for each of a day's many files
+    is_whole = shard.of == 1 and not (yesterday or tomorrow)
+    ours = None if is_whole else _own_searches(shard, yesterday, today, logs)
     parts: list[pa.Table] = []
-    for age, path in (today | tomorrow).items():
-        for file, group, ids, times in _row_groups(path, logs):
-            among_ours = pa.array([each in own for each in ids.dictionary.to_pylist()], pa.bool_())
-            # A row without a time or a search is counted as unusable by its day's first shard.
-            stray = shard.index == 0 and age in today
-            wanted = pc.if_else(times.is_valid(), among_ours.take(ids.indices), stray)
-            wanted = wanted.fill_null(stray)
-            if not parts or pc.any(wanted).as_py():
-                rows = _read(file, group, [*_OWN_COLUMNS, *columns], logs)
-                rows = rows if pc.all(wanted).as_py() else _compacted(rows.filter(wanted))
-                parts.append(rows.append_column("_rl_age", pa.repeat(np.int32(age), len(rows))))
+    for stored, path in today + tomorrow:
+        # A row without a time or a search is counted as unusable by its day's first shard.
+        stray = shard.index == 0 and stored.day == shard.day
+        for read, ages in _row_groups(stored, path, logs):
+            wanted = ages >= 0
+            if ours is not None:
+                wanted &= _among(ours, *_searches(read, logs), stray)
+            if not parts or wanted.any():
+                rows = read([*_OWN_COLUMNS, *columns]).append_column("_rl_age", pa.array(ages))
+                parts.append(rows if wanted.all() else _compacted(rows.filter(wanted)))
     rows = pa.concat_tables(parts, promote_options="default")
     for name in set(columns) - set(rows.column_names):  # only in files that other shards read
         rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
     return rows.unify_dictionaries().combine_chunks()
 
 
-def searches_in(paths: Iterable[Path], logs: LogLayout) -> pa.Array:
+def searches_in(files: _Files, logs: LogLayout) -> pa.Array:
     """The ids in the pieces' rows that have a time, in the order in which the searches began."""
     found, starts = [pa.array([], pa.string())], [np.empty(0, np.int64)]
     never = np.iinfo(np.int64).max
-    for path in paths:
-        for _, _, ids, times in _row_groups(path, logs):
-            known = pc.and_(ids.is_valid(), times.is_valid())
+    for stored, path in files:
+        for read, ages in _row_groups(stored, path, logs):
+            ids, times = _searches(read, logs)
+            known = pc.and_(pc.and_(ids.is_valid(), times.is_valid()), pa.array(ages >= 0))
             start = np.full(len(ids.dictionary), never)
             np.minimum.at(
                 start, np.asarray(ids.indices.filter(known)), times.filter(known).cast(pa.int64())
@@ -76,17 +77,37 @@ def searches_in(paths: Iterable[Path], logs: LogLayout) -> pa.Array:
     return searches.sort_by([("start", "ascending"), ("id", "ascending")])["id"].unique()
 
 
-def _row_groups(
-    path: Path, logs: LogLayout
-) -> Iterator[tuple[pq.ParquetFile, int, pa.DictionaryArray, pa.Array]]:
-    """Each with its rows' searches and times. Logged columns are read as codes into their texts."""
+def _own_searches(shard: Shard, yesterday: _Files, today: _Files, logs: LogLayout) -> set[str]:
+    """The shard's share of those that began on its day."""
+    shown = searches_in(today, logs)
+    begun = shown.filter(pc.invert(pc.is_in(shown, searches_in(yesterday, logs))))
+    ours = begun[len(begun) * shard.index // shard.of : len(begun) * (shard.index + 1) // shard.of]
+    return set(ours.to_pylist())  # Arrow would hash them again for each of a day's many files
+
+
+def _among(searches: set[str], ids: pa.DictionaryArray, times: pa.Array, stray: bool) -> Flags:
+    """Whether each row is of these searches. `stray` is the answer if it lacks an id or a time."""
+    among = pa.array([each in searches for each in ids.dictionary.to_pylist()], pa.bool_())
+    return np.asarray(pc.if_else(times.is_valid(), among.take(ids.indices), stray).fill_null(stray))
+
+
+def _searches(read: _Read, logs: LogLayout) -> tuple[pa.DictionaryArray, pa.Array]:
+    """Each row's search and time."""
     search = column_key(logs.columns.search)
-    logged = [name for name in pq.read_schema(path).names if name not in _OWN_COLUMNS]
-    with pq.ParquetFile(path, read_dictionary=logged) as file:
+    rows = read(["_rl_time", COMMA, search])
+    return Values.of(rows, logs.null).keys(search), rows["_rl_time"].combine_chunks()
+
+
+def _row_groups(
+    stored: StoredFile, path: Path, logs: LogLayout
+) -> Iterator[tuple[_Read, NDArray[np.int32]]]:
+    """Each with its rows' ages. Logged columns are read as codes into their texts."""
+    metadata = pq.read_metadata(path)
+    logged = [name for name in metadata.schema.names if name not in (*_OWN_COLUMNS, PART)]
+    with pq.ParquetFile(path, metadata=metadata, read_dictionary=logged, pre_buffer=False) as file:
         for group in range(file.num_row_groups):
-            rows = _read(file, group, ["_rl_time", COMMA, search], logs)
-            ids = Values.of(rows, logs.null).keys(search)
-            yield file, group, ids, rows["_rl_time"].combine_chunks()
+            read = partial(_read, file, group, logs)
+            yield read, stored.ages(read([PART, "_rl_row"]))
 
 
 def _compacted(rows: pa.Table) -> pa.Table:
@@ -95,12 +116,12 @@ def _compacted(rows: pa.Table) -> pa.Table:
     return pa.table(columns, rows.column_names)
 
 
-def _read(file: pq.ParquetFile, group: int, columns: list[str], logs: LogLayout) -> pa.Table:
+def _read(file: pq.ParquetFile, group: int, logs: LogLayout, columns: list[str]) -> pa.Table:
     """Those of the columns that the file has. Arrow takes "a" to mean "a.b" as well.
 
     Beside a table of the site's own, hosts' events fill the columns of its roles.
     """
-    has = set(file.schema_arrow.names)
+    has = set(file.schema.names)
     is_events = EVENT_ROLES["search"] in has
     stand_ins = {
         own: other

@@ -14,8 +14,10 @@ from rankloop_core.window import Window
 from rankloop_ingest.logs.losses import bad_days
 from rankloop_ingest.logs.merge import merge_shard
 from rankloop_ingest.logs.window import window_shards
-from rankloop_ingest.sources.catalog import Catalog, open_feeds, read_folders
+from rankloop_ingest.sources.catalog import Catalog
+from rankloop_ingest.sources.catalog_update import read_folders
 from rankloop_ingest.sources.feeds import Feed
+from rankloop_ingest.sources.scan import open_feeds
 from rankloop_ingest.sources.unread import left_out, no_logs
 from rankloop_ingest.tables.header import require_columns
 
@@ -96,7 +98,7 @@ def _newest_readable(
             continue
         if file and not file.source.waiting:
             return entry, catalog, reasons
-        (unread,) = catalog.unread
+        (unread,) = catalog.index.unread
         if not file and unread.waiting != ():
             raise RefusedError(unread.reason)
         reasons.append(unread.reason)

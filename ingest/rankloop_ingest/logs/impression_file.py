@@ -73,7 +73,7 @@ def _versions(
     """All that the store has, and the descriptions in the file itself."""
     if table := versions_by(update_listings(store, config), date.max):
         yield table, [store.fetch(key, engine.scratch) for key in table.keys]
-    described_before = described_by(read_catalog(store, config), date.max, date.max)
+    described_before = described_by(read_catalog(store, config, [date.max]), date.max, date.max)
     stored = {each.role: each.keys for each in described_before}
     for role in DESCRIBED:
         paths = [store.fetch(key, engine.scratch) for key in stored.get(role, ())]

@@ -31,7 +31,7 @@ def described_by(catalog: Catalog, first: date, last: date) -> Iterator[Versions
     for role in DESCRIBED:
         keys = tuple(
             piece.key
-            for _, file in catalog.by_precedence
+            for file in catalog.describing
             for piece in file.source.descriptions.get(role, ())
             if piece.day <= last and (role != "search" or piece.day + timedelta(1) >= first)
         )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from rankloop_core.config import Config
 from rankloop_core.naming import name_of
@@ -21,6 +23,14 @@ class ActionCounts:
     repeated: int = 0
     orphaned: int = 0
     cancelled: int = 0
+
+
+def has_orphans_before(store: Store, key: str, day: date) -> bool:
+    """A file is filed under its run's day, and has the orphans of all the run's window."""
+    if (stored := store.read(key)) is None:
+        return False
+    times = pq.ParquetFile(pa.BufferReader(stored.data)).read(["time"], use_threads=False)["time"]
+    return bool(pc.min(times).as_py().date() < day)
 
 
 def count_actions(
@@ -64,5 +74,5 @@ def count_actions(
             file = engine.scratch / "orphans.parquet"
             engine.db.execute(f"COPY orphans TO {literal(file)}")
             name = name_of(keys, credited_keys, excluded)
-            store.create(layout.QUARANTINE(day=days[-1], name=f"orphans-{name}"), file)
+            store.create(layout.ORPHANS(day=days[-1], digest=name), file)
     return ActionCounts(repeated, orphaned, cancelled)

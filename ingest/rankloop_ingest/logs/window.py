@@ -16,12 +16,13 @@ from rankloop_ingest.logs.listing_join import described_by
 from rankloop_ingest.logs.merge import Merge, merge_shard
 from rankloop_ingest.logs.shards import Shard, shards_of
 from rankloop_ingest.sources.catalog import Catalog
-from rankloop_ingest.sources.listing_files import update_listings, versions_by
+from rankloop_ingest.sources.listing_checkpoints import Checkpoints
+from rankloop_ingest.sources.listing_files import update_listings
 
 
 def with_grown_window(config: Config, catalog: Catalog, day: date) -> Config:
     """The config for the run of this day. A young site cannot spare two weeks of its logs."""
-    logged = {piece.day for file in catalog.files.values() for piece in file.source.pieces}
+    logged = {each for page in catalog.index.pages.values() for each in page.searched}
     return config.with_window(WindowSettings.for_history(sum(each <= day for each in logged)))
 
 
@@ -35,9 +36,9 @@ def window_shards(
     included = sorted(set(days) - excluded_days(store))
     shards = shards_of(catalog, included, config.logs.shard_rows, outcomes)
     shards = without_idle_neighbours(store, shards, config.logs)
-    listings = update_listings(store, config)
+    listings = Checkpoints(store, update_listings(store, config))
     versions = {
-        day: tuple(filter(None, (versions_by(listings, day), *described_by(catalog, day, day))))
+        day: tuple(filter(None, (listings.versions_on(day), *described_by(catalog, day, day))))
         for day in {shard.day for shard in shards}
     }
     return [replace(shard, versions=versions[shard.day]) for shard in shards]

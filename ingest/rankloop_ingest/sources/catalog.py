@@ -1,51 +1,78 @@
-"""The catalog: every log file that has been read, and where its rows now lie."""
+"""The catalog: every log file that has been read, and where its rows now lie.
 
-import logging
-import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from datetime import date, datetime, timedelta
-from functools import partial
+It is a small index and immutable pages. A page has the files whose paths name one day, so a run
+opens only the pages of its own days. A change writes new pages, and then swaps the index.
+"""
 
-from pydantic import Field
+import gzip
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property, partial
+from typing import TypeVar
 
 from rankloop_core.config import Config
-from rankloop_core.errors import RankloopError, UsageError
-from rankloop_core.log_files import Files, LogFolder
-from rankloop_core.parallel import overlapped
-from rankloop_core.records import Record, Value, read_record, update_record
-from rankloop_core.store import Entry, Store, layout
-from rankloop_core.wording import span
-from rankloop_ingest.sources.feeds import Feed, feeds_of, files_of
-from rankloop_ingest.sources.file_changes import LogFile, Standing, after_changes
-from rankloop_ingest.sources.locations import kind_of_table, open_source
-from rankloop_ingest.sources.log_file import read_source, receipt_of
-from rankloop_ingest.sources.table_changes import after_table_changes
-from rankloop_ingest.sources.unread import Unread, left_out, missing_folder, unreadable
-from rankloop_ingest.tables.files import cut_off
+from rankloop_core.errors import StoreError, UsageError
+from rankloop_core.naming import name_of
+from rankloop_core.records import Record, parse_record, read_record, update_record
+from rankloop_core.store import Store, layout
+from rankloop_ingest.sources.catalog_index import Index, PageSummary, page_of
+from rankloop_ingest.sources.file_changes import LogFile, Standing
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
+_TRIES = 10
 
-class DroppedFile(Value):
-    """A file that is gone, and whose rows an operator has taken out of use."""
-
-    file: LogFile
-    reason: str
-    by: str
-    at: datetime
+LogFiles = Mapping[str, LogFile]
+Wanted = Callable[[Index], Iterable[str]]
+"""Chooses the pages to open."""
 
 
-class Catalog(Record):
-    name: str
+class _OutdatedError(Exception):
+    """What was read of the catalog has been replaced meanwhile."""
+
+
+class _PageReplacedError(_OutdatedError):
+    """Only a page has, so what was stored meanwhile still holds."""
+
+
+class Page(Record):
     files: dict[str, LogFile]
-    used_through: date | None = None
-    """The last day for which a run has started."""
-    unread: tuple[Unread, ...] = ()
-    """As of the last look at the log folder."""
-    dropped: dict[str, DroppedFile] = Field(default_factory=dict)
-    tables: dict[str, str] = Field(default_factory=dict)
-    """For each setting that names a Delta, Iceberg or PostgreSQL table, the version last read."""
+
+
+@dataclass(frozen=True)
+class Catalog:
+    index: Index
+    pages: Mapping[str, LogFiles] = field(default_factory=dict)
+    """Those that are open."""
+
+    @cached_property
+    def files(self) -> dict[str, LogFile]:
+        """Those of the open pages."""
+        return {name: file for page in self.pages.values() for name, file in page.items()}
+
+    @cached_property
+    def by_precedence(self) -> list[tuple[str, LogFile]]:
+        """The files with their names. Where two disagree, the later in this list wins."""
+        return sorted(self.files.items(), key=lambda item: (item[1].precedence, item[0]))
+
+    @cached_property
+    def describing(self) -> list[LogFile]:
+        """Those that give values to listings, guests or searches, in order of precedence."""
+        return [file for _, file in self.by_precedence if file.source.descriptions]
+
+    @property
+    def days(self) -> set[date]:
+        """All that have stored rows, whichever pages are open."""
+        dropped = (each.file.source.days for each in self.index.dropped.values())
+        return set[date]().union(*(page.days for page in self.index.pages.values()), *dropped)
+
+    def covers(self, page: str) -> bool:
+        """Whether `files` has all the files of this page, if there are any."""
+        return page in self.pages or page not in self.index.pages
 
     def late_rows(self, days: Collection[date]) -> int:
         """How many rows of these days came after a run had used the day."""
@@ -56,184 +83,168 @@ class Catalog(Record):
             if file.late_through and piece.day <= file.late_through and piece.day in days
         )
 
-    @property
-    def by_precedence(self) -> list[tuple[str, LogFile]]:
-        """The files with their names. Where two disagree, the later in this list wins."""
-        return sorted(self.files.items(), key=lambda item: (item[1].precedence, item[0]))
-
     def changed_days(self, days: Collection[date]) -> list[str]:
         """The tables' days, among these, whose rows have changed since a run used them."""
-        return [name for name, f in self.files.items() if f.changed and f.table_day in days]
+        return sorted(n for n, f in self.files.items() if f.changed and f.table_day in days)
 
     def gone_files(self, days: Collection[date]) -> list[str]:
         """Those that are no longer in the log folder, and have rows of these days."""
-        return [n for n, f in self.files.items() if f.gone and not f.source.days.isdisjoint(days)]
+        gone = ((name, file) for name, file in self.files.items() if file.gone)
+        return sorted(name for name, file in gone if not file.source.days.isdisjoint(days))
 
 
-def read_catalog(store: Store, config: Config) -> Catalog:
-    """An empty one for a new store. Refuses a store that belongs to another config."""
-    catalog = read_record(store, layout.CATALOG(), Catalog) or Catalog(name=config.name, files={})
-    if catalog.name != config.name:
-        raise UsageError(
-            f'The store {store.address()} belongs to "{catalog.name}", and this config is '
-            f'"{config.name}". Give each config a store of its own.'
-        )
-    return catalog
+def read_catalog(store: Store, config: Config, days: Collection[date] | None = None) -> Catalog:
+    """With the files that these days need, or with None all. Refuses another config's store."""
+    return open_catalog(store, config, lambda index: index.pages_for(days))
 
 
-@contextmanager
-def open_feeds(
-    config: Config, days: Collection[date] | None
-) -> Iterator[list[tuple[Feed, LogFolder]]]:
-    """All the files. Of tables, these days and their neighbours, or with None every day."""
-    near = days and {day + timedelta(offset) for day in days for offset in (-1, 0, 1)}
-    with ExitStack() as stack:
-        folders = []
-        for feed in feeds_of(config):
-            if feed.time is None and kind_of_table(feed.table.path):
-                raise UsageError(
-                    f"{feed.setting} is a table, but events are read from files only. Export them "
-                    'as JSON, or give a table of impressions with logs.format = "impressions".'
-                )
-            opened = open_source(feed.table, config.store, feed.time, near)
-            folders.append((feed, feed.own_files(stack.enter_context(opened))))
-        yield folders
+def open_catalog(store: Store, config: Config, wanted: Wanted) -> Catalog:
+    """`read_catalog`, with a choice of pages."""
+
+    def attempt() -> Catalog:
+        index = read_record(store, layout.CATALOG(), Index) or _first_index(store, config)
+        if index.name != config.name:
+            raise UsageError(
+                f'The store {store.address()} belongs to "{index.name}", and this config is '
+                f'"{config.name}". Give each config a store of its own.'
+            )
+        return _open_pages(store, index, wanted)
+
+    return retried(store, attempt)
 
 
-def changed_files(catalog: Catalog, feed: Feed, logs: LogFolder) -> list[Entry]:
-    """Those that are new, have changed, or were read with other settings."""
-    receipts = {name: file.receipt for name, file in catalog.files.items()}
-    return [
-        entry
-        for entry in logs.entries
-        if receipts.get(feed.prefix + entry.key) != receipt_of(entry, feed.table)
-    ]
+def _first_index(store: Store, config: Config) -> Index:
+    """Beginning anew after losing the index would let `prune` delete all that it named."""
+    if store.entries(layout.CATALOG_PAGE.folder(), limit=1):
+        if store.read(layout.CATALOG()):
+            raise _OutdatedError
+        raise _missing(store.address(layout.CATALOG()))
+    return Index(name=config.name)
 
 
-def update_catalog(store: Store, config: Config, days: Collection[date] = ()) -> Catalog:
-    """Read the files that are new or changed, and note those that cannot be read.
-
-    Of a table it reads only what these days need, so with none it leaves the table alone.
-    """
-    with open_feeds(config, days) as folders:
-        return read_folders(store, config, folders)
+def _missing(place: str) -> StoreError:
+    message = f"{place} is missing. Restore it from a backup."
+    return StoreError(message, code="damaged_record", place=place)
 
 
-def read_folders(
-    store: Store, config: Config, folders: Sequence[tuple[Feed, LogFolder]]
+def read_page(store: Store, page: PageSummary) -> LogFiles:
+    """Call it within `retried`, since a change deletes the pages that it replaces."""
+    place = store.address(page.key)
+    if stored := store.read(page.key):
+        return parse_record(_unzipped(stored.data), Page, place).files
+    index = read_record(store, layout.CATALOG(), Index)
+    if index is None or page not in index.pages.values():
+        raise _PageReplacedError
+    raise _missing(place)
+
+
+def _open_pages(
+    store: Store, index: Index, wanted: Wanted, known: Catalog | None = None
 ) -> Catalog:
-    """`update_catalog`, given these files. Any other in the catalog is then gone."""
-    known = read_catalog(store, config)
-    plain = [(feed, logs) for feed, logs in folders if not logs.table]
-    tables = [
-        (feed, logs.table, _table_days(store, known, feed, logs))
-        for feed, logs in folders
-        if logs.table
-    ]
-    fresh: dict[str, LogFile] = {}
-    errors: dict[str, RankloopError] = {}
-    present: dict[str, str | None] = {}
-    for feed, logs in plain:
-        if logs.missing and not feed.from_hosts and files_of(feed, known.files):
-            raise missing_folder(feed.table.path, feed.setting)
-        for name, outcome in _read_changed(store, known, feed, logs):
-            if isinstance(outcome, LogFile):
-                fresh[name] = outcome
-            else:
-                errors[name] = outcome
-        names, folder = (feed.prefix + e.key for e in logs.entries), _seen_from(store, logs.files)
-        present |= {name: None if name in errors else folder for name in names}
+    if index.format == 1:
+        inline = _by_page(index.files)
+        summaries = {name: PageSummary.of("", files) for name, files in inline.items()}
+        paged = {"format": 2, "files": {}, "pages": summaries}
+        return Catalog(index.model_copy(update=paged), inline)
+    at_hand = (
+        {known.index.pages[n].digest: files for n, files in known.pages.items()} if known else {}
+    )
+    pages = {name: index.pages[name] for name in sorted(index.pages.keys() & wanted(index))}
+    return Catalog(
+        index, {n: at_hand.get(p.digest) or read_page(store, p) for n, p in pages.items()}
+    )
 
-    def merge(old: Catalog) -> Catalog:
-        others, days, versions = dict(old.files), dict[str, LogFile](), {}
-        for feed, table, found in tables:
-            own = [feed.prefix + n for n, f in files_of(feed, others).items() if f.table_day]
-            before = {name: others.pop(name) for name in own}
-            days |= after_table_changes(before, found, table.days, old.used_through)
-            versions[feed.setting] = table.id or old.tables.get(feed.setting, "")
-        files = after_changes(others, fresh, present, old.used_through) | dict(sorted(days.items()))
-        unread = [each for feed, logs in plain for each in _unread(feed, logs, files, errors)]
-        unread.sort(key=lambda each: (each.waiting == (), each.file))
-        return old.model_copy(update={"files": files, "unread": tuple(unread), "tables": versions})
 
-    catalog = update_record(store, layout.CATALOG(), merge, Catalog(name=config.name, files={}))
-    for each in catalog.unread[:3]:
-        if each.waiting != ():
-            log.warning("Not read: %s", each.reason)
-    return catalog
+def change_catalog(
+    store: Store,
+    known: Catalog,
+    wanted: Wanted,
+    change: Callable[[Catalog], tuple[Index, LogFiles]],
+) -> Catalog:
+    """Replace the index and the files of the wanted pages, by compare-and-swap.
+
+    `change` may be called again after a lost race. A file that it adds is of a wanted or new page.
+    """
+    replaced: set[str] = set()
+    latest = known
+
+    def commit(stored: Index) -> Index:
+        nonlocal latest
+        old = _open_pages(store, stored, wanted, latest)
+        replaced.update(page.key for page in old.index.pages.values() if page.digest)
+        index, files = change(old)
+        pages = _by_page(files)
+        summaries = {name: page for name, page in old.index.pages.items() if name not in old.pages}
+        assert summaries.keys().isdisjoint(pages), "a page that is not open would be lost"
+        for name, own in pages.items():
+            kept = own == old.pages.get(name) and old.index.pages[name].digest
+            summaries[name] = old.index.pages[name] if kept else _write(store, index, own)
+        index = index.model_copy(update={"pages": dict(sorted(summaries.items()))})
+        if index != stored:
+            index = index.model_copy(update={"generation": index.generation + 1})
+        latest = Catalog(index, pages)
+        return index
+
+    swap = partial(update_record, store, layout.CATALOG(), commit, Index(name=known.index.name))
+    index = retried(store, swap, _PageReplacedError)
+    for key in sorted(replaced - {page.key for page in index.pages.values()}):
+        store.delete(key)
+    return latest
+
+
+def require_epoch(now: Catalog, known: Catalog) -> None:
+    """For a change that names rows which were stored or found while the catalog was `known`."""
+    if now.index.epoch != known.index.epoch:
+        raise _OutdatedError
+
+
+def retried(store: Store, work: Callable[[], T], after: type[Exception] = _OutdatedError) -> T:
+    """Do the work again for as long as its `require_epoch` or its `read_page` is overtaken."""
+    for _ in range(_TRIES):
+        with suppress(after):
+            return work()
+    raise StoreError(f"{store.address(layout.CATALOG())} keeps changing. Try again.", code="busy")
 
 
 def set_file_status(
     store: Store, catalog: Catalog, names: Collection[str], to: Standing, day: date
 ) -> None:
     """Note what the run of `day` made of these files. An accepted file stays accepted."""
-    judged = {catalog.files[name].receipt for name in names}
+    judged = {n: catalog.files[n].receipt for n in names if catalog.files[n].standing != "accepted"}
 
-    def mark(old: Catalog) -> Catalog:
+    def mark(old: Catalog) -> tuple[Index, LogFiles]:
         marked = {
             name: file.model_copy(update={"standing": to})
             for name, file in old.files.items()
-            if file.receipt in judged and file.standing != "accepted"
+            if file.receipt == judged.get(name) and file.standing != "accepted"
         }
-        used = max(day, old.used_through or day) if to == "accepted" else old.used_through
-        return old.model_copy(update={"files": old.files | marked, "used_through": used})
+        used = old.index.used_through
+        used = max(day, used or day) if to == "accepted" else used
+        return old.index.model_copy(update={"used_through": used}), old.files | marked
 
-    update_record(store, layout.CATALOG(), mark, catalog)
-
-
-def _read_changed(
-    store: Store, known: Catalog, feed: Feed, logs: LogFolder
-) -> Iterator[tuple[str, LogFile | RankloopError]]:
-    folder, changed = _seen_from(store, logs.files), changed_files(known, feed, logs)
-    logs.prefetch(changed)
-    sources = overlapped(partial(read_source, store, logs.files, table=feed.table), changed)
-    for entry, source in zip(changed, sources, strict=True):
-        outcome = (
-            source
-            if isinstance(source, RankloopError)
-            else LogFile(
-                receipt=receipt_of(entry, feed.table),
-                modified=entry.modified,
-                source=source,
-                folder=folder,
-                table_day=entry.modified.date() if logs.table else None,
-            )
-        )
-        yield feed.prefix + entry.key, outcome
+    change_catalog(store, catalog, lambda _: map(page_of, judged), mark)
 
 
-def _table_days(store: Store, known: Catalog, feed: Feed, logs: LogFolder) -> dict[str, LogFile]:
-    """Those that the table has. It gives only days that are needed, so each must be readable."""
-    names = (feed.prefix + entry.key for entry in logs.entries)
-    found = {name: known.files[name] for name in names if name in known.files}
-    for name, outcome in _read_changed(store, known, feed, logs):
-        if isinstance(outcome, RankloopError):
-            raise outcome
-        found[name] = outcome
-    if logs.table and logs.table.days and not any(day.source.days for day in found.values()):
-        log.warning("%s has no row with a time on %s.", feed.table.path, span(logs.table.days))
-    return found
+def _by_page(files: LogFiles) -> dict[str, dict[str, LogFile]]:
+    pages: dict[str, dict[str, LogFile]] = defaultdict(dict)
+    for name in sorted(files):
+        pages[page_of(name)][name] = files[name]
+    return dict(pages)
 
 
-def _seen_from(store: Store, files: Files) -> str:
-    """The log folder's address, such that it stays the same if store and logs move together."""
-    addresses = files.address(), store.address()
-    return addresses[0] if any("://" in each for each in addresses) else os.path.relpath(*addresses)
+def _write(store: Store, index: Index, files: dict[str, LogFile]) -> PageSummary:
+    """The generation is in the name, so that a page which was deleted is never named again."""
+    if not index.generation:  # so that a page is never there without an index
+        store.create(layout.CATALOG(), Index(name=index.name).to_bytes())
+    text = Page(files=files).model_dump_json()
+    summary = PageSummary.of(name_of(index.generation, text), files)
+    store.create(summary.key, gzip.compress(text.encode(), compresslevel=6, mtime=0))
+    return summary
 
 
-def _unread(
-    feed: Feed, logs: LogFolder, files: Mapping[str, LogFile], errors: Mapping[str, RankloopError]
-) -> Iterator[Unread]:
-    own, failed = files_of(feed, files), files_of(feed, errors)
-    read = {name: file.source.days for name, file in own.items()}
-    found = list(left_out(logs, read))
-    for entry in logs.entries:
-        if entry.key in failed:
-            found.append(unreadable(entry, failed[entry.key], read))
-        elif waiting := own[entry.key].source.waiting:
-            found.append(Unread(file=entry.key, reason=str(cut_off(entry.key)), waiting=waiting))
-        elif not read[entry.key]:
-            found.append(Unread(file=entry.key, reason=f"{entry.key} has no row with a time."))
-    for each in found:
-        reason = f"{feed.prefix} {each.reason}".lstrip()
-        yield each.model_copy(update={"file": feed.prefix + each.file, "reason": reason})
+def _unzipped(data: bytes) -> bytes:
+    """Damaged bytes stay as they are, for the parser to name the file."""
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error):
+        return data

@@ -173,7 +173,7 @@ def _parse(engine: Engine, records: str) -> None:
         FROM events WHERE problem IS NULL AND subject IS NOT NULL AND said <> '{{}}';
 
         CREATE VIEW actions AS
-        SELECT {_ACTION_COLUMNS}
+        SELECT _rl_row, {_ACTION_COLUMNS}
         FROM events WHERE problem IS NULL AND kind <> 'search'""")
 
 

@@ -69,5 +69,10 @@ def files_of(feed: Feed, by_name: Mapping[str, T]) -> dict[str, T]:
     return {
         name.removeprefix(feed.prefix): file
         for name, file in by_name.items()
-        if next(_PREFIX.finditer(name))[0] == feed.prefix
+        if prefix_of(name) == feed.prefix
     }
+
+
+def prefix_of(name: str) -> str:
+    """That of the feed to which a file or a page of the catalog belongs."""
+    return next(_PREFIX.finditer(name))[0]

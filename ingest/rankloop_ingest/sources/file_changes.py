@@ -62,7 +62,7 @@ def after_changes(
         elif before is None:
             file = file.model_copy(update={"late_through": used_through})
         files[name] = file
-    for name in present.keys() & files.keys():
+    for name in present.keys() & files.keys() if gone else ():
         former = gone.get(without_endings(name), "")
         if former in files and files[former].modified <= files[name].modified:
             before = files.pop(former)
@@ -71,14 +71,15 @@ def after_changes(
     contents = {file.source.sha256 for name, file in files.items() if name in present}
     # Of the files that are gone, forget the renamed and those taken away after a refusal.
     return {
-        name: file.model_copy(
-            update={"gone": False, "folder": present[name] or file.folder}
-            if name in present
-            else {"gone": True}
-        )
+        name: _as_found(file, name not in present, present.get(name) or file.folder)
         for name, file in sorted(files.items())
         if name in present or (file.source.sha256 not in contents and file.standing != "refused")
     }
+
+
+def _as_found(file: LogFile, gone: bool, folder: str | None) -> LogFile:
+    is_so = (file.gone, file.folder) == (gone, folder)
+    return file if is_so else file.model_copy(update={"gone": gone, "folder": folder})
 
 
 def _outlasting(name: str, old: LogFile, new: LogFile) -> LogFile | None:
@@ -90,7 +91,7 @@ def _outlasting(name: str, old: LogFile, new: LogFile) -> LogFile | None:
     if old.folder not in (None, new.folder):
         return old
     before, after = old.source.days, new.source.days.union(new.source.waiting)
-    if not before or not after or day_in_name(name):
+    if not before or day_in_name(name):
         return None
     if before.isdisjoint(after):
         return old

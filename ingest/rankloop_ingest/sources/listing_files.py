@@ -4,7 +4,7 @@ A version is kept even when its file is rewritten, because earlier searches stil
 """
 
 import logging
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from itertools import groupby
@@ -50,7 +50,7 @@ class ListingFile(Value):
     """A digest of those that it was read with."""
     key: str
     days: dict[date, str]
-    """For each day on which versions take effect, a digest of them."""
+    """For each day on which versions take effect, a digest of them. None that an older file has."""
 
 
 class ListingFiles(Record):
@@ -100,15 +100,18 @@ def _read_folder(
     key, blank = layout.LISTING_FILES(table=_id(table)), ListingFiles(by_state={})
     known = (read_record(store, key, ListingFiles) or blank).by_state
     current = {state for state, file in known.items() if file.settings == _settings(table, drop)}
+    same_settings = [known[state] for state in current]
     if found.missing and known:
         raise missing_folder(table.path, "logs.listings.path")
     fresh, unread = {}, list(left_out(found, {}))
-    earlier = list(known.values()) if found.table else []
     for entry in (_as_first_seen(each, known) if found.table else each for each in found.entries):
         try:
             if name_of(entry) not in current:
                 since = _ALWAYS if _is_first(entry, known) else entry.modified
+                place = entry.modified, entry.key
+                earlier = [f for f in same_settings if (f.modified, f.name) < place]
                 file = _read(store, found.files, entry, table, drop, since, earlier)
+                same_settings.append(file)
                 fresh[name_of(entry)] = file
         except RankloopError as error:
             unread.append(_passed_over(entry.key, error, {file.name for file in known.values()}))
@@ -158,7 +161,7 @@ def _passed_over(name: str, error: RankloopError, read: Container[str]) -> Unrea
     raise error
 
 
-def versions_by(files: list[ListingFile], day: date) -> Versions | None:
+def versions_by(files: Sequence[ListingFile], day: date) -> Versions | None:
     """None if no version had taken effect by the end of the day."""
     begun = [file for file in files if min(file.days) <= day]
     digests = sorted(
@@ -214,7 +217,10 @@ def _read(
             SELECT _rl_since::DATE, sum(hash(*COLUMNS(* EXCLUDE _rl_row))::HUGEINT)
             FROM {parquet_files([file])} GROUP BY 1 ORDER BY 1""")
         digests = {day: name_of(columns, content) for day, content in days}
-        file = _without_stored_days(engine, file, digests, earlier)
+        stored = {
+            day for each in earlier for day, same in each.days.items() if digests.get(day) == same
+        }
+        file = _without_days(engine, file, stored) if stored else file
         key = layout.LISTING_VERSIONS(table=_id(table), digest=sha256_of(file)[:16])
         store.create(key, file)
     return ListingFile(
@@ -222,7 +228,7 @@ def _read(
         modified=entry.modified,
         settings=_settings(table, drop),
         key=key,
-        days=digests,
+        days={day: digest for day, digest in digests.items() if day not in stored},
     )
 
 
@@ -240,15 +246,8 @@ def _since(
     return f"_rl_time + to_days(({dates} OR _rl_time = _rl_time::DATE AND NOT {clocked})::INTEGER)"
 
 
-def _without_stored_days(
-    engine: Engine, file: Path, digests: Mapping[date, str], earlier: Iterable[ListingFile]
-) -> Path:
+def _without_days(engine: Engine, file: Path, stored: set[date]) -> Path:
     """Else a table that gains a day's versions each day would be stored whole each day."""
-    stored = {
-        day for each in earlier for day, digest in each.days.items() if digests.get(day) == digest
-    }
-    if not stored:
-        return file
     engine.db.register("stored", pa.table({"day": sorted(stored)}))
     engine.db.execute(f"""COPY (
         FROM {parquet_files([file])} WHERE _rl_since::DATE NOT IN (FROM stored) ORDER BY _rl_row

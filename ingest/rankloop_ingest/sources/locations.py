@@ -1,7 +1,7 @@
 """Opens whatever a path setting names, be it files or a table, as a folder of logs."""
 
 import importlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import date
 from functools import partial
@@ -32,14 +32,15 @@ def open_source(
     time: str | None = None,
     days: Collection[date] | None = None,
     most_rows: int | None = None,
+    skip: Callable[[str], bool] | None = None,
 ) -> Iterator[LogFolder]:
-    """Files are all listed. A table is held at one version until the block ends.
+    """Files are listed as by `find_files`. A table is held at one version until the block ends.
 
     Given its `time` column, a table has an entry for each of the `days`, or for every day.
     Otherwise it is one entry, of which `most_rows` may be enough.
     """
     if (kind := kind_of_table(source.path)) is None:
-        yield find_files(source.path, store)
+        yield find_files(source.path, store, skip)
         return
     looked_at = None if days is None else frozenset(days)
     if looked_at == frozenset():

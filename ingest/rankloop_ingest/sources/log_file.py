@@ -1,11 +1,11 @@
-"""Reads one log file, once, into Parquet pieces: one for each UTC day that it has rows of.
+"""Parses one log file into Parquet pieces: one for each UTC day that it has rows of.
 
 Pieces keep the logged text of every column that is not dropped. They outlive the file, and a
 change of features or roles is served from them.
 """
 
-import logging
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
 
 from pydantic import Field
@@ -13,32 +13,28 @@ from pydantic import Field
 from rankloop_core.config.columns import EVENT_ROLES, column_key
 from rankloop_core.config.logs import USUAL_NOTATION, LogLayout
 from rankloop_core.config.tables import ActionTable
-from rankloop_core.errors import RankloopError, RefusedError
-from rankloop_core.log_files import Files
-from rankloop_core.naming import name_of, sha256_of
-from rankloop_core.records import Record, read_record, write_record
-from rankloop_core.scratch import scratch_folder
+from rankloop_core.errors import RefusedError
+from rankloop_core.naming import name_of
+from rankloop_core.records import Record
 from rankloop_core.sql import Engine, identifier, literal, open_engine
-from rankloop_core.store import Entry, Store, layout
+from rankloop_core.store import Entry
 from rankloop_ingest.sources.events import descriptions
 from rankloop_ingest.sources.formats import Layout, load_any_events
 from rankloop_ingest.sources.formats.result_lists import load_results
-from rankloop_ingest.sources.pieces import HANDFUL, Piece, store_pieces
-from rankloop_ingest.sources.streaming import streamed_pieces
-from rankloop_ingest.sources.unread import ARCHIVED
+from rankloop_ingest.sources.pieces import HANDFUL, Piece, PieceWriter
+from rankloop_ingest.sources.streaming import IrregularError, streamed
 from rankloop_ingest.tables.cells import without_dropped
 from rankloop_ingest.tables.files import CUT_OFF, Plain, cut_off, folder_columns
 from rankloop_ingest.tables.reader import READING
 from rankloop_ingest.tables.times import create_timed
-from rankloop_ingest.tables.unpack import unpack
-
-log = logging.getLogger(__name__)
 
 
 class Source(Record):
     """What one file's content gave."""
 
-    sha256: str
+    sha256: str = ""
+    id: str = ""
+    """Of the content, read with the same settings. Empty once some days have been let go."""
     pieces: tuple[Piece, ...] = ()
     actions: tuple[Piece, ...] = ()
     undated: int = 0
@@ -53,63 +49,73 @@ class Source(Record):
     """Whether any of its clicks names a guest and no search."""
     ignored: dict[str, int] = Field(default_factory=dict)
     """The commonest names of actions that count as nothing, and how often each came."""
+    size: int = 0
+    lines: int = 0
+    """With `size` in bytes, where to go on if the file grows. Either is 0 if that is unsafe."""
+    trimmed: bool = False
+    """Whether some of its rows may have been erased, or were older than the store keeps."""
+
+    @property
+    def by_kind(self) -> dict[str, tuple[Piece, ...]]:
+        return {"impressions": self.pieces, "actions": self.actions, **self.descriptions}
+
+    @property
+    def all_pieces(self) -> list[Piece]:
+        return [piece for pieces in self.by_kind.values() for piece in pieces]
 
     @property
     def days(self) -> set[date]:
-        kinds = self.pieces, self.actions, *self.descriptions.values()
-        return {piece.day for kind in kinds for piece in kind}
+        return {piece.day for piece in self.all_pieces}
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether the file has any with a time, be they stored or not."""
+        return self.trimmed or any(self.by_kind.values())
+
+    def with_pieces(self, change: Callable[[str, Piece], Piece | None]) -> "Source":
+        """With each piece replaced or taken out. `change` is also told the piece's kind."""
+        kinds = {
+            kind: tuple(filter(None, (change(kind, piece) for piece in pieces)))
+            for kind, pieces in self.by_kind.items()
+        }
+        own = {"pieces": kinds.pop("impressions"), "actions": kinds.pop("actions")}
+        return self.model_copy(update=own | {"descriptions": kinds})
 
     def on(self, days: set[date]) -> "Source":
         """With the pieces of these days only."""
+        kept = self.with_pieces(lambda _, piece: piece if piece.day in days else None)
+        return kept.model_copy(update={"id": ""})
 
-        def kept(pieces: tuple[Piece, ...]) -> tuple[Piece, ...]:
-            return tuple(piece for piece in pieces if piece.day in days)
-
-        described = {role: kept(pieces) for role, pieces in self.descriptions.items()}
-        own = {"pieces": kept(self.pieces), "actions": kept(self.actions)}
-        return self.model_copy(update=own | {"descriptions": described})
-
-
-def receipt_of(entry: Entry, table: Layout) -> str:
-    """Names this state of this file, read with these settings, without opening it."""
-    return name_of(entry, _settings(table))
-
-
-def stored_source(store: Store, receipt: str) -> Source | None:
-    return read_record(store, layout.RECEIPT(digest=receipt), Source)
-
-
-def read_source(store: Store, files: Files, entry: Entry, table: Layout) -> Source | RankloopError:
-    """The file's rows in the store, or why it cannot be read. That need not stop every run."""
-    receipt = receipt_of(entry, table)
-    try:
-        source = stored_source(store, receipt)
-        return source or write_record(
-            store, layout.RECEIPT(digest=receipt), _read(store, files, entry, table)
+    def then(self, added: "Source") -> "Source":
+        """With what the regular lines that were appended gave."""
+        return Source(
+            pieces=self.pieces + added.pieces,
+            actions=self.actions + added.actions,
+            has_bookings=self.has_bookings or added.has_bookings,
+            clicks_by_guest=self.clicks_by_guest or added.clicks_by_guest,
+            lines=self.lines + added.lines,
+            trimmed=self.trimmed or added.trimmed,
         )
-    except PermissionError:
-        return RefusedError(f"{entry.key} cannot be opened. Let this user read it.")
-    except RankloopError as error:
-        if error.code == ARCHIVED or isinstance(error, RefusedError):
-            return error
-        raise
+
+    def divided(self, lines: Sequence[int]) -> Iterator["Source"]:
+        """What each gave, of the regular files that were read as one and have so many lines."""
+        pieces, actions = (defaultdict[int | None, list[Piece]](list) for _ in range(2))
+        for by_part, kind in (pieces, self.pieces), (actions, self.actions):
+            for piece in kind:
+                by_part[piece.part].append(piece)
+        for part, count in enumerate(lines):
+            own = {"pieces": tuple(pieces[part]), "actions": tuple(actions[part]), "lines": count}
+            yield self.model_copy(update=own)
 
 
-def _read(store: Store, files: Files, entry: Entry, table: Layout) -> Source:
-    with scratch_folder() as scratch:
-        path = files.fetch(entry.key, scratch)
-        before = Entry.of_file(path, path.parent)
-        sha256 = sha256_of(path)
-        # A file that was only touched, renamed or copied is not parsed again.
-        source_id = name_of(sha256, _settings(table), folder_columns(entry.key))
-        source = read_record(store, layout.SOURCE(source=source_id), Source)
-        if source is None:
-            log.info("Reading %s", entry.key)
-            file = unpack(path, entry.key, scratch, table.encoding)
-            source = _split(store, source_id, file, table, sha256)
-        if Entry.of_file(path, path.parent) != before:
-            raise cut_off(entry.key, source.days.union(source.waiting))
-    return write_record(store, layout.SOURCE(source=source_id), source)
+def receipts_of(entries: Iterable[Entry], table: Layout) -> list[str]:
+    """Each names this state of its file, read with these settings, without opening it."""
+    settings = _settings(table)
+    return [name_of(entry, settings) for entry in entries]
+
+
+def source_id(sha256: str, name: str, table: Layout) -> str:
+    return name_of(sha256, _settings(table), folder_columns(name))
 
 
 def _settings(table: Layout) -> object:
@@ -121,44 +127,54 @@ def _settings(table: Layout) -> object:
     return READING, table.format, columns, table.results, table.actions, notation, dropped
 
 
-def _split(store: Store, source_id: str, file: Plain, table: Layout, sha256: str) -> Source:
-    if isinstance(table, LogLayout) and (whole := streamed_pieces(store, source_id, file, table)):
-        return Source(sha256=sha256, pieces=whole)
+def parse(writer: PieceWriter, file: Plain, table: Layout, lines: int | None = None) -> Source:
+    """Store the file's rows. With `lines`, it must be just so many regular ones, or nothing is."""
+    if isinstance(table, LogLayout) and (whole := streamed(writer, file, table, lines)):
+        return Source(pieces=whole[0], lines=whole[1], trimmed=bool(whole[1] and writer.may_trim))
+    if lines and file.format != "json":
+        raise IrregularError
     with open_engine() as engine:
-        time, notation, source = EVENT_ROLES["time"], USUAL_NOTATION, Source(sha256=sha256)
+        time, notation, source = EVENT_ROLES["time"], USUAL_NOTATION, Source()
         drop = table.drop if isinstance(table, LogLayout) else ()
-        if isinstance(table, LogLayout) and not table.is_events:
+        is_table = isinstance(table, LogLayout) and not table.is_events
+        if isinstance(table, LogLayout) and is_table:
             columns, time, notation = load_results(engine, file, table), table.columns.time, table
             (undated,) = engine.row("SELECT count(*) FROM summaries")
+            could_go_on = not undated and EVENT_ROLES["position"] not in columns
         else:
             columns, undated = load_any_events(engine, file, table), 0
-            source = _besides_searches(engine, store, source_id, sha256, drop)
+            could_go_on = isinstance(table, LogLayout) and table.format == "events"
         create_timed(engine, time, notation, without_dropped(columns, drop))
-        rows, dated, cut = engine.row(f"""SELECT count(*), count(_rl_time),
-            bool_or(_rl_problem = {literal(CUT_OFF)}) FROM timed""")
+        rows, dated, faults, cut = engine.row(f"""SELECT count(*), count(_rl_time),
+            count(_rl_problem), bool_or(_rl_problem = {literal(CUT_OFF)}) FROM timed""")
+        (last,) = engine.row(f"SELECT max(_rl_row) FROM {'timed' if is_table else 'events'}")
+        regular = file.format == "json" and could_go_on and dated == rows and not faults
+        if lines and not (regular and last == lines):
+            raise IrregularError
+        if not is_table:
+            source = _besides_searches(engine, writer, drop)
         pieces: tuple[Piece, ...] = ()
         if dated:
             by_day = _WITH_DAYS if dated == rows else _WITH_BORROWED_DAYS
-            pieces = store_pieces(engine, store, source_id, "impressions", by_day)
+            pieces = writer.store_query(engine, "impressions", by_day)
         elif not cut:
             _refuse_undated(engine, file.name, rows, identifier(column_key(time)))
             undated += rows
-        source = source.model_copy(update={"pieces": pieces, "undated": undated})
+        own = {"pieces": pieces, "undated": undated, "lines": (last or 0) * regular}
+        trimmed = bool(writer.may_trim and last and last > undated)
+        source = source.model_copy(update=own | {"trimmed": trimmed})
         return _up_to_the_cut(engine, source, file.name) if cut else source
 
 
-def _besides_searches(
-    engine: Engine, store: Store, source_id: str, sha256: str, drop: Collection[str]
-) -> Source:
+def _besides_searches(engine: Engine, writer: PieceWriter, drop: Collection[str]) -> Source:
     """Stores the actions and the descriptions among the events that are loaded."""
     by_day = "SELECT *, time::DATE AS _rl_day FROM actions"
     bookings, by_guest = engine.row("""SELECT count(*) FILTER (kind = 'booking'), count(*) FILTER (
         kind IN ('click', 'view') AND search IS NULL AND guest IS NOT NULL) FROM actions""")
     return Source(
-        sha256=sha256,
-        actions=store_pieces(engine, store, source_id, "actions", by_day),
+        actions=writer.store_query(engine, "actions", by_day),
         descriptions={
-            role: store_pieces(engine, store, source_id, role, query)
+            role: writer.store_query(engine, role, query)
             for role, query in descriptions(engine, drop).items()
         },
         has_bookings=bookings > 0,

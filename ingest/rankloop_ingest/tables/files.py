@@ -48,6 +48,11 @@ class Plain:
     cut: bool = False
     """Whether its compressed stream ended early."""
 
+    @property
+    def is_original(self) -> bool:
+        """Whether these are the file's own bytes, which needed no unpacking."""
+        return self.path.is_symlink()
+
     def tail(self) -> bytes:
         """The last bytes, in which the last line almost always begins."""
         with self.path.open("rb") as file:

@@ -1,0 +1,72 @@
+"""Checkpoints of the listings' versions, so that a day's join need not read all earlier files.
+
+A checkpoint has each listing's last version before a day. Those days are four weeks apart.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import cached_property
+
+import pyarrow as pa
+
+from rankloop_core.sql import literal, open_engine, parquet_files
+from rankloop_core.store import Store, layout
+from rankloop_ingest.sources.listing_files import ListingFile, Versions, versions_by
+
+_PERIOD_DAYS = 28
+_FEWEST_FILES = 28
+"""A checkpoint is worth its storage only if it stands for so many."""
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    store: Store
+    files: Sequence[ListingFile]
+    """Oldest first."""
+
+    def versions_on(self, day: date) -> Versions | None:
+        """As `versions_by`, for searches that began on this day and no earlier."""
+        versions = versions_by(self.files, day)
+        return versions and replace(versions, keys=self._keys(day))
+
+    def _keys(self, day: date) -> tuple[str, ...]:
+        start = day - timedelta(day.toordinal() % _PERIOD_DAYS)
+        begun = [file for file in self.files if min(file.days) <= day]
+        recent = [file for file in begun if max(file.days) >= start]
+        if len(begun) - len(recent) < _FEWEST_FILES:
+            return tuple(file.key for file in begun)
+        return self._checkpoint(start), *(file.key for file in recent)
+
+    def _checkpoint(self, start: date) -> str:
+        before = versions_by(self.files, last := start - timedelta(1))
+        assert before
+        key = layout.LISTING_CHECKPOINT(day=start, digest=before.digest)
+        if key not in self._stored:
+            self._write(key, self._keys(last), start)
+            self._stored.add(key)
+        return key
+
+    @cached_property
+    def _stored(self) -> set[str]:
+        return {entry.key for entry in self.store.entries(layout.LISTING_CHECKPOINT.folder())}
+
+    def _write(self, key: str, keys: Iterable[str], start: date) -> None:
+        """Ties go as in the join: to the older file, and there to the later row."""
+        with open_engine() as engine:
+            paths = [self.store.fetch(each, engine.scratch) for each in dict.fromkeys(keys)]
+            ages = {"_rl_path": list(map(str, paths)), "_rl_age": range(len(paths), 0, -1)}
+            engine.db.register("ages", pa.table(ages))
+            file = engine.scratch / "checkpoint.parquet"
+            engine.db.execute(f"""
+                CREATE VIEW versions AS SELECT *, _rl_age << 40 | _rl_row AS _rl_version
+                FROM {parquet_files(paths, ", filename = '_rl_path'")} JOIN ages USING (_rl_path);
+                COPY (
+                    SELECT * EXCLUDE (_rl_path, _rl_age, _rl_version)
+                        REPLACE (row_number() OVER (ORDER BY _rl_version) AS _rl_row)
+                    FROM versions SEMI JOIN (
+                        SELECT max((_rl_since, _rl_version))[2] AS _rl_version FROM versions
+                        WHERE _rl_since < '{start}' GROUP BY _rl_listing
+                    ) USING (_rl_version)
+                ) TO {literal(file)} (COMPRESSION zstd)""")
+            self.store.create(key, file)
