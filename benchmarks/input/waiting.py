@@ -23,8 +23,8 @@ _TIMED: dict[str, list[tuple[object, str]]] = {
     "preparing": [(training, "feature_statistics"), (training, "training_set")],
     "waiting": [
         (shard_loader.ShardLoader, "__init__"),
-        (shard_loader.ShardLoader, "_read"),
-        (trainer, "make_batches"),
+        (shard_loader.ShardLoader, "validation"),
+        (trainer, "prefetched"),
     ],
 }
 

@@ -120,4 +120,4 @@ def _verdict(traffic: Traffic, live: Ranker, candidate: Ranker, config: Config) 
 
 
 def _moved(pointer: Pointer, step: Step, now: datetime) -> Pointer:
-    return after(pointer, step, str(len(pointer.history)), "benchmark", now)
+    return after(pointer, step, str(pointer.moves), "benchmark", now)

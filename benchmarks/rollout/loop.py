@@ -10,6 +10,7 @@ from rankloop_core.config import load_config
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.records import Value
 from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.pointer_log import read_moves
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import open_store
 from rankloop_demo.host import running_host
@@ -77,7 +78,7 @@ def run_loop(plan: Plan) -> Loop:
                 host.client.flush()
                 ran = run_day(store, config, today, by="benchmark")
                 verdicts.append("stopped" if ran.failures else ran.verdict)
-                new = read_pointer(store).history[len(moves) :]
+                new = list(read_moves(store, read_pointer(store)))[::-1][len(moves) :]
                 moves += [f"day {day + 1}: {move.action}" for move in new]
                 told = [f"{gains[-1]:+.1%}, {verdicts[-1]}.", *ran.reasons[:1]]
                 told += [f"\n    {move.action}: {move.reason}" for move in new]

@@ -17,5 +17,7 @@ import os
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # oneDNN picks its kernels by processor, so workers would round differently.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# Otherwise TensorFlow takes all of each GPU's memory at once, whoever else uses the card.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # LightGBM's spinning threads are many times slower on a busy worker.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")

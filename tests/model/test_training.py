@@ -1,3 +1,4 @@
+import math
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,7 @@ from rankloop_model.data.training_set import training_set
 from rankloop_model.export.reference import keras_scorer
 from rankloop_model.features.statistics import feature_statistics
 from rankloop_model.training.runtime import Devices
+from rankloop_model.training.shard_loader import ShardLoader
 from rankloop_model.training.train import train_model
 from tests.support.servers import ROOT
 from tests.support.site import march
@@ -105,6 +107,22 @@ def test_data_that_fits_neither_device_nor_disk_teaches_what_data_that_stays_doe
     streamed.version = kept.version
     assert kept == streamed
     assert list(tmp_path.iterdir()) == []
+
+
+def test_every_search_comes_once_however_many_shards_stay_on_the_device(
+    bench, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(shards, "_SHARD_ROWS", 24 * 60)
+    days, recipe = bench.days[:2], bench.recipe()
+    data = training_set(days, recipe, feature_statistics(days, recipe), 1, LocalDisk(tmp_path))
+    stored, random = data.shards, np.random.default_rng(0)
+    assert [period.shards > 2 for period in stored.periods] == [True, True]
+    for room in range(sum(period.shards for period in stored.periods) + 2):
+        loader = ShardLoader(stored, lambda shard: (shard, {}), room * stored.max_bytes)
+        trained = sorted(shard.dense.tobytes() for shard, _ in loader.shuffled(random))
+        assert trained == sorted(shard.dense.tobytes() for shard in stored)
+        validated = sum((shard.folds >= 0).sum() for shard, _ in loader.validation())
+        assert validated == math.ceil(data.searches / 5)
 
 
 @pytest.mark.parametrize("share", [0, 0.5])
@@ -196,20 +214,30 @@ def test_nothing_is_fitted_on_the_holdout(released_site):
 
 
 def test_training_on_two_devices_learns_what_one_does(bench):
-    program = """
+    # A member learns from four fifths of the searches, so its batches have 10, which two can share.
+    settings = {"kind": "lambdarank", "members": 2, "batch_searches": 12, "max_epochs": 2}
+    program = f"""
 import sys
 from pathlib import Path
+import numpy as np
 from rankloop_model.training.runtime import choose_devices, load_tensorflow
 tf = load_tensorflow()
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 from tests.support.site import Site
 from tests.support.training import Workbench
-devices = choose_devices(require_gpu=False, kind="CPU")
-model = Workbench(Site(Path(sys.argv[1]))).train(kind="lambdarank", devices=devices)
+assert choose_devices(False, batch_searches=200, kind="CPU").description == "1 x CPU"
+devices = choose_devices(False, batch_searches=10_000, kind="CPU")
+assert devices.cache_bytes == 64 << 20  # TensorFlow gives a CPU a nominal 256 MB
+model = Workbench(Site(Path(sys.argv[1]))).train(devices=devices, **{settings})
+from rankloop_model.training.mirrored import MirroredDevices
+copies = MirroredDevices(devices.names).copy(np.int32([7])).values
+assert [(each.device[-5:], each.dtype) for each in copies] == [
+    ("CPU:0", tf.uint32), ("CPU:1", tf.uint32)
+]
 sys.stdout.buffer.write(model.training.SerializeToString())"""
     output = subprocess.check_output([sys.executable, "-c", program, bench.site.folder], cwd=ROOT)
-    one, two = bench.train(kind="lambdarank").training, Training.FromString(output)
+    one, two = bench.train(**settings).training, Training.FromString(output)
     assert two.device == "2 x CPU"
     assert list(two.loss) == pytest.approx(list(one.loss), rel=1e-3)
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from rankloop_model.data.searches import Indexes, Searches
 
+_TILE = 128
+
 
 @dataclass(frozen=True)
 class BatchShape:
@@ -27,6 +29,8 @@ class BatchShape:
     def of(cls, searches: int, sizes: Indexes, max_positives: int) -> "BatchShape":
         """Room for two standard deviations above the mean, which 98% of batches stay within."""
         rows = searches * sizes.mean() + 2 * sizes.std() * math.sqrt(searches)
+        if rows > 10 * _TILE:  # or XLA pads a copy of each layer's inputs, for a GPU's products
+            rows = math.ceil(rows / _TILE) * _TILE
         longest = int(sizes.max())
         return cls(searches, max(math.ceil(rows), longest), longest, max_positives)
 
@@ -60,4 +64,5 @@ def make_batches(
     shifts = (firsts - np.cumsum(runs, axis=1) + runs).astype(np.int32)
     rows = np.repeat(shifts.ravel(), runs.ravel()).reshape(count, -1)
     rows += np.arange(shape.rows, dtype=np.int32)
-    return Batches(rows % np.int32(searches.sizes.sum()), sizes)
+    total = np.int32(searches.sizes.sum())
+    return Batches(rows % total if total < shape.rows else rows, sizes)

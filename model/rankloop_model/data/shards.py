@@ -6,6 +6,7 @@ several times quicker than encoding it again (see bench-input), so periods are c
 disk has room, and the others are streamed from the store in every epoch.
 """
 
+import copy
 import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -42,6 +43,7 @@ class Shards:
     def __init__(self, periods: Sequence[Period], disk: LocalDisk) -> None:
         self.periods, self._disk = periods, disk
         self._failures: list[Exception] = []
+        self._view: Callable[[Searches], Searches] = lambda same: same
         first = next(part for part in periods[0].encoded() if len(part))
         self._spec = {
             name: tf.TensorSpec((None, *values.shape[1:]), values.dtype)
@@ -85,7 +87,7 @@ class Shards:
             chosen = [a.concatenate(b) for a, b in pairs] + chosen[len(chosen) // 2 * 2 :]
         try:
             for columns in chosen[0].prefetch(1).as_numpy_iterator():
-                yield Searches(**columns)
+                yield self._view(Searches(**columns))
         except Exception:
             if self._failures:  # tf.data keeps only the text of what Python raised
                 raise self._failures[0] from None
@@ -98,6 +100,12 @@ class Shards:
             return replace(period, encoded=lambda: map(change, filter(len, period.encoded())))
 
         return Shards([changed(each) for each in self.periods], self._disk)
+
+    def view(self, change: Callable[[Searches], Searches]) -> "Shards":
+        """These shards and their cache, with each shard changed as it is read."""
+        viewed = copy.copy(self)
+        viewed._view = lambda shard: change(self._view(shard))
+        return viewed
 
     def _dataset(self, period: Period, bytes_a_search: float) -> Any:
         failures = self._failures

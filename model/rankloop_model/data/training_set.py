@@ -59,13 +59,34 @@ class TrainingSet:
         """With `change` applied to its searches, some at a time."""
         return replace(self, shards=self.shards.map(change))
 
-    def sample(self, max_cells: int, seed: int) -> Searches:
-        """Searches with at most about so many values, static ones included, in memory."""
-        cells = self.searches * self.shards.sizes.mean() * (len(self.dense) + len(self.categories))
+    def viewed(self, change: Callable[[Searches], Searches]) -> "TrainingSet":
+        """As `rewritten`, for a change that is quicker to make at each reading than to store."""
+        return replace(self, shards=self.shards.view(change))
+
+    def fold(self, member: int) -> "TrainingSet":
+        """For sampling the searches that this ensemble member validates on."""
+        own = self.viewed(lambda shard: shard.take(shard.folds == member))
+        return replace(
+            own, searches=math.ceil(self.shards.validation_searches / self.ensemble_size)
+        )
+
+    def sample(
+        self, max_cells: int, seed: int, narrow: Callable[[Searches], Searches] = lambda same: same
+    ) -> Searches:
+        """Searches in memory, with their static inputs and then without those that `narrow` drops.
+
+        They have at most about so many values.
+        """
+
+        def kept(searches: Searches) -> Searches:
+            return narrow(searches.with_static_inputs(self.static))
+
+        width = kept(self.shards.sample).dense.shape[1] + len(self.categories)
+        share = max_cells / (self.searches * self.shards.sizes.mean() * width)
         random = np.random.default_rng(seed)
-        parts = [shard.take(random.random(len(shard)) < max_cells / cells) for shard in self.shards]
+        parts = [kept(shard.take(random.random(len(shard)) < share)) for shard in self.shards]
         # LightGBM breaks ties by row order. In the order shown, its first trees would seem best.
-        return Searches.concatenate(parts).shuffled(random).with_static_inputs(self.static)
+        return Searches.concatenate(parts).shuffled(random)
 
     def encode(self, rows: Rows) -> Searches:
         """Raw rows, with their static inputs among the others."""

@@ -1,36 +1,46 @@
-"""The default: networks with a listwise loss and piecewise-linear inputs, blended with trees.
+"""The default: five small networks and boosted trees, all with a listwise loss.
 
-Several networks and the trees make up for each other's noise. That matters on a small site, where
-they are also cheap to train; a large one gets one network, and learns from bookings alone.
+They make up for each other's noise. The logs decide how far to correct for position bias, and the
+latest searches, which neither has learnt from by then, what clicks count and how to mix the two.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from multiprocessing.pool import ThreadPool
 
 import numpy as np
 
+from rankloop_core.config.metric import BOOKED
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.searches import Float32s, Searches
-from rankloop_model.export.model_file import ModelFile, TrainedModel
+from rankloop_model.export.model_file import ModelFile
 from rankloop_model.kinds import Kind
+from rankloop_model.networks.targets import targets_of
 from rankloop_model.networks.trained import TrainedNetworks
+from rankloop_model.training.choices import position_bias, share_of, spread
 from rankloop_model.training.inputs import TrainingInputs
 from rankloop_model.training.networks import train_networks
-from rankloop_model.trees.boosting import FEW_SEARCHES, Forest, train_trees
+from rankloop_model.trees.boosting import MAX_TREE_CELLS, Boosting, Forest, tree_inputs
+
+MAX_TREES = 400
+"""With the networks, so many score 1,000 candidates in about a millisecond."""
+
+_TRIAL_TREES, _TRIAL_RATE = 60, 0.4
+_MAX_VALIDATION_CELLS = 20_000_000
+# Where validation takes less than this share, it is not worth growing the trees again.
+_SPARE = 0.1
 
 
 def kind(searches: int) -> Kind:
-    few = searches < FEW_SEARCHES
     return Kind(
         train,
-        hidden=(127, 83),
+        hidden=(32, 16),
         loss="softmax",
+        learning_rate=0.005,
         pieces=4,
         weight_decay=0.15,
         embedding_spread=0.05,
-        enough_bookings=FEW_SEARCHES,
-        members=5 if few else 1,
-        tree_share=0.5 if few else 0.0,
+        members=5,
     )
 
 
@@ -39,38 +49,96 @@ class Blend:
     """A weighted sum of the networks' score and the trees'."""
 
     networks: TrainedNetworks
-    forest: Forest
-    network_weight: float
+    forest: Forest | None
     forest_weight: float
+    choices: pb.Choices
 
     @property
     def curves(self) -> pb.Training:
-        return self.networks.curves
+        curves = pb.Training(choices=self.choices)
+        curves.MergeFrom(self.networks.curves)
+        return curves
 
     def score(self, searches: Searches) -> Float32s:
-        networks, forest = self.networks.score(searches), self.forest.score(searches)
-        return np.asarray(self.network_weight * networks + self.forest_weight * forest, np.float32)
+        scores = (1 - self.choices.tree_share) * self.networks.score(searches)
+        if self.forest:
+            scores += self.forest_weight * self.forest.score(searches)
+        return np.asarray(scores, np.float32)
 
     def write(self, file: ModelFile, scale: float) -> None:
-        self.networks.write(file, scale * self.network_weight)
-        self.forest.write(file, scale * self.forest_weight)
+        self.networks.write(file, scale * (1 - self.choices.tree_share))
+        if self.forest:
+            self.forest.write(file, scale * self.forest_weight)
 
 
-def train(given: TrainingInputs) -> TrainedModel:
-    share = given.settings.tree_share
-    if not share:
-        return train_networks(given)
+def train(given: TrainingInputs) -> Blend:
+    data, settings, last = given.data, given.settings, given.data.ensemble_size - 1
+    for_trees = partial(tree_inputs, data=data)
+    latest = data.fold(last).sample(_MAX_VALIDATION_CELLS, settings.seed)
+    earlier = data.sample(MAX_TREE_CELLS, settings.seed, for_trees)
+    sample = Searches.concatenate([earlier.take(earlier.folds != last), for_trees(latest)])
+
+    choices = pb.Choices(click_weight=1, tree_share=settings.tree_share)
+    # The engine's linear model has its own term for position, and leaves it in the offsets.
+    if settings.position is None and settings.loss == "softmax" and not sample.offsets.any():
+        choices.position_bias = round(position_bias(sample), 2)
+    if settings.enough_bookings is None:
+        choices.click_weight = _click_weight(
+            given, *(_taught(s, choices) for s in (sample, latest))
+        )
+    given = replace(given, data=data.viewed(partial(_taught, choices=choices)))
+    if settings.tree_share == 0:
+        return Blend(train_networks(given), None, 0, choices)
+
     # On few rows neither keeps two cores busy. Unlike an executor, this pool lets Ctrl-C through.
     with ThreadPool(1) as pool:
-        trees = pool.apply_async(train_trees, (given, "lambdarank", given.settings.trees.max_trees))
-        networks, forest = train_networks(given), trees.get()
-    sample = given.data.shards.sample.with_static_inputs(given.data.static)
+        trees = pool.apply_async(_trees, (given, _taught(sample, choices)))
+        networks, (validated, forest) = train_networks(given), trees.get()
+    if settings.tree_share is None:
+        latest = _taught(latest, choices)
+        scores = validated.score(latest), networks.score(latest, member=last)
+        share = share_of(*scores, latest, targets_of(latest, "softmax", given.metric))
+        choices.tree_share = round(share, 2)
+    choices.trees = forest.booster.num_trees()
     # The trees' scores are brought to the networks' spread, so that the shares mean what they say.
-    of_networks, of_trees = (_spread(each.score(sample), sample) for each in (networks, forest))
-    return Blend(networks, forest, 1 - share, share * of_networks / of_trees if of_trees else 0.0)
+    some = data.shards.sample.with_static_inputs(data.static)
+    of_networks, of_trees = (spread(each.score(some), some) for each in (networks, forest))
+    weight = choices.tree_share * of_networks / of_trees if of_trees else 0
+    return Blend(networks, forest, weight, choices)
 
 
-def _spread(scores: Float32s, searches: Searches) -> float:
-    """The standard deviation within a search."""
-    means = np.bincount(searches.search, scores) / searches.sizes
-    return float(np.std(scores - means[searches.search]))
+def _taught(searches: Searches, choices: pb.Choices) -> Searches:
+    """With the weights and offsets that training sees."""
+    weights = searches.weights * np.where(searches.grades == BOOKED, 1, choices.click_weight)
+    offsets = searches.offsets - choices.position_bias * np.log(searches.ranks)
+    return replace(searches, weights=weights.astype(np.float32), offsets=offsets.astype(np.float32))
+
+
+def _click_weight(given: TrainingInputs, sample: Searches, latest: Searches) -> float:
+    """A few trees learn from all grades, and a few from bookings alone. Both predict bookings.
+
+    Clicks count in full while the former earn at least half of the best mix, and less from there.
+    """
+    booked, no_clicks = sample.grades == BOOKED, pb.Choices(click_weight=0)
+    if not booked.any() or not sample.grades[~booked].any():
+        return 1
+    trees = given.settings.trees.model_copy(update={"rate": _TRIAL_RATE})
+    quick = replace(given, settings=given.settings.model_copy(update={"trees": trees}))
+    learnt = sample.take(sample.folds != given.data.ensemble_size - 1)
+    of_all, of_bookings = (
+        Boosting(quick, "softmax", each).grown(min(_TRIAL_TREES, trees.max_trees)).score(latest)
+        for each in (learnt, _taught(learnt, no_clicks))
+    )
+    bookings = targets_of(_taught(latest, no_clicks), "softmax", given.metric)
+    return round(min(1, 2 * share_of(of_all, of_bookings, latest, bookings)), 2)
+
+
+def _trees(given: TrainingInputs, sample: Searches) -> tuple[Forest, Forest]:
+    """Trees that have not learnt from the last fold, and those to keep."""
+    settings, last = given.settings, given.data.ensemble_size - 1
+    # LightGBM's correction for position comes with its own loss only.
+    boosting = Boosting(given, "lambdarank" if settings.position else "softmax", sample)
+    validated = boosting.validated([last], min(MAX_TREES, settings.trees.max_trees))
+    if np.mean(sample.folds == last) < _SPARE:
+        return validated, validated
+    return validated, boosting.grown(validated.curves.best_epoch)

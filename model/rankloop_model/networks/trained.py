@@ -23,11 +23,12 @@ class TrainedEnsemble:
     curves: pb.Training
     given: TrainingInputs
 
-    def score(self, searches: Searches) -> Float32s:
+    def score(self, searches: Searches, member: int | None = None) -> Float32s:
         """With every result taken to be on top: there, log(rank) is 0."""
-        dense = np.pad(searches.dense, ((0, 0), (0, int(self.given.settings.position))))
+        dense = np.pad(searches.dense, ((0, 0), (0, 1 if self.given.settings.position else 0)))
+        model = self.ensemble if member is None else self.ensemble.members[member]
         with keras.device("cpu"):  # a GPU multiplies float32 with fewer digits
-            return np.asarray(ops.convert_to_numpy(self.ensemble((dense, searches.ids)))[:, 0])
+            return np.asarray(ops.convert_to_numpy(model((dense, searches.ids)))[:, 0])
 
     def _write_inputs(self, file: ModelFile, vector: InputVector) -> tuple[list[Input], list[int]]:
         """Adds its embeddings. Returns its inputs, and the first matrix's rows for them."""

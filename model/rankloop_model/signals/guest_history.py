@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankloop_core.arrays import Flags, Ints
+from rankloop_core.config.columns import column_for
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.signals import AFFINITY, HISTORY_COLUMNS, SKIP_AFFINITY
 from rankloop_core.partitions import load_partitions, own_columns, search_sizes
@@ -45,7 +46,8 @@ def recall(
 
     whole, features = np.ones(values.length, bool), {}
     with open_engine() as engine:
-        earlier = partial(_earlier_columns, recipe=recipe, signals=signals)
+        guests = coded(values.logged("_rl_guest")).dictionary
+        earlier = partial(_earlier_columns, guests=guests, recipe=recipe, signals=signals)
         load_partitions(engine, store, sources, recipe, earlier)
         engine.db.register("logged", own_columns(values, nth=np.arange(values.length)))
         _create_histories(engine, signals.history, recipe.signals.history.click_delay_minutes)
@@ -68,18 +70,24 @@ def recall(
     return Recalled(histories, features, whole)
 
 
-def _earlier_columns(rows: Values, recipe: Recipe, signals: pb.Signals) -> dict[str, object]:
-    """Values can be long, and only those of pages with a click are ever needed."""
+def _earlier_columns(
+    rows: Values, guests: pa.Array, recipe: Recipe, signals: pb.Signals
+) -> dict[str, object]:
+    """Values can be long, and only those of these guests' pages with a click are ever needed."""
     columns, sizes = click_columns(rows, recipe), search_sizes(rows)
     search = np.repeat(np.arange(len(sizes)), sizes)
     unclicked = np.bincount(search, np.asarray(columns["clicked"]))[search] == 0
-    kept = pa.array(np.arange(rows.length), mask=unclicked)
-    compared = *signals.affinities, *signals.skip_affinities
-    return columns | {AFFINITY + name: _keys(rows, name, signals).take(kept) for name in compared}
+    theirs = np.asarray(pc.is_in(decoded(rows.logged("_rl_guest")), guests))
+    kept = pa.array(np.arange(rows.length), mask=unclicked | ~theirs)
+    compared = dict.fromkeys([*signals.affinities, *signals.skip_affinities])
+    return columns | {AFFINITY + n: coded(_keys(rows, n, signals).take(kept)) for n in compared}
 
 
 def _keys(rows: Values, name: str, signals: pb.Signals) -> pa.Array:
-    return rows.logged("_rl_listing") if name in signals.listing else rows.keys(name)
+    """In no order, which spares sorting them."""
+    if name in signals.listing:
+        return rows.logged("_rl_listing")
+    return rows.logged(name) if column_for(name, rows.columns) in rows.keyed else rows.keys(name)
 
 
 def _as_seen(

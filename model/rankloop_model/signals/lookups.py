@@ -49,7 +49,10 @@ class Lookups:
         return values.with_columns(self._personal(values, signals, lacking)) if lacking else values
 
     def rates(self, values: Values, rate: pb.Rate) -> RateValues:
-        """From the table that a row's host used, or else from that of the row's day."""
+        """From the table that a row's host used, or as logged if that is gone.
+
+        A row that names none gets them from the table of its day.
+        """
         names = rate_features(rate.name)
         logged = decoded(values.trimmed(f"{names[0]}.table")).fill_null("")
         served = pc.starts_with(logged, rate.id)
@@ -66,6 +69,9 @@ class Lookups:
             table = self._published(rate, named)
             as_logged[rows] |= table is not None
             stale[rows] = bool(named) and not named.startswith(f"{rate.id}/{day}/")
+            if table is None and named and all(map(values.has, names)):  # erased, or pruned
+                found[:, rows] = [values.finite(name)[rows] for name in names]
+                continue
             table = table_of(self.store, self.run, rate, day) if table is None else table
             found[:, rows] = look_up(table, keys[rows], groups[rows])
         columns = (pa.array(each, from_pandas=True) for each in found)

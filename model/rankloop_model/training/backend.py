@@ -1,10 +1,12 @@
 """What `keras.ops` leaves to the back end: compiling, gradients, and loops of updates."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import keras
-from keras import ops
+import numpy as np
+from keras import ops, tree
 
 Function = Callable[..., Any]
 
@@ -14,7 +16,7 @@ if keras.backend.backend() == "jax":
     def compiled(function: Function) -> Any:
         return jax.jit(function)
 
-    def compiled_loop(step: Function, variables: Sequence[Any], xla: bool) -> Any:
+    def variables_loop(step: Function, variables: Sequence[Any]) -> Function:
         """As for TensorFlow, below."""
 
         def loop(values: Any, steps: Any, *arguments: Any) -> Any:
@@ -26,7 +28,7 @@ if keras.backend.backend() == "jax":
 
             return ops.fori_loop(0, steps, pure_step, (values, ops.zeros(())))
 
-        return jax.jit(loop)
+        return loop
 
     def value_and_gradient(function: Function, weights: Any, *others: Any) -> Any:
         return jax.value_and_grad(function, has_aux=True)(weights, *others)
@@ -37,11 +39,10 @@ else:
     def compiled(function: Function) -> Any:
         return tf.function(function, jit_compile=True, autograph=False)
 
-    def compiled_loop(step: Function, variables: Sequence[Any], xla: bool) -> Any:
+    def variables_loop(step: Function, variables: Sequence[Any]) -> Function:
         """`loop(values, steps, *arguments)` runs `step(at, *arguments)`, which updates variables.
 
         They start with `values`. It returns their last values, and the sum of the steps' results.
-        An XLA program cannot span devices, so training on several does without.
         """
 
         def loop(values: Any, steps: Any, *arguments: Any) -> Any:
@@ -51,7 +52,7 @@ else:
             total = ops.fori_loop(0, steps, lambda at, sum_: sum_ + step(at, *arguments), start)
             return [tf.identity(each.value) for each in variables], total
 
-        return tf.function(loop, jit_compile=xla, autograph=False)
+        return loop
 
     def value_and_gradient(function: Function, weights: Any, *others: Any) -> Any:
         """Of the first of the function's two results."""
@@ -60,3 +61,29 @@ else:
             results = function(weights, *others)
         gradient = tape.gradient(results[0], weights, unconnected_gradients="zero")
         return results, tf.nest.map_structure(tf.convert_to_tensor, gradient)
+
+
+class OneDevice:
+    """The back end's default device, where a whole loop is one XLA program."""
+
+    count = 1
+
+    def scope(self) -> Any:
+        """A context in which to make the variables that a loop updates."""
+        return nullcontext()
+
+    def copy(self, arrays: Any) -> Any:
+        """Indexes become unsigned, since TensorFlow keeps an int32 tensor in the host's memory."""
+        unsigned = {np.dtype(np.int32): np.uint32}
+        return tree.map_structure(
+            lambda each: ops.convert_to_tensor(each.view(unsigned.get(each.dtype, each.dtype))),
+            arrays,
+        )
+
+    def first(self, copies: Any) -> Any:
+        """Of the result of `copy`, what the first device holds."""
+        return copies
+
+    def loop(self, gradient: Function, update: Function, variables: Sequence[Any]) -> Any:
+        """A `variables_loop` of `update(gradient(batch_number, *arguments))`."""
+        return compiled(variables_loop(lambda *given: update(gradient(*given)), variables))

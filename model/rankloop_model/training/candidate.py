@@ -21,7 +21,7 @@ from rankloop_model.export.learning_curves import tensorboard_events
 from rankloop_model.training.runtime import choose_devices
 
 # Part of every model's version. Raise it when the same inputs would now train a different model.
-TRAINER_VERSION = 6
+TRAINER_VERSION = 7
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Candidate:
 def train_candidate(store: Store, candidate: Candidate) -> Model:
     """Trains on the stored datasets, from any parent. Nothing is stored."""
     run = candidate.run
-    devices = choose_devices(run.recipe.model.require_gpu)
+    devices = choose_devices(run.recipe.model.require_gpu, run.recipe.model.batch_searches)
     from rankloop_model.training.train import train_model  # imports Keras, which takes seconds
 
     for extension in settings_in(run.recipe.model, Extension):

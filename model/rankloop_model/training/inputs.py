@@ -23,4 +23,4 @@ class TrainingInputs:
     @property
     def dense_inputs(self) -> list[Input]:
         """What the columns of a network's dense input are, in training."""
-        return self.data.dense + [POSITION] * self.settings.position
+        return self.data.dense + [POSITION] * bool(self.settings.position)

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from functools import partial
 
 import keras
 import numpy as np
@@ -14,23 +15,27 @@ from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.batches import BatchShape
 from rankloop_model.data.searches import Searches
 from rankloop_model.data.training_set import TrainingSet
+from rankloop_model.engine.regression import choice_loss
 from rankloop_model.export.model_file import DIVERGED
 from rankloop_model.features.inputs import Input
 from rankloop_model.networks.architectures import Ensemble, Network, with_head
 from rankloop_model.networks.layers import InputVector
 from rankloop_model.networks.targets import targets_of
 from rankloop_model.networks.trained import TrainedNetworks
+from rankloop_model.training.backend import OneDevice
 from rankloop_model.training.inputs import TrainingInputs
+from rankloop_model.training.mirrored import MirroredDevices
 from rankloop_model.training.named import architecture_of, loss_of
-from rankloop_model.training.shard_loader import Loaded, ShardLoader
-from rankloop_model.training.trainer import StepSettings, Tensors, Trainer
+from rankloop_model.training.shard_loader import ShardLoader
+from rankloop_model.training.trainer import Loaded, StepSettings, Tensors, Trainer
 from rankloop_model.training.warm_start import inherit_weights
 
 log = logging.getLogger(__name__)
 
+_LEARNING_RATE = 0.001
 _MIN_STEPS_PER_EPOCH = 50
-_PATIENCE = 5
-# On a large site, five idle epochs would be most of the work.
+_PATIENCE = {"ndcg": 5, "likelihood": 3}
+# On a large site, so many idle epochs would be most of the work.
 _PATIENCE_STEPS = 2_000
 _MAX_AVERAGED_STEPS = 1_000
 
@@ -62,7 +67,10 @@ def input_vector(
 
 
 def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
-    """Leaves it with the weights of the epoch with the best validation NDCG. Returns the curves."""
+    """Leaves it with the weights of the epoch that did best in validation. Returns the curves.
+
+    That goes by NDCG, except with the softmax loss, which is itself a measure with far less noise.
+    """
     data, settings = given.data, given.settings
     # A small site gets smaller batches, or an epoch would be a few steps.
     batch = min(settings.batch_searches, max(16, data.searches // _MIN_STEPS_PER_EPOCH))
@@ -75,28 +83,24 @@ def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
 
     loader = ShardLoader(data.shards, load, given.devices.cache_bytes)
     random = np.random.default_rng(settings.seed)
-    patience = min(_PATIENCE, 1 + math.ceil(_PATIENCE_STEPS / steps))
+    measure = "likelihood" if settings.loss == "softmax" else "ndcg"
+    patience = min(_PATIENCE[measure], 1 + math.ceil(_PATIENCE_STEPS / steps))
     stopping = keras.callbacks.EarlyStopping(
-        "val_ndcg", patience=patience, mode="max", restore_best_weights=True
+        measure, patience=patience, mode="max", restore_best_weights=True
     )
     callbacks = keras.callbacks.CallbackList([stopping], add_history=True, model=ensemble)
 
     ensemble.stop_training = False
     callbacks.on_train_begin()
     for epoch in range(settings.max_epochs):
-        losses = [trainer.train_on(*shard, random) for shard in loader.shuffled(random)]
-        loss = sum(map(float, losses)) / data.searches
+        loss = trainer.train_on(loader.shuffled(random), random) / data.searches
         if not math.isfinite(loss):
             raise RefusedError(DIVERGED.format(f"the loss is {loss} in epoch {epoch + 1}"))
-        by_fold = [
-            each
-            for shard in loader.validation()
-            for each in _validated(trainer, *shard, given.metric)
-        ]
-        quality = float(np.mean(np.concatenate(by_fold)))
+        sums = [_validated(trainer, *shard, given.metric) for shard in loader.validation()]
+        quality, likelihood = np.sum(sums, axis=0) / data.shards.validation_searches
         log.info("Epoch %d: loss %.4f, validation NDCG %.4f", epoch + 1, loss, quality)
         trainer.update_members()
-        callbacks.on_epoch_end(epoch, {"loss": loss, "val_ndcg": quality})
+        callbacks.on_epoch_end(epoch, {"loss": loss, "ndcg": quality, "likelihood": likelihood})
         if ensemble.stop_training:
             break
     callbacks.on_train_end()
@@ -104,7 +108,7 @@ def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
     _average_untrained_embeddings(ensemble, data)
     curves = ensemble.history.history
     best = stopping.best_epoch + 1
-    return pb.Training(best_epoch=best, loss=curves["loss"], validation_ndcg=curves["val_ndcg"])
+    return pb.Training(best_epoch=best, loss=curves["loss"], validation_ndcg=curves["ndcg"])
 
 
 def _trainer(given: TrainingInputs, ensemble: Ensemble, batch: int, steps: int) -> Trainer:
@@ -112,35 +116,40 @@ def _trainer(given: TrainingInputs, ensemble: Ensemble, batch: int, steps: int) 
     if data.ensemble_size > 1:  # each member leaves its fold out, and still takes so many steps
         fold = shards.validation_searches / data.ensemble_size
         batch = math.ceil(batch * (1 - fold / data.searches))
+    names = given.devices.names
+    devices = MirroredDevices(names) if len(names) > 1 else OneDevice()
     step = StepSettings(
-        BatchShape.of(math.ceil(batch / given.devices.count), shards.sizes, shards.max_positives),
+        BatchShape.of(math.ceil(batch / devices.count), shards.sizes, shards.max_positives),
         shards.max_searches,
         shards.max_rows,
         averaged_steps=min(steps, _MAX_AVERAGED_STEPS),
-        position=settings.position,
+        position=bool(settings.position),
         long_views=settings.long_views is not None,
     )
-    # Keras multiplies the decay by the learning rate.
-    decay = (settings.weight_decay or 0) / steps / settings.learning_rate
-    adam = keras.optimizers.Adam(settings.learning_rate, weight_decay=decay or None)
+    rate = settings.learning_rate or _LEARNING_RATE
+    decay = (settings.weight_decay or 0) / steps / rate  # Keras multiplies it by the rate
+    adam = partial(keras.optimizers.Adam, rate, weight_decay=decay or None)
     loss = loss_of(settings, shards.max_positives)
-    return Trainer(ensemble, adam, loss, step, data.static, given.devices.strategy)
+    return Trainer(ensemble, adam, loss, step, data.static, devices)
 
 
 def _validated(
-    trainer: Trainer, searches: Searches, loaded: Tensors, metric: Metric
-) -> list[np.ndarray]:
-    """The NDCG of each fold's searches, as ranked by the member that did not train on them."""
-    folds, search, found = np.repeat(searches.folds, searches.sizes), searches.search, []
-    for member in np.unique(searches.folds[searches.folds >= 0]).tolist():
-        rows = np.flatnonzero(folds == member)
-        scores = trainer.score(member, loaded, rows)
-        own, grades = search[rows] - search[rows[0]], np.take(metric.ladder, searches.grades[rows])
-        shares = ndcg_shares(own, grades, scores, metric.cutoff)
-        found.append(
-            np.bincount(own, shares * searches.weights[rows] if metric.revenue else shares)
-        )
-    return found
+    trainer: Trainer, shard: Searches, loaded: Tensors, metric: Metric
+) -> tuple[float, float]:
+    """The validation searches' summed NDCG and log likelihood.
+
+    Each is ranked by the member that did not train on it.
+    """
+    held = shard.take(shard.folds >= 0)
+    if not len(held):
+        return 0, 0
+    folds = np.repeat(shard.folds, shard.sizes)
+    members = np.unique(held.folds).tolist()  # folds rise with time, as the rows do
+    scores = np.hstack([trainer.score(at, loaded, np.flatnonzero(folds == at)) for at in members])
+    shares = ndcg_shares(held.search, np.take(metric.ladder, held.grades), scores, metric.cutoff)
+    loss = choice_loss(targets_of(held, "softmax", metric).astype(float), held.sizes)
+    likelihood = -loss(scores.astype(float))[0]
+    return np.sum(shares * held.weights if metric.revenue else shares), likelihood
 
 
 def _average_untrained_embeddings(ensemble: Ensemble, data: TrainingSet) -> None:

@@ -1,11 +1,14 @@
 """Starts TensorFlow, and chooses the devices that training runs on."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
+from rankloop_core.config.model import ModelSettings
 from rankloop_core.errors import RefusedError
 
-GPU_CACHE_BYTES = 4 << 30
+# With fewer, a step is mostly a fixed cost, which more devices only add to. See docs/gpu.md.
+_SEARCHES_A_DEVICE = 2_000
 
 
 def load_tensorflow() -> Any:
@@ -23,18 +26,14 @@ class Devices:
     description: str
     cache_bytes: int = 128 << 20
     """How many bytes of training data may stay on the device between epochs."""
-    strategy: Any = None
-    """A tf.distribute strategy, if there are several."""
-
-    @property
-    def count(self) -> int:
-        return int(self.strategy.num_replicas_in_sync) if self.strategy else 1
+    names: tuple[str, ...] = ()
+    """TensorFlow's names for them, unless it is the CPU."""
 
 
-def choose_devices(require_gpu: bool, kind: str = "GPU") -> Devices:
-    """All of the machine's devices of this kind, or else its CPU."""
+def choose_devices(require_gpu: bool, batch_searches: int = 0, kind: str = "GPU") -> Devices:
+    """As many devices of this kind as such a batch keeps busy, or else the CPU."""
     tf = load_tensorflow()
-    found = tf.config.list_logical_devices(kind)
+    found = tf.config.list_logical_devices(kind)[: max(1, batch_searches // _SEARCHES_A_DEVICE)]
     if not found:
         if require_gpu:
             raise RefusedError(
@@ -44,5 +43,14 @@ def choose_devices(require_gpu: bool, kind: str = "GPU") -> Devices:
         return Devices("CPU")
     details = tf.config.experimental.get_device_details(tf.config.list_physical_devices(kind)[0])
     description = f"{len(found)} x {details.get('device_name', kind)}"
-    strategy = tf.distribute.MirroredStrategy(found) if len(found) > 1 else None
-    return Devices(description, GPU_CACHE_BYTES, strategy)
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:  # nothing newer tells their memory
+        sizes = [
+            each.memory_limit_bytes for each in session.list_devices() if each.device_type == kind
+        ]
+    return Devices(description, min(sizes) // 4, tuple(each.name for each in found))
+
+
+def hide_unused_gpus(settings: ModelSettings) -> None:
+    """For a process of our own. TensorFlow starts every GPU that it sees, even to read data."""
+    if settings.kind in ("formula", "gbdt") and not settings.require_gpu:
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"

@@ -8,6 +8,7 @@ site more than its training does.
 """
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,16 +16,19 @@ import keras
 import numpy as np
 from keras import ops, tree
 
+from rankloop_core.parallel import prefetched
 from rankloop_model.data.batches import Batches, BatchShape, make_batches
 from rankloop_model.data.searches import Float32s, Searches, StaticInputs
 from rankloop_model.networks.architectures import Ensemble
 from rankloop_model.networks.layers import Tensor, dropout_mask
 from rankloop_model.networks.losses import PADDING, RankingLoss, softmax
-from rankloop_model.training.backend import compiled, compiled_loop, value_and_gradient
+from rankloop_model.training.backend import OneDevice, compiled, value_and_gradient
 
 POSITION_DROPOUT = 0.15
 
 Tensors = dict[str, Tensor]
+Loaded = tuple[Searches, Tensors]
+"""A shard's labels in memory, and its columns on the device."""
 
 
 @dataclass(frozen=True)
@@ -47,29 +51,25 @@ class Trainer:
     def __init__(
         self,
         ensemble: Ensemble,
-        optimiser: keras.Optimizer,
+        optimiser: Callable[[], keras.Optimizer],
         loss: RankingLoss,
         settings: StepSettings,
         static: StaticInputs,
-        strategy: Any = None,
+        devices: OneDevice,
     ) -> None:
-        """With a tf.distribute strategy, each of its devices takes one batch in a step."""
         self._members, self._model = ensemble.members, ensemble.members[0]
-        self._optimiser, self._ranking_loss, self._settings = optimiser, loss, settings
-        self._static, self._strategy = _on_device(vars(static)), strategy
-        self._replicas = strategy.num_replicas_in_sync if strategy else 1
-        self._weights, self._average = (keras.Variable(_vector_of(self._model)) for _ in range(2))
-        optimiser.build([self._weights])
-
-        def state(member: keras.Model) -> list[Tensor]:
-            weights, others = _vector_of(member), _values(member.non_trainable_variables)
-            return [*_on_device([weights, *others, weights]), *_values(optimiser.variables)]
-
-        # A state begins with what its member scores with: the average, and the untrained variables.
-        self._others = self._model.non_trainable_variables
-        variables = [self._average, *self._others, self._weights, *optimiser.variables]
-        self._states = [state(each) for each in self._members]
-        self._loop = compiled_loop(self._step, variables, xla=strategy is None)
+        self._ranking_loss, self._settings, self._devices = loss, settings, devices
+        self._static = devices.copy(vars(static))
+        with devices.scope():
+            variables = [keras.Variable(v, dtype=v.dtype.name) for v in _state_of(self._model)]
+            self._average, *self._others, self._weights = variables
+            self._optimiser = optimiser()
+            self._optimiser.build([self._weights])
+        fresh = [each.numpy() for each in self._optimiser.variables]
+        states = [_state_of(each) + fresh for each in self._members]
+        self._states = tree.map_structure(ops.convert_to_tensor, states)
+        variables += self._optimiser.variables
+        self._loop = devices.loop(self._gradient, self._update, variables)
         self._forward = compiled(self._scores)
 
     def load(self, searches: Searches, targets: Float32s) -> Tensors:
@@ -81,20 +81,28 @@ class Trainer:
         if self._settings.long_views:
             columns["long_views"] = searches.long_views.astype(np.float32)
         rows = self._settings.shard_rows
-        return {name: _on_device(_padded(values, rows)) for name, values in columns.items()}
+        loaded: Tensors = self._devices.copy({k: _padded(v, rows) for k, v in columns.items()})
+        return loaded
 
-    def train_on(self, searches: Searches, loaded: Tensors, random: np.random.Generator) -> Tensor:
-        """One pass in a random order. Returns the summed loss, which a GPU may not have yet."""
-        shape, replicas, total = self._settings.shape, self._replicas, 0.0
+    def train_on(self, shards: Iterable[Loaded], random: np.random.Generator) -> float:
+        """One pass over each shard, in a random order of its searches. Returns the summed loss."""
+        losses = []
+        # A loop holds its caller until it ends, and a GPU would idle while the next is prepared.
+        for state, steps, loaded, batches in prefetched(self._passes(shards, random)):
+            state[:], loss = self._loop(state, steps, loaded, self._static, batches)
+            losses.append(loss)
+        return sum(map(float, losses)) / len(self._states)
+
+    def _passes(self, shards: Iterable[Loaded], random: np.random.Generator) -> Iterator[Any]:
+        shape, replicas = self._settings.shape, self._devices.count
         most = math.ceil(self._settings.shard_searches / shape.searches / replicas) * replicas
-        for member, state in enumerate(self._states):
-            if len(order := random.permutation(np.flatnonzero(searches.folds != member))):
-                batches = make_batches(searches, order, shape, replicas)
-                steps = np.array(len(batches.rows) // replicas, np.int32)
-                given = _on_device((steps, Batches(*(_padded(each, most) for each in batches))))
-                state[:], loss = self._loop(state, given[0], loaded, self._static, given[1])
-                total += loss
-        return total / len(self._states)
+        for searches, loaded in shards:
+            for member, state in enumerate(self._states):
+                if len(order := random.permutation(np.flatnonzero(searches.folds != member))):
+                    batches = make_batches(searches, order, shape, replicas)
+                    steps = np.array(len(batches.rows) // replicas, np.int32)
+                    padded = Batches(*(_padded(each, most) for each in batches))
+                    yield state, steps, loaded, self._devices.copy(padded)
 
     def update_members(self) -> None:
         """Gives them their weights' moving average, which has less noise than the last step's."""
@@ -108,19 +116,19 @@ class Trainer:
         chunk = 4 * self._settings.shape.rows
         padded = np.pad(rows.astype(np.int32), (0, -len(rows) % chunk)).reshape(-1, chunk)
         average, *others = self._states[member][: 1 + len(self._others)]
-        parts = [self._forward(average, others, loaded, self._static, each) for each in padded]
+        data = self._devices.first((loaded, self._static))
+        parts = [self._forward(average, others, *data, each) for each in padded]
         return np.hstack([ops.convert_to_numpy(part) for part in parts])[: len(rows)]
 
-    def _step(self, step: Tensor, data: Tensors, static: Tensors, batches: Batches) -> Tensor:
-        """One update from one batch for each device. Returns their summed loss."""
+    def _gradient(self, at: Tensor, data: Tensors, static: Tensors, batches: Batches) -> Any:
+        own = {"sizes": _signed(batches.sizes[at]), "number": at}
+        batch = _gathered(data, static, _signed(batches.rows[at])) | own
+        weights, *others = (ops.copy(each.value) for each in (self._weights, *self._others))
+        return value_and_gradient(self._loss, weights, others, batch)
 
-        def batch(at: Tensor) -> Tensors:
-            own = {"sizes": batches.sizes[at], "number": at}
-            return _gathered(data, static, batches.rows[at]) | own
-
-        per_device = [batch(step * self._replicas + each) for each in range(self._replicas)]
-        weights, *others = _values([self._weights, *self._others])
-        (loss, others), gradient = self._gradient(weights, others, per_device)
+    def _update(self, found: Any) -> Tensor:
+        """Applies what `_gradient` found, and returns the batch's loss."""
+        (loss, others), gradient = found
         self._optimiser.apply([gradient])
         self._constrain()
         for variable, value in zip(self._others, others, strict=True):
@@ -143,18 +151,6 @@ class Trainer:
         ends = np.cumsum([math.prod(shape) for shape in shapes]).tolist()
         parts = ops.split(vector, ends[:-1]) if len(shapes) > 1 else [vector]
         return [ops.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
-
-    def _gradient(self, weights: Tensor, others: list[Tensor], batches: list[Tensors]) -> Any:
-        if (strategy := self._strategy) is None:
-            return value_and_gradient(self._loss, weights, others, batches[0])
-        shares = strategy.experimental_distribute_values_from_function(
-            lambda replica: batches[replica.replica_id_in_sync_group]
-        )
-        (loss, updated), gradient = strategy.run(
-            lambda own: value_and_gradient(self._loss, weights, others, own), (shares,)
-        )
-        loss, gradient = strategy.reduce("SUM", (loss, gradient), axis=None)
-        return (loss, [strategy.experimental_local_results(each)[0] for each in updated]), gradient
 
     def _loss(self, weights: Tensor, others: list[Tensor], batch: Tensors) -> Any:
         """The sum over the batch's searches, and the new values of the untrained variables."""
@@ -196,10 +192,10 @@ class Trainer:
 
 def _gathered(data: Tensors, static: Tensors, rows: Tensor) -> Tensors:
     """These rows of a shard, with their static inputs after their own."""
-    batch = {name: ops.take(values, rows, axis=0) for name, values in data.items()}
+    batch = {name: _signed(ops.take(values, rows, axis=0)) for name, values in data.items()}
     for name, table in static.items():
         if table.shape[1]:
-            looked_up = ops.take(table, batch["static_row"], axis=0)
+            looked_up = _signed(ops.take(table, batch["static_row"], axis=0))
             batch[name] = ops.concatenate([batch[name], looked_up], axis=1)
     return batch
 
@@ -215,13 +211,12 @@ def _padded(values: np.ndarray, length: int) -> np.ndarray:
     return np.concatenate([values, spare]) if len(spare) else values
 
 
-def _vector_of(model: keras.Model) -> np.ndarray:
-    return np.concatenate([each.numpy().ravel() for each in model.trainable_variables])
+def _signed(values: Tensor) -> Tensor:
+    """Undoes what `OneDevice.copy` did to indexes."""
+    return ops.cast(values, "int32") if ops.dtype(values) == "uint32" else values
 
 
-def _values(variables: list[keras.Variable]) -> list[Tensor]:
-    return [ops.copy(each.value) for each in variables]
-
-
-def _on_device(arrays: Any) -> Any:
-    return tree.map_structure(ops.convert_to_tensor, arrays)
+def _state_of(model: keras.Model) -> list[np.ndarray]:
+    """What it scores with (the moving average, then its untrained variables), and its weights."""
+    vector = np.concatenate([each.numpy().ravel() for each in model.trainable_variables])
+    return [vector, *(each.numpy() for each in model.non_trainable_variables), vector]

@@ -1,16 +1,21 @@
 """Gradient-boosted trees from LightGBM."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import lightgbm
 import numpy as np
 
+from rankloop_core.arrays import Floats
 from rankloop_core.proto import model_pb2 as pb
 from rankloop_model.data.searches import Float32s, Indexes, Searches
 from rankloop_model.data.training_set import TrainingSet
+from rankloop_model.engine.regression import choice_loss
 from rankloop_model.export.model_file import ModelFile
+from rankloop_model.networks.targets import targets_of
 from rankloop_model.training.inputs import TrainingInputs
 from rankloop_model.trees.export import tree_messages, tree_sources
 
@@ -34,11 +39,12 @@ class Forest:
     data: TrainingSet
 
     def score(self, searches: Searches) -> Float32s:
-        return np.asarray(self.booster.predict(_table(searches, self.data)), np.float32)
+        table = _table(tree_inputs(searches, self.data))
+        return np.asarray(self.booster.predict(table), np.float32)
 
     def leaves(self, searches: Searches) -> Indexes:
         """For each row, the number of the leaf that it reaches in each tree."""
-        reached = self.booster.predict(_table(searches, self.data), pred_leaf=True)
+        reached = self.booster.predict(_table(tree_inputs(searches, self.data)), pred_leaf=True)
         return np.asarray(reached, np.int32).reshape(len(searches.dense), -1)
 
     def messages(self, scale: float = 1) -> list[pb.Tree]:
@@ -52,46 +58,86 @@ class Forest:
 def train_trees(given: TrainingInputs, loss: str, max_trees: int) -> Forest:
     """Stops early on the validation folds. With several, it then trains again on all rows."""
     data = given.data
-    searches = data.sample(MAX_TREE_CELLS, given.settings.seed)
-    parameters = _parameters(given, loss, len(searches))
-    rows = _dataset(searches, given, loss, parameters)
-    member = np.repeat(searches.folds, searches.sizes)
-    folds = [
-        (np.flatnonzero(member != at), np.flatnonzero(member == at))
-        for at in range(data.ensemble_size)
-    ]
-    recorded: dict[str, dict[str, list[float]]] = {}
-    stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
-    callbacks = [stop, lightgbm.record_evaluation(recorded)]
+    sample = data.sample(MAX_TREE_CELLS, given.settings.seed, partial(tree_inputs, data=data))
+    boosting = Boosting(given, loss, sample)
+    forest = boosting.validated(range(data.ensemble_size), max_trees)
+    curves = forest.curves
+    log.info("%d trees: validation NDCG %.4f", curves.best_epoch, max(curves.validation_ndcg))
+    if data.ensemble_size == 1:
+        return forest
+    return replace(boosting.grown(curves.best_epoch), curves=curves)
 
-    def with_positions(learnt: Any, validation: Any, settings: Any) -> tuple[Any, Any, Any]:
+
+class Boosting:
+    """Grows trees on searches that have been through `tree_inputs`."""
+
+    def __init__(self, given: TrainingInputs, loss: str, searches: Searches) -> None:
+        self._given, self._searches, self._listwise = given, searches, loss == "softmax"
+        self._parameters = _parameters(given, loss, len(searches))
+        self._rows = rows = _dataset(searches, given, loss, self._parameters).construct()
+        if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
+            # With nothing to split on, LightGBM fails unless the objective is one of its own.
+            self._parameters["objective"] = "regression"
+
+    def grown(self, trees: int) -> Forest:
+        """So many, on all the searches."""
+        booster = lightgbm.train(self._parameters, self._rows, trees)
+        return Forest(booster, pb.Training(best_epoch=trees), self._given.data)
+
+    def validated(self, folds: Sequence[int], max_trees: int) -> Forest:
+        """As many as did best on these folds, each left out in turn. They never saw the first."""
+        fold = np.repeat(self._searches.folds, self._searches.sizes)
+        rows = [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in folds]
+        recorded: dict[str, dict[str, list[float]]] = {}
+        stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
+        tried = lightgbm.cv(
+            self._parameters,
+            self._rows,
+            max_trees,
+            rows,
+            feval=_softmax_likelihood if self._listwise else None,
+            fpreproc=self._with_positions,
+            callbacks=[stop, lightgbm.record_evaluation(recorded)],
+            return_cvbooster=True,
+        )
+        curve = next(iter(recorded["valid"].values()))
+        best = 1 + int(np.argmax(curve))
+        text = tried["cvbooster"].boosters[0].model_to_string(num_iteration=best)
+        curves = pb.Training(best_epoch=best, validation_ndcg=() if self._listwise else curve)
+        return Forest(lightgbm.Booster(model_str=text), curves, self._given.data)
+
+    def _with_positions(self, learnt: Any, validation: Any, settings: Any) -> tuple[Any, Any, Any]:
         """A fold is a subset, and LightGBM's subsets lose their positions."""
-        if given.settings.position:
-            learnt.construct().set_position(searches.ranks[learnt.used_indices] - 1)
+        if self._given.settings.position:
+            learnt.construct().set_position(self._searches.ranks[learnt.used_indices] - 1)
         return learnt, validation, settings
 
-    options = {"fpreproc": with_positions, "callbacks": callbacks, "return_cvbooster": True}
-    tried = lightgbm.cv(parameters, rows, max_trees, folds, **options)
-    curve = next(iter(recorded["valid"].values()))
-    best = 1 + int(np.argmax(curve))
-    if data.ensemble_size > 1:
-        booster = lightgbm.train(parameters, rows, best)
-    else:
-        text = tried["cvbooster"].boosters[0].model_to_string(num_iteration=best)
-        booster = lightgbm.Booster(model_str=text)
-    log.info("%d trees: validation NDCG %.4f", best, curve[best - 1])
-    return Forest(booster, pb.Training(best_epoch=best, validation_ndcg=curve), data)
+
+def tree_inputs(searches: Searches, data: TrainingSet) -> Searches:
+    """With only the normalised values as dense inputs, and NaN for those flagged as missing."""
+    column = {each: at for at, each in enumerate(data.dense)}
+    sources = tree_sources(data)
+    values = searches.dense[:, [column[each] for each in sources]]
+    for at, each in enumerate(sources):
+        if (flag := column.get(each._replace(role="flag"))) is not None:
+            values[searches.dense[:, flag] > 0, at] = np.nan
+    return replace(searches, dense=values)
+
+
+def leaves_for(searches: int) -> int:
+    """The leaves of a tree, unless the config says otherwise."""
+    return int(np.clip(np.sqrt(searches) / 6, 8, 31))
 
 
 def _parameters(given: TrainingInputs, loss: str, searches: int) -> dict[str, Any]:
     """More searches bear larger trees and larger steps."""
     chosen = given.settings.trees
-    return {
+    usual = {
         "objective": "regression" if loss == "squared" else "lambdarank",
         "metric": "ndcg",
         "eval_at": [given.metric.cutoff or int(given.data.shards.sizes.max())],
         "label_gain": [2**grade - 1 for grade in given.metric.ladder],
-        "num_leaves": chosen.leaves or int(np.clip(np.sqrt(searches) / 6, 8, 31)),
+        "num_leaves": chosen.leaves or leaves_for(searches),
         "learning_rate": chosen.rate or float(np.clip(np.sqrt(searches) / 1500, 0.05, 0.1)),
         "min_data_in_leaf": chosen.rows_a_leaf or int(np.clip(searches / 10, 5, 100)),
         "extra_trees": searches < FEW_SEARCHES,
@@ -105,35 +151,56 @@ def _parameters(given: TrainingInputs, loss: str, searches: int) -> dict[str, An
         "force_row_wise": True,
         "verbosity": -1,
     }
+    if loss != "softmax":
+        return usual
+    return usual | {
+        "objective": _softmax_objective,
+        "metric": "none",
+        "learning_rate": chosen.rate or float(np.clip(np.sqrt(searches) / 500, 0.15, 0.4)),
+        "extra_trees": True,
+        "feature_fraction": 0.6,
+        # In searches: a leaf where fewer than so many choices are expected is shrunk by over half.
+        "lambda_l2": 30,
+        "max_bin": 63,
+    }
 
 
 def _dataset(
     searches: Searches, given: TrainingInputs, loss: str, parameters: dict[str, Any]
 ) -> Any:
-    table = _table(searches, given.data)
-    # A pair's gradient is shared by its two rows, so a whole search takes its positives' weight.
-    weights = np.maximum.reduceat(searches.weights * (searches.grades > 0), searches.starts)
+    table, weights = _table(searches), np.ones(len(searches))
+    if loss == "softmax":
+        targets = targets_of(searches, loss, given.metric)
+        totals = np.add.reduceat(targets, searches.starts)
+        labels = targets * np.count_nonzero(totals) / (totals.sum() or 1)
+    else:
+        top = searches.grades == given.data.shards.top_grade
+        labels = top if loss == "squared" else searches.grades
+        # A pair's gradient is shared by its two rows, so a search takes its positives' weight.
+        weights = np.maximum.reduceat(searches.weights * (searches.grades > 0), searches.starts)
     return lightgbm.Dataset(
         table,
-        searches.grades == given.data.shards.top_grade if loss == "squared" else searches.grades,
+        labels,
         group=searches.sizes,
         weight=np.repeat(weights, searches.sizes) if (weights != 1).any() else None,
         init_score=searches.offsets if searches.offsets.any() else None,
         position=searches.ranks - 1 if given.settings.position else None,
         categorical_feature=list(range(table.shape[1] - searches.ids.shape[1], table.shape[1])),
-        params=parameters,
+        params=parameters | {"objective": None},  # it takes no function
         free_raw_data=False,
     )
 
 
-def _table(searches: Searches, data: TrainingSet) -> Float32s:
-    """The normalised values, with NaN for those that are flagged missing; then categories."""
-    column = {each: at for at, each in enumerate(data.dense)}
-    sources = tree_sources(data)
-    table = np.hstack(
-        [searches.dense[:, [column[each] for each in sources]], searches.ids], dtype="f4"
-    )
-    for at, each in enumerate(sources):
-        if (flag := column.get(each._replace(role="flag"))) is not None:
-            table[searches.dense[:, flag] > 0, at] = np.nan
-    return table
+def _table(searches: Searches) -> Float32s:
+    return np.hstack([searches.dense, searches.ids], dtype="f4")
+
+
+def _softmax_objective(scores: Floats, rows: Any) -> tuple[Floats, Floats]:
+    """The networks' listwise loss: its gradient, and a bound on its second derivative."""
+    gradient = choice_loss(rows.get_label(), rows.get_group())(scores)[1]
+    return gradient, gradient + rows.get_label()
+
+
+def _softmax_likelihood(scores: Floats, rows: Any) -> tuple[str, float, bool]:
+    """It has far less noise than NDCG, so the number of trees moves less from day to day."""
+    return "likelihood", -choice_loss(rows.get_label(), rows.get_group())(scores)[0], True

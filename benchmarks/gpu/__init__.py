@@ -1,0 +1,1 @@
+"""bench-train on a machine that has a GPU, JAX and nothing else."""

@@ -1,0 +1,1 @@
+"""How often the holdback rolls back a level model, and how soon a worse one."""
