@@ -9,10 +9,11 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from rankloop_demo.command import new_run_folder
-from tests.support.servers import eventually, program, running
+from tests.support.browser import PHONE, assert_readable_on_a_phone
+from tests.support.servers import eventually, running
 from tests.support.site import Site
 
 pytestmark = pytest.mark.slow
@@ -35,12 +36,6 @@ def demo(tmp_path_factory):
         yield SimpleNamespace(said=said, site=site, address=address, process=process)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
 @pytest.fixture
 def page(browser, demo):
     """A tab that may meet no script error, and ask for nothing from elsewhere."""
@@ -57,6 +52,10 @@ def page(browser, demo):
 
 def listed(page, selector):
     return page.eval_on_selector_all(selector, "nodes => nodes.map(node => node.dataset.listing)")
+
+
+def search(page):
+    page.get_by_role("button", name="Search", exact=True).click()
 
 
 def answer_to(page, deed):
@@ -79,7 +78,7 @@ def test_it_rolls_a_model_out_and_stops_a_sabotaged_day(demo):
         re.DOTALL,
     )
     assert demo.said.count("checks failed") == 1
-    actions = [move.action for move in pointer.history]
+    actions = [move.action for move in pointer.recent]
     assert (actions[:2], actions[-1], pointer.holdback.share) == (
         ["start", "widen"],
         "promote",
@@ -95,9 +94,8 @@ def test_the_report_opens_from_its_file_and_agrees_with_the_registry(demo, page)
     canary = demo.site.json("experiment", "report")
     assert canary["compared"] == f"model {demo.site.pointer.live_version} against the formula"
     expect(page.locator("#canary-days")).to_have_text(str(canary["days"]))
-    expect(page.locator("#trial svg").last).to_contain_text(
-        f"{canary['effects']['clicks']['low']:+.1%}"
-    )
+    expect(page.locator("#trial")).to_contain_text(f"{canary['effects']['clicks']['low']:+.1%}")
+    assert_readable_on_a_phone(page)
 
 
 def test_the_page_lists_and_plots_both_rankers_results(demo, page):
@@ -109,10 +107,11 @@ def test_the_page_lists_and_plots_both_rankers_results(demo, page):
         assert listed(page, f"#{side} li") == top == listed(page, f".pin.{side}")[::-1]
         assert {result["values"]["city"] for result in ranked["results"]} == {"Kyoto"}
     assert listed(page, "#live li") != listed(page, "#formula li")
+    assert_readable_on_a_phone(page)
 
 
 def test_a_box_dragged_on_the_plot_searches_by_map(page):
-    whole = answer_to(page, page.get_by_role("button", name="Search").click)["live"]["found"]
+    whole = answer_to(page, lambda: search(page))["live"]["found"]
     corners = {"source_position": {"x": 80, "y": 80}, "target_position": {"x": 240, "y": 240}}
     part = answer_to(page, lambda: page.drag_and_drop("#plot", "#plot", **corners))["live"]
     assert 0 < part["found"] < whole
@@ -122,13 +121,80 @@ def test_a_box_dragged_on_the_plot_searches_by_map(page):
     assert answer_to(page, page.get_by_text("Whole city").click)["live"]["found"] == whole
 
 
-def test_filters_apply_and_a_refusal_is_shown(page):
-    search = page.get_by_role("button", name="Search").click
-    page.get_by_label("Top price").fill("60")
-    assert max(r["values"]["price"] for r in answer_to(page, search)["live"]["results"]) <= 60
+def test_dates_in_the_wrong_order_get_a_plain_message(page):
     page.get_by_label("Check out").fill(page.get_by_label("Check in").input_value())
-    assert "check_out" in answer_to(page, search)["error"]
+    search(page)
+    expect(page.locator("#status")).to_have_text("Choose a check-out day that is after check-in.")
     assert listed(page, "li") == []
+
+
+def test_a_filter_applies_and_an_empty_result_says_what_to_loosen(page):
+    page.get_by_label("Top price").fill("60")
+    cheap = answer_to(page, lambda: search(page))["live"]
+    assert max(result["values"]["price"] for result in cheap["results"]) <= 60
+    expect(page.locator("#empty")).to_be_hidden()
+    page.get_by_label("Top price").fill("1")
+    answer_to(page, lambda: search(page))
+    expect(page.locator("#empty:visible")).to_contain_text("Try a higher top price")
+    assert answer_to(page, page.get_by_text("Clear the filters").click)["live"]["found"] > 0
+    expect(page.locator("#empty")).to_be_hidden()
+
+
+def test_the_last_citys_results_never_stand_under_the_new_citys_name(page):
+    city, waiting = page.get_by_label("City").first, []
+    page.get_by_label("Guests").fill("")
+    city.select_option("Kyoto")
+    expect(page.locator("#status")).to_contain_text("Guests: ")
+    assert listed(page, "li, .pin") == []
+
+    page.get_by_label("Guests").fill("2")
+    answer_to(page, lambda: search(page))
+    page.route("**/compare?*", lambda route: waiting.append(route))
+    with page.expect_request("**/compare?*"):
+        city.select_option("Lisbon")
+    assert listed(page, "li, .pin") == []
+
+
+def test_back_and_reloading_bring_the_search_back(page):
+    city, first = page.get_by_label("City").first, listed(page, "li")
+    page.get_by_label("Top price").fill("9000")
+    answer_to(page, lambda: city.select_option("Kyoto"))
+    corners = {"source_position": {"x": 80, "y": 80}, "target_position": {"x": 380, "y": 380}}
+    answer_to(page, lambda: page.drag_and_drop("#plot", "#plot", **corners))
+    found = listed(page, "li")
+    page.get_by_role("link", name="How the model got here").click()
+    for way_back in (page.go_back, page.reload):
+        way_back()
+        expect(page.locator("#plot .box")).to_be_visible()
+        expect(page.locator("#status")).to_contain_text("available")
+        assert (city.input_value(), listed(page, "li")) == ("Kyoto", found)
+        expect(page.get_by_label("Top price")).to_have_value("9000")
+    answer_to(page, page.go_back)
+    answer_to(page, page.go_back)
+    assert (city.input_value(), listed(page, "li")) == ("Lisbon", first)
+
+
+def test_on_a_phone_a_swipe_over_the_map_scrolls_unless_drawing_was_asked_for(browser, demo):
+    page = browser.new_page(viewport=PHONE, is_mobile=True, has_touch=True)
+    fingers = page.context.new_cdp_session(page)
+
+    def swipe():
+        box = page.locator("#plot").bounding_box()
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 8]):
+            point = {"x": box["x"] + 200 - 8 * step, "y": box["y"] + 220 - 20 * step}
+            fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        fingers.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    whole = answer_to(page, lambda: page.goto(demo.address))["live"]["found"]
+    swipe()
+    eventually(lambda: page.evaluate("scrollY") > 0, seconds=30)
+    assert page.url == demo.address
+    page.reload()
+    page.wait_for_selector("#live li")
+    page.evaluate("scrollTo(0, 0)")
+    page.get_by_role("button", name="Draw a box").tap()
+    assert 0 < answer_to(page, swipe)["live"]["found"] < whole
+    page.close()
 
 
 def test_a_listings_text_stays_text(page):
@@ -145,8 +211,8 @@ def test_a_listings_text_stays_text(page):
 
 def test_the_pages_server_refuses_bad_searches_and_other_sites(demo):
     with httpx.Client(base_url=demo.address, trust_env=False) as http:
-        for search in ("", "[1]", json.dumps({"city": 3})):
-            assert http.get("/compare", params={"search": search}).status_code == 400
+        for text in ("", "[1]", json.dumps({"city": 3})):
+            assert http.get("/compare", params={"search": text}).status_code == 400
         assert http.get("/rankloop.toml").status_code == 404
         assert http.get("/market", headers={"Host": "example.com"}).status_code == 403
 

@@ -118,8 +118,7 @@ def test_many_searches_of_fewer_than_thirty_guests_decide_nothing(guests, verdic
     assert (decision.verdict, decision.servable) == (verdict, True)
 
 
-def test_many_slices_at_their_margin_raise_an_alarm_no_more_often_than_one(monkeypatch):
-    monkeypatch.setattr("gc.collect", lambda: 0)  # which statsmodels calls each time, slowly
+def test_many_slices_at_their_margin_raise_an_alarm_no_more_often_than_one():
     random, count = np.random.default_rng(0), 4_000
     unit, nobody = np.arange(count, dtype=np.uint64), np.zeros(count, bool)
     slice_keys, alarms, uncorrected = SliceKeys((unit % 40).astype(str), nobody, nobody), 0, 0

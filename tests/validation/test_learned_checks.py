@@ -78,6 +78,7 @@ def some_searches(share):
     ],
     ids=", ".join,
 )
+@pytest.mark.slow
 def test_a_fault_is_named_on_its_day_with_a_size_a_next_step_and_a_plot(case):
     failures = validated(fault(*case), [DAYS - 1]).failures
     assert names(FAULTS[case], failures, clean(DAYS - 1).day)
@@ -249,6 +250,7 @@ HONEST = {
 
 
 @pytest.mark.parametrize("case", HONEST)
+@pytest.mark.slow
 def test_an_honest_change_passes(case):
     assert found(*HONEST[case]) == []
 
@@ -312,6 +314,7 @@ def test_a_days_shards_count_as_the_day():
 
 @settings(max_examples=12)
 @given(st.lists(st.floats(width=32), min_size=1, max_size=4), st.integers(1, 2000))
+@pytest.mark.slow
 def test_no_values_and_no_size_keep_a_check_from_running(values, rows):
     def change(day):
         day = day.where(np.arange(len(day)) < rows)

@@ -45,6 +45,11 @@ class LeaderboardRow(Value):
     scoring_microseconds: float
     """For one search."""
 
+    @property
+    def judged(self) -> Interval:
+        """The change that the gate would go by."""
+        return self.weighted_paired or self.paired
+
 
 class Leaderboard(Value):
     reference: str

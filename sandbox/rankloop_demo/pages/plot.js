@@ -41,10 +41,20 @@ function scale(view) {
 }
 
 export class Plot {
-  constructor(svg, onBox) {
+  // A mouse draws a box at any time. A finger scrolls the page, unless `button` was pressed first.
+  constructor(svg, button, onBox) {
     this.svg = svg;
+    const arm = (armed) => button.setAttribute("aria-pressed", svg.classList.toggle("armed", armed));
     svg.setAttribute("viewBox", `0 0 ${SIZE} ${SIZE}`);
-    svg.addEventListener("pointerdown", (event) => this.view && this.drag(event, onBox));
+    button.addEventListener("click", () => arm());
+    svg.addEventListener("pointerdown", (event) => {
+      const draws = event.pointerType === "mouse" || svg.classList.contains("armed");
+      if (!this.view || !draws || !event.isPrimary || event.button) return;
+      this.drag(event, (bounds) => {
+        arm(false);
+        onBox(bounds);
+      });
+    });
   }
 
   // Each pin is {side, listing, position, place}. `bounds` is the map searched, if any.
@@ -61,10 +71,10 @@ export class Plot {
       const [x, y] = view.toPixel(pin.place);
       // A listing that both rankers chose has two pins, which would hide each other.
       const shared = pins.some((other) => other !== pin && other.listing === pin.listing);
-      const shift = shared ? (pin.side === "live" ? 10 : -10) : 0;
+      const shift = shared ? (pin.side === "live" ? "0.85em" : "-0.85em") : 0;
       const attributes = { class: `pin ${pin.side}`, "data-listing": pin.listing };
-      this.svg.append(shape("g", { ...attributes, transform: `translate(${x + shift} ${y})` },
-        shape("circle", { r: 12 }), shape("text", { y: 4 }, pin.position)));
+      this.svg.append(shape("g", { ...attributes, transform: `translate(${x} ${y})` },
+        shape("circle", { cx: shift, r: "1em" }), shape("text", { x: shift, y: "0.35em" }, pin.position)));
     }
   }
 

@@ -1,17 +1,20 @@
 // Asks the host for one search under both rankers. All that it answers is set as text.
+// The search is kept in the page's address, so Back, reloading and links all bring it back.
 
 import { Plot } from "./plot.js";
 
 const SHOWN = 10;
+const MAX_NIGHTS = 365;
 const OTHER = { formula: "live", live: "formula" };
 const NAMES = { formula: "formula", live: "model" };
+const EDGES = ["north", "south", "east", "west"];
 
 const form = document.querySelector("form");
 const fields = form.elements;
 const byId = (id) => document.getElementById(id);
 const market = await (await fetch("market")).json();
 const cities = new Map(market.cities);
-const plot = new Plot(byId("plot"), search);
+const plot = new Plot(byId("plot"), byId("draw"), search);
 let bounds = null;
 let latest = 0;
 
@@ -34,6 +37,15 @@ function request() {
   };
 }
 
+// What is wrong with the form, in a guest's words.
+function fault() {
+  const invalid = form.querySelector(":invalid");
+  if (invalid) return `${invalid.labels[0].firstChild.textContent.trim()}: ${invalid.validationMessage}`;
+  const nights = (fields.check_out.valueAsNumber - fields.check_in.valueAsNumber) / 86_400_000;
+  if (nights < 1) return "Choose a check-out day that is after check-in.";
+  return nights > MAX_NIGHTS ? `Choose a stay of up to ${MAX_NIGHTS} nights.` : null;
+}
+
 function row({ listing, position, values }, side, pages) {
   const there = pages[OTHER[side]].results.find((result) => result.listing === listing);
   const rating = values.rating === null ? "new" : `★ ${values.rating.toFixed(2)} (${values.reviews})`;
@@ -48,7 +60,8 @@ function row({ listing, position, values }, side, pages) {
   return item;
 }
 
-function show(pages) {
+// Without `pages` there are no results, so none of an earlier search stays under this one's name.
+function show(status, { pages, failed } = {}) {
   const pins = [];
   for (const side of Object.keys(NAMES)) {
     const results = pages ? pages[side].results.slice(0, SHOWN) : [];
@@ -58,25 +71,59 @@ function show(pages) {
     }
   }
   plot.draw(cities.get(fields.city.value), pins, bounds);
+  byId("whole").hidden = !bounds;
+  byId("status").className = failed ? "failed" : "soft";
+  byId("status").textContent = status;
+  byId("empty").hidden = !pages || pages.live.found > 0;
+  if (pages) byId("version").textContent = pages.live.model;
 }
 
-async function search(area) {
-  if (!form.reportValidity()) return;
-  bounds = area;
-  byId("whole").hidden = !bounds;
+function explainEmpty() {
+  const filtered = Boolean(fields.room_type.value || fields.price.value);
+  const ways = [
+    fields.price.value && "a higher top price",
+    fields.room_type.value && "any room",
+    bounds && "a wider area",
+    fields.guests.valueAsNumber > 1 && "fewer guests",
+    "other dates",
+  ].filter(Boolean);
+  const place = bounds ? `this part of ${fields.city.value}` : fields.city.value;
+  const advice = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(ways);
+  byId("why-empty").textContent = `Nothing in ${place} is free for this search. Try ${advice}.`;
+  byId("loosen").hidden = !filtered;
+}
+
+async function answer() {
   const mine = ++latest;
-  const answer = await fetch(`compare?${new URLSearchParams({ search: JSON.stringify(request()) })}`)
+  if (fault()) return show(fault(), { failed: true });
+  show("Searching…");
+  explainEmpty();
+  const pages = await fetch(`compare?${new URLSearchParams({ search: JSON.stringify(request()) })}`)
     .then((reply) => reply.json())
     .catch(() => ({ error: "No answer. Is the demo still running?" }));
   if (mine !== latest) return;
-  show(answer.error ? null : answer);
-  if (!answer.error) byId("version").textContent = answer.live.model;
-  byId("status").className = answer.error ? "failed" : "soft";
-  byId("status").textContent = answer.error ?? `${answer.live.found.toLocaleString("en")} available`;
+  if (pages.error) show(pages.error, { failed: true });
+  else show(`${pages.live.found.toLocaleString("en")} available`, { pages });
+}
+
+function search(area) {
+  bounds = area;
+  const query = `?${new URLSearchParams([...new FormData(form), ...Object.entries(bounds ?? {})])}`;
+  if (query !== location.search) history.pushState(null, "", query);
+  answer();
+}
+
+function followAddress() {
+  const query = new URLSearchParams(location.search);
+  for (const name of new FormData(form).keys()) fields[name].value = query.get(name) ?? market.search[name] ?? "";
+  fields.city.value ||= market.search.city;
+  fields.room_type.value ||= "";
+  const edges = EDGES.map((edge) => [edge, parseFloat(query.get(edge))]);
+  bounds = edges.every(([, degrees]) => Number.isFinite(degrees)) ? Object.fromEntries(edges) : null;
+  answer();
 }
 
 fields.city.append(...[...cities.keys()].map((name) => new Option(name, name)));
-for (const [name, value] of Object.entries(market.search)) fields[name].value = value;
 fields.check_in.min = market.today;
 byId("footer").textContent = `Today is ${market.today} in the simulation. Prices are for a night. ${market.credit}`;
 
@@ -87,10 +134,15 @@ form.addEventListener("submit", (event) => {
 fields.city.addEventListener("change", () => search(null));
 fields.room_type.addEventListener("change", () => search(bounds));
 byId("whole").addEventListener("click", () => search(null));
+byId("loosen").addEventListener("click", () => {
+  fields.room_type.value = fields.price.value = "";
+  search(bounds);
+});
 document.addEventListener("pointerover", (event) => {
   const listing = event.target.closest("[data-listing]")?.dataset.listing;
   for (const node of document.querySelectorAll("[data-listing]")) {
     node.classList.toggle("lit", node.dataset.listing === listing);
   }
 });
-search(null);
+addEventListener("popstate", followAddress);
+followAddress();

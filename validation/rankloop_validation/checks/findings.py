@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, computed_field, model_validator
 
 from rankloop_core.records import Value
+from rankloop_core.records.failures import Repair
 from rankloop_core.wording import span
 
 EARLIER_DAYS = 28
@@ -74,9 +75,15 @@ class Failure(Value):
         >>> Failure(check="range", feature="price", day="2026-03-04", cause="").accept_command
         'rankloop accept --feature price --since 2026-03-04 --reason ...'
         """
-        market = ["--market", self.segment] if self.segment else []
-        words = ["--feature", str(self.feature), *market, "--since", str(self.day)]
+        options = self.acceptance.options.items()
+        words = [word for name, value in options for word in (f"--{name}", value)]
         return f"rankloop accept {shlex.join(words)} --reason ..."
+
+    @property
+    def acceptance(self) -> Repair:
+        market = {"market": self.segment} if self.segment else {}
+        options = {"feature": str(self.feature), **market, "since": str(self.day)}
+        return Repair(command="accept", options=options)
 
     def of_the_control(self) -> "Failure":
         cause = f"{self.cause} That is in the searches that no model ranked."
@@ -100,6 +107,14 @@ def when(days: Sequence[date]) -> str:
     """
     is_stretch = 0 < (days[-1] - days[0]).days < len(days)
     return f"{'from' if is_stretch else 'on'} {span(days)}"
+
+
+def repairs_of(failures: Sequence[Failure]) -> list[Repair]:
+    """For the failures that are listed: accept each that may be real, or exclude its first day."""
+    first = failures[:_LISTED]
+    accepts = {str(each.acceptance): each.acceptance for each in first if each.acceptable}
+    days = sorted({str(each.day) for each in first if each.day})
+    return [*accepts.values(), *(Repair(command="exclude", options={"day": day}) for day in days)]
 
 
 def listed(failures: Sequence[Failure]) -> str:

@@ -24,6 +24,8 @@ CANCELLATION_TOLERANCE = 0.1
 
 _CLICKS_MISLEAD_BY = 0.1
 """How far the change in clicks is taken to lie from that in bookings, as a standard deviation."""
+_SLIDING_ALPHA = 0.005
+"""With it, about 1 year in 30 has a false alarm. See benchmarks/holdback."""
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,21 @@ def summarise_holdback(holdback: Holdback, guests: Guests) -> HoldbackReport:
         held_back=int(np.sum(~guests.challenger)),
         effects=effects,
         sample_ratio_ok=fair,
-        loses=fair and (effects.harmful or sparse_loss),
+        loses=fair and (loses_to_holdback(effects) or sparse_loss),
     )
+
+
+def loses_to_holdback(effects: Effects) -> bool:
+    """The canary's rule for harm, with more proof where the goal's own interval is all there is.
+
+    A confidence sequence may be read again as its data grow. The holdback's days slide, so each
+    week is a new test, and up to 3 in 10 years of a level model would end in a rollback. Clicks
+    that are shown to fall too are a second witness, so most real losses need no further proof.
+    """
+    goal, clicks = effects.of_goal, effects.clicks if effects.goal == "booking" else None
+    if not goal or goal.high >= 0 or (clicks and clicks.high < 0):
+        return effects.harmful
+    return goal.effect < -sequential.radius(goal.variance, sequential.LARGE_EFFECT, _SLIDING_ALPHA)
 
 
 def _between_arms(guests: Guests, tuned_for: float) -> Effects:

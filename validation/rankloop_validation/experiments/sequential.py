@@ -29,14 +29,14 @@ SMALL_EFFECT, LARGE_EFFECT = 0.05, 0.2
 _EXCESS_ODDS = 1000
 
 
-def radius(variance: float, tuned_for: float = SMALL_EFFECT) -> float:
+def radius(variance: float, tuned_for: float = SMALL_EFFECT, alpha: float = ALPHA) -> float:
     """Half the width of the confidence sequence, by the formula above.
 
     >>> round(radius(0.01**2) / 0.01, 2)  # in standard errors, against 1.96 for one look
     3.1
     """
     widened = 1 + variance / tuned_for**2
-    return math.sqrt(variance * widened * math.log((1 + tuned_for**2 / variance) / ALPHA**2))
+    return math.sqrt(variance * widened * math.log((1 + tuned_for**2 / variance) / alpha**2))
 
 
 def lift(
@@ -60,7 +60,12 @@ def ratio_lift(
         logs.append(math.log(amounts.sum() / counts.sum()))
         # The delta method: each guest's influence on the log of the ratio.
         variance += float(np.sum((amounts / amounts.sum() - counts / counts.sum()) ** 2))
-    effect, reach = logs[1] - logs[0], radius(variance, tuned_for)
+    return relative(logs[1] - logs[0], variance, tuned_for)
+
+
+def relative(effect: float, variance: float, tuned_for: float) -> Interval:
+    """The relative change whose logarithm is estimated as `effect`."""
+    reach = radius(variance, tuned_for)
     low, change, high = np.expm1([effect - reach, effect, effect + reach])
     return Interval(change=change, low=low, high=high, effect=effect, variance=variance)
 

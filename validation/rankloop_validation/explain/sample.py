@@ -26,15 +26,16 @@ def draw_sample(
     parts = []
     for at, partition in enumerate(partitions):
         with open_partition(store, partition, recipe) as file:
-            values = file.values
-            rows = own_columns(values, _rl_part=np.full(values.length, at))
-            drawn = values.take(_drawn(rows, searches, having)["place"].to_numpy())
+            drawn = file.values
+            if drawn.length > searches:  # a smaller one can wait for the last draw
+                rows = own_columns(drawn, _rl_part=np.full(drawn.length, at))
+                drawn = drawn.take(_drawn(rows, searches, having)["place"].to_numpy())
             columns = {name: decoded(drawn.logged(name)) for name in drawn.columns}
         parts.append(pa.table(columns | {"_rl_part": np.full(drawn.length, at)}))
     if not parts:
         return Values({}, 0)
     rows = pa.concat_tables(parts, promote_options="default")
-    chosen = _drawn(rows, searches, "true")
+    chosen = _drawn(rows, searches, having)
     sample = Values.of(rows.take(chosen["place"]), recipe.logs.null)
     return sample.with_columns({"_rl_search": chosen["search"]}, partitions[0].keyed)
 

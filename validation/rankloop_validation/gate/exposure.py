@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from hashlib import md5
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +13,8 @@ from rankloop_core.config.metric import BOOKED
 from rankloop_core.naming import name_of
 from rankloop_core.partitions import open_partition, search_sizes
 from rankloop_core.records.runs import Partition, Run
-from rankloop_core.sql import query
 from rankloop_core.store import Store, layout
-from rankloop_core.values.columns import Values, decoded
+from rankloop_core.values.columns import Values, coded, decoded
 from rankloop_validation.gate.evidence import Hashes, Labels, ShuffledPositives
 
 _FORMAT = 2
@@ -69,8 +69,12 @@ def labels_of(values: Values, partition: Partition) -> Labels:
 
 
 def hashes(ids: pa.Array) -> Hashes:
-    """The same in every process and release. A missing id has the hash of the empty one."""
-    table = pa.table({"id": decoded(ids).fill_null("")})
-    return np.asarray(
-        query("SELECT md5_number_lower(id) FROM ids", ids=table)[0].to_numpy(), np.uint64
-    )
+    """The same in every process and release. A missing id has the hash of the empty one.
+
+    >>> hashes(pa.array(["a", None])).tolist()  # DuckDB's md5_number_lower
+    [7000413967451013937, 9098107892288553193]
+    """
+    distinct = coded(decoded(ids).fill_null(""))
+    texts = distinct.dictionary.cast(pa.binary()).to_numpy(zero_copy_only=False)
+    digests = b"".join(md5(text, usedforsecurity=False).digest() for text in texts)
+    return np.frombuffer(digests, "<u8")[1::2].take(np.asarray(distinct.indices))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from rankloop_core.arrays import Flags, Ints
+from rankloop_core.arrays import Flags, Floats, Ints
 from rankloop_core.config.gate import GateSettings
 from rankloop_core.records.verdict import Guard, Slice
 from rankloop_core.wording import counted, percent
@@ -49,16 +49,22 @@ def measure_slices(
         for name, rows, margin in _slices(slice_keys, settings)
         if count_units(positives.unit[rows]) >= MIN_UNITS
     ]
-    if not found:
-        return []
-    from statsmodels.stats.multitest import multipletests  # slow to import
-
     found.sort(key=lambda one: (one.p, one.change))
-    corrected = multipletests([one.p for one in found], method="holm")[1]
+    corrected = holm([one.p for one in found])
     return [
         one.model_copy(update={"p": float(p), "failed": bool(p < _LEVEL)})
         for one, p in zip(found, corrected, strict=True)
     ]
+
+
+def holm(ascending: Sequence[float]) -> Floats:
+    """Adjusted p-values: the i-th of n times n - i + 1, and no less than those before it.
+
+    >>> holm([0.01, 0.04, 0.05]).tolist()
+    [0.03, 0.08, 0.08]
+    """
+    remaining = np.arange(len(ascending), 0, -1)
+    return np.minimum(np.maximum.accumulate(remaining * np.array(ascending, float)), 1)
 
 
 def slice_guard(slices: Sequence[Slice]) -> Guard:

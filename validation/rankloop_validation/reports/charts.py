@@ -35,8 +35,8 @@ class Chart:
 
 
 @contextmanager
-def chart(width: float = 6.4, height: float = 2.8) -> Iterator[Chart]:
-    """The size is in inches."""
+def chart(width: float = 4.4, height: float = 2.4) -> Iterator[Chart]:
+    """The size is in inches. Any wider, and its text would be too small on a phone."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
         figure = Figure((width, height), layout="constrained")
@@ -44,5 +44,7 @@ def chart(width: float = 6.4, height: float = 2.8) -> Iterator[Chart]:
         yield drawn
         text = io.StringIO()
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(text, format="svg", metadata=no_metadata)
-    drawn.svg = Markup(text.getvalue()[text.getvalue().index("<svg") :])  # matplotlib escapes text
+        figure.savefig(text, format="svg", transparent=True, metadata=no_metadata)
+    # What is black takes the colour of the page's text, which is light in dark mode.
+    svg = text.getvalue().partition("<svg")[2].replace("stroke: #000000", "stroke: currentColor")
+    drawn.svg = Markup(f'<svg fill="currentColor"{svg}')  # matplotlib escapes text

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-import numpy as np
 from markupsafe import Markup
 
 from rankloop_validation.comparison import Interval, Leaderboard, LeaderboardRow
 from rankloop_validation.explain.searches import TOP
-from rankloop_validation.reports.charts import BLUE, GREY, ORANGE, chart
+from rankloop_validation.recommendation import Recommendation
 from rankloop_validation.reports.pages import render
 
 
@@ -39,34 +38,13 @@ def table(leaderboard: Leaderboard) -> list[list[str]]:
     return [list(columns), *([cell(m) for cell in columns.values()] for m in leaderboard.models)]
 
 
-def page(about: str, leaderboard: Leaderboard) -> Markup:
+def page(about: str, leaderboard: Leaderboard, recommendation: Recommendation) -> Markup:
     """`about` says which days the kinds were trained and judged on."""
     return render(
         "comparison.html",
         about=about,
         leaderboard=leaderboard,
         table=table(leaderboard),
-        plot=_plot(leaderboard),
+        recommendation=recommendation,
         top=TOP,
     )
-
-
-def _plot(leaderboard: Leaderboard) -> Markup:
-    models = leaderboard.models
-    series = [("Plain NDCG", ORANGE, [model.paired for model in models])]
-    if weighted := [model.weighted_paired for model in models if model.weighted_paired]:
-        series.insert(0, ("IPS-weighted NDCG", BLUE, weighted))
-    with chart(7.2, 1.2 + 0.4 * len(models)) as drawn:
-        axes = drawn.axes
-        axes.axvline(0, color=GREY, lw=0.8)
-        for at, (label, colour, intervals) in enumerate(series):
-            rows = np.arange(len(models)) + 0.24 * (at - (len(series) - 1) / 2)
-            change, low, high = 100 * np.array([(i.change, i.low, i.high) for i in intervals]).T
-            axes.hlines(rows, low, high, color=colour)
-            axes.plot(change, rows, "o", color=colour, label=label)
-        axes.set_yticks(range(len(models)), [model.kind for model in models])
-        axes.set(
-            xlabel=f"Change against {leaderboard.reference}, %", ylim=(len(models) - 0.5, -0.5)
-        )
-        axes.figure.legend(loc="outside upper center", ncols=len(series))
-    return drawn.svg

@@ -13,7 +13,6 @@ from rankloop_validation.explain.explanation import Change, Explanation
 from rankloop_validation.explain.influence import least_influence
 from rankloop_validation.explain.neighbourhoods import CityMap
 from rankloop_validation.explain.searches import TOP
-from rankloop_validation.reports.charts import BLUE, GREY, ORANGE, chart
 from rankloop_validation.reports.pages import render
 
 
@@ -46,7 +45,6 @@ def section(findings: Findings) -> Markup:
         # One scale for all features, so that a flat curve looks flat.
         reach=float(np.ceil(max(1, *(np.quantile(np.abs(f.curves), 0.98) for f in features)))),
         map_svg=_map(city_map, findings.explanation.spread) if city_map else None,
-        colours={"top": BLUE, "bottom": ORANGE, "faint": GREY},
     )
 
 
@@ -55,15 +53,17 @@ def page(version: str, about: str, findings: Findings) -> Markup:
 
 
 def _map(city: CityMap, spread: float) -> Markup:
+    from rankloop_validation.reports.charts import GREY, chart  # matplotlib is slow to import
+
     gains = city.preference / spread
     reach = max(np.abs(gains).max(), 0.1)
     longitude = np.unwrap(np.append(city.longitude[0], city.longitude), period=360)[1:]
-    with chart(6.4, 4.6) as drawn:
+    with chart(4.4, 4.4) as drawn:
         colours = {"c": gains, "cmap": "RdBu", "vmin": -reach, "vmax": reach}
         dots = drawn.axes.scatter(longitude, city.latitude, 26, edgecolors=GREY, lw=0.3, **colours)
         drawn.axes.set_aspect(1 / max(np.cos(np.radians(city.latitude.mean())), 0.01), "datalim")
         drawn.axes.set(xlabel="Longitude", ylabel="Latitude")
         drawn.axes.ticklabel_format(useOffset=False)
-        drawn.axes.locator_params(nbins=5)
-        drawn.axes.figure.colorbar(dots, label="Gain in score")
+        drawn.axes.locator_params(nbins=4)
+        drawn.axes.figure.colorbar(dots, label="Gain in score", location="bottom")
     return drawn.svg

@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from rankloop_core.records.models import describe_choices
 from rankloop_core.wording import counted, percent, span
 
 _TEMPLATES = Environment(
@@ -15,6 +16,7 @@ _TEMPLATES = Environment(
 
 
 _TEMPLATES.filters |= {"span": span, "counted": counted, "percent": percent}
+_TEMPLATES.filters["choices"] = describe_choices
 
 
 def render(template: str, **values: object) -> Markup:

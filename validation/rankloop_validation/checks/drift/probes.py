@@ -222,14 +222,15 @@ def _beyond(floors: Floats, ceilings: Floats) -> tuple[Floats, Floats]:
 
 def _repeated(feature: FeatureSeries, count: int) -> Floats:
     """The values that the most cases ever shared on one day, for each segment."""
-    points = feature.sketches
+    of_cells = _cases(feature)[..., 0]
+    points = feature.sketches[of_cells > 0]
     ends = np.ones(points.shape, bool)
     ends[..., :-1] = points[..., 1:] != points[..., :-1]
     last = np.flatnonzero(ends)
-    cases = (np.diff(last, prepend=-1) - 1) * _cases(feature).ravel()[last // POINTS]
+    cases = (np.diff(last, prepend=-1) - 1) * of_cells[of_cells > 0][last // POINTS]
     values = points.ravel()[last[cases > 0]][np.argsort(-cases[cases > 0], kind="stable")]
     first = np.sort(np.unique(values, return_index=True)[1])[:count]
-    return np.tile(values[first], (points.shape[1], 1))
+    return np.tile(values[first], (of_cells.shape[1], 1))
 
 
 def _follows_the_calendar(feature: FeatureSeries) -> bool:

@@ -15,6 +15,8 @@ from rankloop_validation.checks.inputs.profiles import profile_key
 
 # After a longer pause in the runs, the old days say little about the new ones.
 _MAX_PAUSE = timedelta(14)
+_DAYS_KEPT = 180
+"""And any older ones on which a feature that has failed ever since was good."""
 
 
 class CheckedDay(Value):
@@ -48,6 +50,10 @@ class CheckedDays(Record):
             days.update([d for d in earlier if feature not in self.days[d].failed][:EARLIER_DAYS])
         return sorted(days)
 
+    def next_good_days(self) -> list[date]:
+        """Those that the next run compares its window with."""
+        return self.good_days(self.latest_window + timedelta(1)) if self.latest_window else []
+
 
 def read_checked_days(store: Store) -> CheckedDays:
     return read_record(store, layout.CHECKED_DAYS(), CheckedDays) or CheckedDays()
@@ -56,8 +62,7 @@ def read_checked_days(store: Store) -> CheckedDays:
 def remembered_profiles(store: Store) -> set[str]:
     """The keys of the profiles that the next run compares its window with, whatever their age."""
     memory = read_checked_days(store)
-    days = memory.good_days(memory.latest_window + timedelta(1)) if memory.latest_window else []
-    return {key for day in days for key in memory.days[day].profiles}
+    return {key for day in memory.next_good_days() for key in memory.days[day].profiles}
 
 
 def remember(
@@ -85,7 +90,9 @@ def remember(
     def merged(old: CheckedDays) -> CheckedDays:
         is_latest = run.day >= max(old.days, default=run.day)
         window = run.window.days[0] if is_latest else old.latest_window
-        return CheckedDays(days=old.days | days, latest_window=window)
+        new = CheckedDays(days=old.days | days, latest_window=window)
+        kept = {*sorted(new.days)[-_DAYS_KEPT:], *days, *new.next_good_days()}
+        return new.model_copy(update={"days": {day: new.days[day] for day in sorted(kept)}})
 
     update_record(store, layout.CHECKED_DAYS(), merged, CheckedDays())
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 
-from rankloop_core.parallel import overlapped
+from rankloop_core.parallel import overlapped_with_bar
 from rankloop_core.progress import tracked
 from rankloop_core.rankers import OpenRanker
 from rankloop_core.records.decisions import Acceptance, excluded_days
@@ -26,8 +26,9 @@ def load_series(
     """The window's days, after the good days before it, and notes on what could not be used."""
     checked = read_checked_days(store)
     memory, partitions = checked.of(run.recipe), run.partitions_on(run.window.days)
-    made = overlapped(lambda partition: profile_of(store, partition, run.recipe), partitions)
-    profiles = [own for _, own in zip(tracked(partitions, "Profiling days"), made, strict=True)]
+    profiles = overlapped_with_bar(
+        lambda partition: profile_of(store, partition, run.recipe), partitions, "Profiling days"
+    )
     earlier = memory.good_days(run.window.days[0], excluded_days(store) | set(run.excluded))
     stored = (read_profile(store, key) for day in earlier for key in memory.days[day].profiles)
     keys = {profile_key(partition, run.recipe) for partition in partitions}

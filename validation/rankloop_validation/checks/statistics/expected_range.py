@@ -187,11 +187,13 @@ def _seed(learned: Floats, cases: Floats, expected: _ExpectedRange, passed: Flag
     odd_count = np.minimum((usable.sum(axis=0) - 1) // 2 * 2 + 1, _SEED_DAYS)
     first = usable & (np.cumsum(usable, axis=0) <= odd_count)
     middle = np.nan_to_num(median(np.where(first, learned, np.nan)))
-    known = (cases * first).sum(axis=0)
-    above = log_likelihood_ratio(learned, cases, expected.allowed(middle), known)
+    known = np.broadcast_to((cases * first).sum(axis=0), first.shape)[first]
     plain = replace(expected, weekday=np.zeros(1))
-    below = log_likelihood_ratio(1 - learned, cases, plain.allowed(1 - middle), known)
-    return np.asarray(first & (above + below < ALARM / 2))
+    most, most_of_rest = expected.allowed(middle)[first], plain.allowed(1 - middle)[first]
+    above = log_likelihood_ratio(learned[first], cases[first], most, known)
+    below = log_likelihood_ratio(1 - learned[first], cases[first], most_of_rest, known)
+    first[first.copy()] = above + below < ALARM / 2
+    return np.asarray(first)
 
 
 def _walk(

@@ -46,10 +46,13 @@ def sketch_groups(
     """
     # The bits of positive floats sort as the floats do, so one sort of integers orders it all.
     keys = np.sort(groups.astype(np.uint64) << 32 | values.astype(np.float32).view(np.uint32))
-    ordered = np.append(keys.astype(np.uint32).view(np.float32), np.float32("nan"))
-    sizes = np.bincount(groups, minlength=count)[:, None]
-    places = sizes.cumsum(axis=0) - sizes + sizes * (np.arange(points) + 0.5) / points
-    return ordered[np.where(sizes > 0, places, -1).astype(np.intp)], sizes[:, 0]
+    ordered = keys.astype(np.uint32).view(np.float32)
+    sizes = np.bincount(groups, minlength=count)
+    filled = sizes[sizes > 0, None]
+    places = filled.cumsum(axis=0) - filled + filled * (np.arange(points) + 0.5) / points
+    sketches = np.full((len(sizes), points), np.nan, np.float32)
+    sketches[sizes > 0] = ordered[places.astype(np.intp)]
+    return sketches, sizes
 
 
 def mixture(sketches: Floats, weights: Floats) -> Floats:
@@ -99,9 +102,14 @@ def within(sketches: Floats, low: Floats, high: Floats) -> Floats:
 
     Shapes: (days, segments, points) and two (segments, tests) give (days, segments, tests).
     """
-    points = sketches[:, :, None, :]
-    inside = (points >= low[..., None]) & (points <= high[..., None])
-    return np.asarray(inside.sum(axis=-1, dtype=np.uint8) / sketches.shape[-1])
+    low, high = (np.broadcast_to(end, (sketches.shape[1], end.shape[-1])) for end in (low, high))
+    counts = np.zeros((len(sketches), *low.shape), np.uint8)
+    for segment, own in enumerate(sketches.swapaxes(0, 1)):
+        days = ~np.isnan(own).all(axis=-1)  # a small market has searches on few days
+        points = own[days, None, :]
+        inside = (points >= low[segment, :, None]) & (points <= high[segment, :, None])
+        counts[days, segment] = inside.view(np.uint8).sum(axis=-1, dtype=np.uint8)
+    return np.asarray(counts / sketches.shape[-1])
 
 
 def dominance(one: Floats, other: Floats) -> float:

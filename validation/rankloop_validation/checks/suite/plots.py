@@ -16,7 +16,7 @@ def draw(plot: Plot, feature: str) -> list[Markup]:
 def _by_day(plot: Plot) -> Markup:
     days, values = np.array(plot.days, "datetime64[D]"), np.array(plot.values, float)
     bad = np.array(plot.bad)
-    with chart(4.8, 2.4) as drawn:
+    with chart() as drawn:
         axes = drawn.axes
         axes.plot(days, values, color=BLUE, marker=".", markersize=4, linewidth=1)
         axes.plot(days[bad], values[bad], "o", color=RED, markersize=4, label="Failed")
@@ -36,7 +36,7 @@ def _shapes(plot: Plot, feature: str) -> Markup:
     wide = len(every) and every.min() > 0 and every.max() > 20 * every.min()
     edges = np.histogram_bin_edges(np.log(every) if wide else every, 40)
     edges = np.exp(edges + np.linspace(-1e-6, 1e-6, len(edges))) if wide else edges
-    with chart(4.8, 2.4) as drawn:
+    with chart() as drawn:
         axes = drawn.axes
         for (label, points), colour in zip(plot.shapes.items(), (BLUE, RED), strict=False):
             shares = np.histogram(points, edges)[0] / len(points)
