@@ -8,6 +8,7 @@ are what that commit's `status --json` and `score` printed.
 
 import io
 import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -15,18 +16,26 @@ import pytest
 from rankloop_core.partitions import open_partition
 from rankloop_core.records.decisions import Acceptances, excluded_days
 from rankloop_core.records.models import read_model
+from rankloop_core.records.pointer_log import read_moves
 from rankloop_core.records.runs import current_run
 from rankloop_core.records.snapshots import read_snapshot
 from rankloop_core.records.verdict import verdicts_latest_first
+from rankloop_deploy import registry
+from rankloop_ingest.sources.catalog import read_catalog
+from rankloop_ingest.sources.stored_rows import sweep
 from rankloop_tasks.commands.score import score
 from rankloop_tasks.commands.status import status
 from rankloop_tasks.scoring import java_ranker
 from rankloop_tasks.stages.check import stored_check
+from rankloop_tasks.stages.extract import extract
 from rankloop_tasks.stages.gate import gate
 from rankloop_tasks.stages.train import fit
-from tests.support.logs import extracted, impressions
+from tests.support.faults import FaultyStore, Killed
+from tests.support.logs import extracted, impressions, stored_table
 from tests.support.shop import shop_day
 from tests.support.site import march
+
+LOGGED = ["search", "time", "listing", "guest", "booked", "price", "city", "tags"]
 
 
 @pytest.fixture
@@ -93,6 +102,53 @@ def test_the_rows_of_a_log_file_that_is_gone_are_still_used(site):
     assert [(row["_rl_listing"], row["price"], row["city"], row["_rl_grade"]) for row in kept] == [
         (str(row["listing"]), row["price"], row["city"], 5 * row["booked"]) for row in logged
     ]
+
+
+def migrate(site, store):
+    """All that changes how the release stored something, or deletes what it left."""
+    extract(store, site.config, march(4))
+    registry.rollback(store, "a drill", "test", to=site.releases[1].version, request="drill")
+    sweep(store, site.config)
+
+
+def kept(site):
+    """What nothing could make again: the catalog with its rows, and the pointer log."""
+    catalog = read_catalog(site.store, site.config)
+    files = {
+        name: (
+            file.modified,
+            file.standing,
+            [stored_table(site, p.key).select(LOGGED) for p in file.source.pieces],
+        )
+        for name, file in catalog.files.items()
+    }
+    moves = list(read_moves(site.store, site.pointer))[-4:]
+    return files, catalog.index.used_through, moves
+
+
+@pytest.mark.slow
+def test_it_migrates_with_a_kill_at_each_write_and_loses_nothing(shop_of_last_release, site):
+    before, others = kept(site), site.stored_files()
+    migrate(site, counted := FaultyStore(site.store))
+    assert kept(site) == before
+    after = impressions(site, 4), site.pointer.live, site.pointer.moves
+    now = site.stored_files()
+    assert {key.split("/")[0] for key in others if now.get(key) != others[key]} <= {
+        "extracted",
+        "registry",
+        "runs",
+    }
+    assert not any("/receipts/" in key for key in now)
+
+    for at in range(1, counted.writes + 1):
+        shutil.rmtree(site.folder)
+        shop_of_last_release.copy(site.folder)
+        with pytest.raises(Killed):
+            migrate(site, FaultyStore(site.store, at, Killed(), lands=True))
+        assert kept(site) == before
+        migrate(site, site.store)
+        assert kept(site) == before
+        assert (impressions(site, 4), site.pointer.live, site.pointer.moves) == after
 
 
 def test_its_datasets_can_be_trained_on(site):

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from rankloop.arguments import Day, actor_of, day_of, reason_of
+from rankloop.arguments import Day, actor_of, day_of, ids_of, reason_of, time_of, version_of
+from rankloop.erasures import beside_erasures
 from rankloop.experiments import Experiments
 from rankloop.stages import Stages, failed_checks
 from rankloop_core.config import Config, load_config
 from rankloop_core.errors import RefusedError
-from rankloop_core.records.decisions import Exclusion, Exclusions
+from rankloop_core.records.decisions import Acceptance, Exclusion
+from rankloop_core.records.failures import WHOLE_RUN, attempt
 from rankloop_core.records.pointer import read_pointer
 from rankloop_core.records.runs import Run, runs_latest_first
 from rankloop_core.records.verdict import Verdict, verdicts_latest_first
 from rankloop_core.store import Store, open_store
 from rankloop_deploy import registry
+from rankloop_tasks.commands import decisions
 from rankloop_tasks.commands.status import Status, status
 from rankloop_tasks.tracking.launch import tracked
 
@@ -29,6 +34,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
     from numpy.typing import NDArray
 
+    from rankloop_tasks.commands.erase import GuestsErased
     from rankloop_tasks.commands.prune import Pruned
     from rankloop_tasks.commands.publish import Published
     from rankloop_tasks.run import Ran
@@ -58,14 +64,26 @@ class Project:
     def experiment(self) -> Experiments:
         return Experiments(self.config, self.store)
 
-    def run(self, day: Day, *, by: str | None = None) -> Ran:
-        """Run all the stages for a day, and write its report. Failed checks are raised."""
+    def run(self, day: Day, *, by: str | None = None, parallel: bool = False) -> Ran:
+        """Run all the stages for a day, and write its report. Failed checks are raised.
+
+        With `parallel`, the checks run in a second process, which pays in a process's first run.
+        """
+        from rankloop_tasks.check_ahead import start_checker
         from rankloop_tasks.run import run_day
         from rankloop_tasks.run_report import write_report
 
-        with tracked(self.config, day := day_of(day)):
+        checker = start_checker(self.config.store) if parallel else nullcontext()
+        day = day_of(day)
+        erasures = beside_erasures(self.store, self.config)
+        with (
+            tracked(self.config, day),
+            attempt(self.store, WHOLE_RUN, day),
+            erasures,
+            checker as ahead,
+        ):
             try:
-                ran = run_day(self.store, self.config, day, actor_of(by))
+                ran = run_day(self.store, self.config, day, actor_of(by), ahead)
             except RefusedError as error:
                 live = read_pointer(self.store).live_version
                 held = {"candidate": None, "verdict": "hold", "reasons": [str(error)], "live": live}
@@ -113,30 +131,51 @@ class Project:
         return list(runs_latest_first(self.store))[::-1]
 
     def verdicts(self) -> list[Verdict]:
-        """The last verdict of each of those runs that has one, oldest first."""
+        """The last verdict of each day that has one, oldest first."""
         return list(verdicts_latest_first(self.store))[::-1]
 
-    def status(self) -> Status:
-        """The live model, the hosts, and the log of promotions and rollbacks."""
-        return status(self.store, self.config.signals.pricing)
+    def status(self, *, whole_log: bool = False) -> Status:
+        """Whether all is well, the live model, the hosts, and the pointer's last moves, or all."""
+        return status(self.store, self.config, whole_log)
 
     def rollback(
         self,
         reason: str,
         *,
         to: str | None = None,
+        from_: str | None = None,
         by: str | None = None,
         request: str | None = None,
+        asked_at: datetime | None = None,
     ) -> Status:
-        """Go back to the model before, and pause promotion. `request` is an idempotency key."""
-        with tracked(self.config):
-            registry.rollback(self.store, reason_of(reason), actor_of(by), to, request)
-        return status(self.store)
+        """Go back to the model before, and pause promotion.
 
-    def resume(self, reason: str, *, by: str | None = None, request: str | None = None) -> Status:
-        """Allow promotion again after a rollback."""
-        registry.resume(self.store, reason_of(reason), actor_of(by), request)
-        return status(self.store)
+        While promotion is paused, it must name the model that goes or the one that comes.
+        `request` is an idempotency key. If the live model changed after `asked_at`, it is refused.
+        """
+        from rankloop_tasks.live_report import refresh_reports
+
+        reason, by, asked_at = reason_of(reason), actor_of(by), time_of(asked_at)
+        with tracked(self.config):
+            to, from_ = version_of(to), version_of(from_)
+            pointer = registry.rollback(self.store, reason, by, to, request, from_, asked_at)
+            refresh_reports(self.store, pointer)
+        return self.status()
+
+    def resume(
+        self,
+        reason: str,
+        *,
+        by: str | None = None,
+        request: str | None = None,
+        asked_at: datetime | None = None,
+    ) -> Status:
+        """Allow promotion again after a rollback, unless that came after `asked_at`."""
+        from rankloop_tasks.live_report import refresh_reports
+
+        reason, by, asked_at = reason_of(reason), actor_of(by), time_of(asked_at)
+        refresh_reports(self.store, registry.resume(self.store, reason, by, request, asked_at))
+        return self.status()
 
     def override(
         self, day: Day, reason: str, *, as_reference: bool = False, by: str | None = None
@@ -166,8 +205,31 @@ class Project:
             at=datetime.now(UTC),
             request=request,
         )
-        Exclusions.append(self.store, exclusion)
-        return exclusion
+        return decisions.exclude(self.store, self.config, exclusion)
+
+    def accept(
+        self,
+        feature: str,
+        since: Day,
+        reason: str,
+        *,
+        market: str | None = None,
+        undo: bool = False,
+        by: str | None = None,
+        request: str | None = None,
+    ) -> Acceptance:
+        """Accept a real change in the data: the checks learn a new baseline from that day."""
+        acceptance = Acceptance(
+            feature=feature.strip(),
+            market=(market or "").strip() or None,
+            since=day_of(since),
+            accepted=not undo,
+            reason=reason_of(reason),
+            by=actor_of(by),
+            at=datetime.now(UTC),
+            request=request,
+        )
+        return decisions.accept(self.store, self.config, acceptance)
 
     def publish(self, file: str | os.PathLike[str]) -> Published:
         """Publish a table of listings as the snapshot that hosts search."""
@@ -176,7 +238,22 @@ class Project:
         return publish(self.store, self.config, Path(file))
 
     def prune(self) -> Pruned:
-        """Delete old datasets and models, as the retention settings allow."""
+        """Delete old datasets, models, reports and logs, as the retention settings allow."""
         from rankloop_tasks.commands.prune import prune
 
-        return prune(self.store, self.config.retention, datetime.now(UTC))
+        return prune(self.store, self.config, datetime.now(UTC))
+
+    def erase(
+        self,
+        guests: str | int | Iterable[str | int] = (),
+        *,
+        reason: str,
+        file: str | os.PathLike[str] | None = None,
+        column: str | None = None,
+        by: str | None = None,
+    ) -> GuestsErased:
+        """Take these guests, and those that a file lists, out of the store and Redis for good."""
+        from rankloop_tasks.commands.erase import erase, ids_in_file
+
+        ids = ids_of(guests) + (ids_in_file(self.config, Path(file), column) if file else [])
+        return erase(self.store, self.config, ids, reason_of(reason), actor_of(by))

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from rankloop.arguments import Day, actor_of, day_of
+from rankloop.erasures import beside_erasures
 from rankloop_core.config import Config
 from rankloop_core.errors import RefusedError
-from rankloop_core.records import Value
+from rankloop_core.records.failures import attempt
 from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Verdict
 from rankloop_core.store import Store
 from rankloop_tasks.tracking.launch import tracked, update_mlflow
 
 if TYPE_CHECKING:
+    from rankloop_tasks.run import Ran
     from rankloop_tasks.stages.build import Built
     from rankloop_tasks.stages.check import Checked
     from rankloop_tasks.stages.coview import CoviewFitted
@@ -28,6 +32,20 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Stage = TypeVar("Stage", bound=Callable[..., Any])
+
+
+def _recorded(stage: Stage) -> Stage:
+    """The store learns whether the stage failed, so that `status` knows of red runs."""
+
+    @wraps(stage)
+    def recorded(self: Stages, day: Day, **options: Any) -> Any:
+        erasures = beside_erasures(self.store, self.config, stage.__name__ == "extract")
+        with attempt(self.store, stage.__name__, day_of(day)), erasures:
+            return stage(self, day, **options)
+
+    return cast(Stage, recorded)
+
 
 @dataclass(frozen=True)
 class Stages:
@@ -36,6 +54,7 @@ class Stages:
     config: Config
     store: Store
 
+    @_recorded
     def extract(self, day: Day) -> Extracted:
         """Read new logs into one partition a day, and freeze the run's inputs."""
         from rankloop_tasks.stages.extract import extract
@@ -48,24 +67,28 @@ class Stages:
 
         return frozen_run(self.store, self.config, day_of(day))
 
+    @_recorded
     def coview(self, day: Day) -> CoviewFitted:
         """Fit and check the listing vectors that the run lacks."""
         from rankloop_tasks.stages.coview import coview
 
         return coview(self.store, self.frozen(day))
 
+    @_recorded
     def history(self, day: Day) -> FeaturesDerived:
         """Work out the features that come from earlier clicks and bookings."""
         from rankloop_tasks.stages.history import history
 
         return history(self.store, self.frozen(day))
 
+    @_recorded
     def build(self, day: Day) -> Built:
         """Build the Protobuf dataset of each day that has none."""
         from rankloop_tasks.stages.build import build
 
         return build(self.store, self.frozen(day))
 
+    @_recorded
     def check(self, day: Day) -> Checked:
         """Check the window's data. A failure is a `RefusedError` with the code "checks_failed"."""
         from rankloop_tasks.stages.check import check
@@ -77,24 +100,28 @@ class Stages:
             raise refusal
         return checked
 
+    @_recorded
     def rates(self, day: Day) -> RatesPublished:
         """Publish the rate tables that hosts need for the next two days."""
         from rankloop_tasks.stages.rates import rates
 
         return rates(self.store, self.frozen(day))
 
+    @_recorded
     def price(self, day: Day) -> Priced:
         """Suggest prices, and publish them if they pass their gate."""
         from rankloop_tasks.stages.price import price
 
         return price(self.store, self.frozen(day))
 
+    @_recorded
     def train(self, day: Day) -> Trained:
         """Train a candidate on the training days."""
         from rankloop_tasks.stages.train import train
 
         return train(self.store, self.frozen(day))
 
+    @_recorded
     def gate(self, day: Day) -> Verdict:
         """Judge the candidate against the live model, and write the run's report."""
         from rankloop_tasks.run_report import write_report
@@ -106,6 +133,7 @@ class Stages:
             write_report(self.store, run, verdict)
         return verdict
 
+    @_recorded
     def push(self, day: Day, *, approved: str | None = None, by: str | None = None) -> Pushed:
         """Take the candidate as far as its verdict allows. With `approved`, no other version."""
         from rankloop_tasks.run_report import write_report
@@ -119,14 +147,16 @@ class Stages:
         return pushed
 
 
-def failed_checks(store: Store, run: Run, result: Value) -> RefusedError:
+def failed_checks(store: Store, run: Run, result: Checked | Ran) -> RefusedError:
     """Writes the report on the failures. The error's summary has the result and that page."""
     from rankloop_tasks.run_report import write_report
+    from rankloop_validation.checks.findings import repairs_of
 
     where = report_fields(store, write_report(store, run, None))
     log.info("The report is at %s", where["report"])
     refusal = RefusedError(str(result), code="checks_failed", day=str(run.day))
-    refusal.summary = result.model_dump(mode="json") | where
+    repairs = [repair.model_dump() for repair in repairs_of(result.failures)]
+    refusal.summary = result.model_dump(mode="json") | where | {"repairs": repairs}
     return refusal
 
 

@@ -6,6 +6,7 @@ from datetime import date
 
 from rankloop_core.config import Config
 from rankloop_core.config.extension import code_of
+from rankloop_core.config.operations import RetentionSettings
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError
 from rankloop_core.naming import name_of
@@ -13,6 +14,7 @@ from rankloop_core.records import read_record
 from rankloop_core.records.decisions import excluded_days
 from rankloop_core.records.models import ModelManifest
 from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.pointer_log import read_releases
 from rankloop_core.records.runs import Partition, Run, Suite, current_run, start_run
 from rankloop_core.store import Store, layout
 from rankloop_core.window import Window
@@ -30,6 +32,7 @@ def run_record(
     sources: Mapping[str, str],
     tables: Mapping[str, str],
     suites: Sequence[Suite],
+    rollback_targets: int,
 ) -> Run:
     """Gathers what a run depends on. The same inputs give the same id, so reruns are idempotent."""
     recipe = recipe.with_engine_inputs({name for part in partitions for name in part.columns})
@@ -37,8 +40,11 @@ def run_record(
     parent = _parent(store, recipe, day) if recipe.model.warm_start else None
     derived, logged = with_derived_features(day, recipe, partitions)
     code = code_of(recipe)
+    unusual = {rollback_targets} - {
+        RetentionSettings().rollback_targets
+    }  # stored ids stay the same
     return Run(
-        id=name_of(day, recipe, content, excluded, parent, *code.values(), *suites),
+        id=name_of(day, recipe, content, excluded, parent, *code.values(), *suites, *unusual),
         day=day,
         recipe=recipe,
         partitions=derived,
@@ -49,6 +55,7 @@ def run_record(
         parent=parent,
         code=code,
         suites=tuple(suites),
+        rollback_targets=rollback_targets,
     )
 
 
@@ -58,10 +65,11 @@ def _parent(store: Store, recipe: Recipe, day: date) -> str | None:
     One that has learnt an excluded day or a day of the holdout would pass that on.
     """
     pointer = read_pointer(store)
-    earlier = [r for r in pointer.releases if r.day < day and r.version not in pointer.rolled_back]
-    if not earlier:
+    fit = (r for r in read_releases(store, pointer) if r.version not in pointer.rolled_back)
+    parent = next((release for release in fit if release.day < day), None)
+    if parent is None:
         return None
-    manifest = read_record(store, layout.MODEL_MANIFEST(version=earlier[-1].version), ModelManifest)
+    manifest = read_record(store, layout.MODEL_MANIFEST(version=parent.version), ModelManifest)
     if manifest is None or excluded_days(store) & manifest.learnt_days:
         return None
     unseen = manifest.last_training_day < Window.ending(day, recipe.window).holdout[0]
@@ -95,6 +103,14 @@ def _less_excluded_days(store: Store, run: Run) -> Run:
     kept = [partition for partition in logged if partition.day not in new]
     excluded = sorted([*run.excluded, *new])
     again = run_record(
-        store, run.recipe, run.day, kept, excluded, run.sources, run.tables, run.suites
+        store,
+        run.recipe,
+        run.day,
+        kept,
+        excluded,
+        run.sources,
+        run.tables,
+        run.suites,
+        run.rollback_targets,
     )
     return start_run(store, again)

@@ -1,4 +1,4 @@
-"""All six stages in one process, without Airflow."""
+"""All six stages, without Airflow."""
 
 import logging
 from contextlib import suppress
@@ -10,14 +10,17 @@ from rankloop_core.config import Config
 from rankloop_core.config.signals import derived_features, uses_coview
 from rankloop_core.errors import RefusedError
 from rankloop_core.records import Value
+from rankloop_core.records.failures import DECISION, record_success
 from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.runs import Run
 from rankloop_core.records.verdict import Outcome, Verdict
 from rankloop_core.store import Store
 from rankloop_deploy.rules import why_superseded
+from rankloop_model.training.runtime import load_tensorflow
+from rankloop_tasks.check_ahead import Checker
 from rankloop_tasks.frozen_run import frozen_run
 from rankloop_tasks.stages.build import build
-from rankloop_tasks.stages.check import Checked, check, describe
+from rankloop_tasks.stages.check import Checked, check, describe, stored_check
 from rankloop_tasks.stages.coview import coview
 from rankloop_tasks.stages.extract import extract
 from rankloop_tasks.stages.gate import gate
@@ -62,7 +65,7 @@ class Ran(Value):
         return f"{self.day}: {self.verdict}. {self.push_outcome} {live}"
 
 
-def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
+def run_day(store: Store, config: Config, day: date, by: str, ahead: Checker | None = None) -> Ran:
     """Every stage is idempotent, so running a day again with the same logs changes nothing."""
     try:
         log.info("extract  %s", extract(store, config, day))
@@ -71,21 +74,29 @@ def run_day(store: Store, config: Config, day: date, by: str) -> Ran:
             _decide(store, config, by)
         raise
     decided = _decide(store, config, by)
-    ran = _from_logs_to_push(store, config, frozen_run(store, config, day), by)
+    ran = _from_logs_to_push(store, config, frozen_run(store, config, day), by, ahead)
     return ran.model_copy(update={"rollout": decided})
 
 
 def _decide(store: Store, config: Config, by: str) -> Decided:
     decided = decide(store, config, by)
+    record_success(store, DECISION, None)
     if decided.decision != "wait" or read_pointer(store).experiment:
         log.info("rollout  %s", decided)
     return decided
 
 
-def _from_logs_to_push(store: Store, config: Config, run: Run, by: str) -> Ran:
+def _from_logs_to_push(
+    store: Store, config: Config, run: Run, by: str, ahead: Checker | None
+) -> Ran:
     day = run.day
     derive_features(store, run)
-    log.info("build    %s", build(store, run))
+    if ahead and not (why_superseded(read_pointer(store), day) or stored_check(store, run)):
+        with ahead.checking(run):
+            log.info("build    %s", build(store, run))
+            load_tensorflow()
+    else:
+        log.info("build    %s", build(store, run))
     if not why_superseded(read_pointer(store), day):
         checked = check(store, run)
         if not checked.passed:

@@ -27,7 +27,8 @@ from rankloop_core.frames import framed, unframed
 from rankloop_core.store import open_store
 from rankloop_core.values.columns import Values
 from rankloop_ingest.calendars import nights_of
-from rankloop_ingest.sources.log_file import read_source
+from rankloop_ingest.sources.pieces import PieceWriter
+from rankloop_ingest.sources.reading import Reader
 from rankloop_ingest.tables.strict import WholeFile
 from tests.support.events import booking, click, search
 from tests.support.logs import COLUMNS, as_csv, many
@@ -67,7 +68,9 @@ def log_file(layout, data, rng):
         logs.create(
             "log", gzip.compress(data)[: rng.choice([-9, None])] if rng.random() < 0.1 else data
         )
-        return read_source(open_store(f"{folder}/store"), logs, logs.entries("")[0], layout)
+        return Reader(PieceWriter(open_store(f"{folder}/store")), logs, layout, {}).read(
+            logs.entries("")
+        )["log"]
 
 
 def parsers():

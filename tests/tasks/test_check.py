@@ -16,13 +16,19 @@ from rankloop_core.partitions import open_partition
 from rankloop_core.proto.model_pb2 import Model
 from rankloop_core.records.decisions import Acceptances
 from rankloop_core.records.models import read_model
+from rankloop_core.records.runs import current_run
 from rankloop_deploy.batch import java_scorer
 from rankloop_sandbox.site import with_prices_in_cents
 from rankloop_tasks.frozen_run import frozen_run
 from rankloop_tasks.scoring import ranker_of
 from rankloop_tasks.stages.check import Checked, check, checks_section, require_passed
 from rankloop_tasks.stages.extract import extract
-from rankloop_validation.checks.inputs.checked_days import read_checked_days, remembered_profiles
+from rankloop_validation.checks.findings import Failure
+from rankloop_validation.checks.inputs.checked_days import (
+    read_checked_days,
+    remember,
+    remembered_profiles,
+)
 from rankloop_validation.checks.inputs.profiles import read_profile
 from rankloop_validation.checks.profile import Profile
 from tests.support.decisions import accept, exclude
@@ -52,6 +58,7 @@ def dearer_in(*cities):
     return change
 
 
+@pytest.mark.slow
 def test_a_change_is_accepted_for_its_market_alone_until_that_is_taken_back(site):
     site.log_days(1, 2)
     site.log(3, dearer_in("Kyoto", "Cape Town"))
@@ -202,3 +209,15 @@ def test_a_profile_that_the_first_release_stored_opens():
     np.savez(file, **arrays | {"head": np.frombuffer(head, np.uint8), "prices": np.ones((6, 128))})
     opened = Profile.from_bytes(file.getvalue())
     assert (opened.markets, opened.rows.tolist()) == (profile.markets, profile.rows.tolist())
+
+
+def test_the_checks_forget_old_days_but_not_those_on_which_a_failing_feature_was_good(site):
+    site.log(1, searches=2)
+    extract(site.store, site.config, march(1))
+    first = current_run(site.store, march(1))
+    broken = Failure(check="range", feature="price", cause="It has changed.")
+    for day in range(1, 250, 3):
+        partition = first.partitions[0].model_copy(update={"day": march(day)})
+        run = first.model_copy(update={"day": march(day), "partitions": (partition,)})
+        remember(site.store, run, [broken] if day > 1 else [], {})
+    assert sorted(read_checked_days(site.store).days) == [march(1), *map(march, range(68, 248))]

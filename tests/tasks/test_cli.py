@@ -42,15 +42,18 @@ def test_a_failed_check_exits_with_3_and_ends_on_the_cause_and_the_next_step(rel
 
 
 def test_rollback_and_resume_report_the_live_model(released_site):
-    first = released_site.pointer.releases[0].version
+    first = released_site.releases[0].version
     assert released_site.json("rollback", "--reason", "odd results")["live"] == first
+    second = released_site.json("rollback", "--reason", "odd too", status=3)
+    assert (second["code"], second["fields"]["reason"]) == ("already_rolled_back", "odd results")
     released_site.configure(signals={"pricing": {}})
     shown = released_site.command("status").stdout
     assert "Promotion is paused" in shown
     assert "No price table has been published" in shown
+    early = ("resume", "--reason", "fixed", "--asked-at", "2026-03-04T10:00:00.5+00:00")
+    assert released_site.json(*early, status=3)["code"] == "stale_request"
     assert released_site.json("resume", "--reason", "fixed")["paused"] is False
-    assert released_site.json("rollback", "--reason", "x")["live"] is None
-    assert "No model is live" in released_site.json("rollback", "--reason", "x", status=3)["error"]
+    assert released_site.json("rollback", "--reason", "x", "--from", f"{first} ")["live"] is None
 
 
 @pytest.fixture
@@ -156,7 +159,7 @@ def forbid(event, arguments):
         print(event, arguments, file=sys.stderr)
         os._exit(9)
 sys.addaudithook(forbid)
-from rankloop_tasks.cli import app
-app(["run", "--day", "2026-03-03"])"""
+import rankloop
+rankloop.open("rankloop.toml").run("2026-03-03")"""
     subprocess.run([sys.executable, "-c", program], cwd=site.folder, check=True)
     assert site.pointer.live

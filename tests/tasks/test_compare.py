@@ -5,6 +5,7 @@ from sklearn.metrics import ndcg_score
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.records.verdict import latest_verdict
 from rankloop_tasks.commands.compare import chosen_kinds, compare
+from tests.support.browser import assert_readable_on_a_phone
 from tests.support.site import MARKET, SEARCHES, march
 
 pytestmark = pytest.mark.slow
@@ -14,7 +15,7 @@ def compared(site, day, *kinds):
     return compare(site.store, site.config, march(day), kinds, site.folder / "page.html")
 
 
-def test_kinds_are_compared_on_a_fresh_store_and_nothing_is_run_or_promoted(site):
+def test_kinds_are_compared_on_a_fresh_store_and_nothing_is_run_or_promoted(site, browser):
     site.configure(formula={"price": -1}, model={"kind": "gbdt", "hidden": None})
     site.log_days(1, 3)
     result = site.json("compare", "--day", march(3), "--kinds", "formula", "gbdt")
@@ -36,7 +37,11 @@ def test_kinds_are_compared_on_a_fresh_store_and_nothing_is_run_or_promoted(site
     assert trees["gap"] == pytest.approx(trees["training_ndcg"] - trees["ndcg"])
     assert 0 < formula["overlap"]["gbdt"] == trees["overlap"]["formula"] < trees["overlap"]["gbdt"]
     assert min(trees["training_seconds"], trees["scoring_microseconds"]) > 0
-    assert "<svg" in (site.folder / f"compare-{march(3)}.html").read_text()
+    assert result["recommendation"]["kind"] == "gbdt"
+    page = browser.new_page()
+    page.goto((site.folder / f"compare-{march(3)}.html").as_uri())
+    assert page.locator("p").last.inner_text() == result["recommendation"]["reason"]
+    assert_readable_on_a_phone(page)
     assert not [key for key in site.stored_files() if key.startswith(("runs", "models", "reg"))]
 
 
@@ -45,7 +50,9 @@ def test_the_configs_own_kind_gets_the_gates_figures_and_the_days_run_stays(rele
     evidence = latest_verdict(site.store, march(4)).evidence
     site.configure(gate={"margin": 0.1})  # "extract" would now start another run
     before = site.stored_files()
-    [model] = compared(site, 4, "dnn").models
+    found = compared(site, 4, "dnn")
+    [model] = found.models
+    assert str(found).endswith("Add another kind to --kinds.")
     assert model.ndcg == pytest.approx(evidence.plain.candidate)
     assert model.weighted_ndcg == pytest.approx(evidence.weighted.candidate)
     changed = {key for key, _ in site.stored_files().items() ^ before.items()}

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankloop_core.config.operations import RetentionSettings
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.errors import RefusedError
 from rankloop_core.partitions import open_partition
 from rankloop_core.proto.model_pb2 import Model, NumericFeature
 from rankloop_core.proto.signals_pb2 import Signals
 from rankloop_core.records.runs import Partition, current_run
+from rankloop_core.store import layout
 from rankloop_model.signals.periods import days_read, period_of, periods_of
 from rankloop_model.signals.stored import candidate_signals
 from rankloop_tasks.commands.prune import prune
@@ -108,8 +108,8 @@ def test_a_second_run_fits_and_writes_nothing_and_pruning_keeps_what_it_needs(fi
     site = fitted[0].copy(tmp_path / "site")
     run, before = current_run(site.store, march(5)), site.stored_files()
     site.store.create("signals/coview/day=2020-01-01/0123456789abcdef.pb", b"old")
-    prune(site.store, RetentionSettings(), datetime.now(UTC) + timedelta(99))
-    assert set(site.stored_files()) - {"registry/pointer.json"} == set(before)
+    prune(site.store, site.config, datetime.now(UTC) + timedelta(99))
+    assert all(map(layout.CROSSING.parse, before.keys() - site.stored_files().keys()))
     assert not coview(site.store, run).vectors[-1].fault
     assert history(site.store, run).written == 0
 

@@ -10,7 +10,7 @@ from rankloop_core.records.pointer import Holdback
 from rankloop_core.records.runs import current_run
 from rankloop_deploy import registry
 from rankloop_deploy.moves import update_pointer
-from rankloop_ingest.sources.catalog import update_catalog
+from rankloop_ingest.sources.catalog_update import update_catalog
 from rankloop_tasks.commands import experiment as control
 from rankloop_tasks.commands.experiment import report
 from rankloop_tasks.commands.prune import prune
@@ -56,7 +56,7 @@ def test_a_gated_candidate_is_a_challenger_first_and_is_promoted_on_its_result(s
         "challenger",
     )
     assert (decided(site).decision, site.pointer.live_version) == ("promote", challenger)
-    assert [move.action for move in site.pointer.history[-2:]] == ["start", "promote"]
+    assert [move.action for move in site.pointer.recent[-2:]] == ["start", "promote"]
     assert decided(site).decision == "wait"
     assert not report(site.store, site.config).running
 
@@ -113,14 +113,14 @@ def test_a_run_whose_logs_are_refused_still_withdraws_a_challenger_that_does_har
     (site.folder / "logs" / "2026-03-04.jsonl").write_bytes(gzip.compress(bytes(999))[:15])
     with pytest.raises(RefusedError, match="The run needs 2026-03-0"):
         site.run(6)
-    assert site.pointer.history[-1].action == "withdraw"
+    assert site.pointer.recent[-1].action == "withdraw"
 
 
 def test_prune_keeps_the_challenger_with_its_data(site):
     data = [partition.key for partition in current_run(site.store, march(5)).partitions]
     log_guests(site, {"live": (10, 4, 100, 0)})
     extract(site.store, site.config, march(6))
-    pruned = prune(site.store, site.config.retention, datetime.now(UTC) + timedelta(365))
+    pruned = prune(site.store, site.config, datetime.now(UTC) + timedelta(365))
     assert site.pointer.experiment.challenger.version not in pruned.models
     assert all(map(site.store.read, data))
 
@@ -143,7 +143,7 @@ def test_bookings_from_before_a_guest_entered_do_not_count(site):
 
 
 def test_in_interleaving_a_booking_is_a_vote_for_the_ranker_that_picked_it(site):
-    first = site.pointer.releases[0].version
+    first = site.releases[0].version
     site.command("experiment", "stop")
     options = ("--challenger", first, "--kind", "interleave", "--share", 1)
     experiment = site.json("experiment", "start", *options)["experiment"]["id"]
@@ -199,7 +199,7 @@ def test_a_rollback_ends_the_experiment_and_can_reach_the_formula(site):
     site.configure(formula={"price": -1})
     (site.folder / "listings.csv").write_text("listing_id,latitude,longitude,city\na,1,1,X\n")
     publish(site.store, site.config, site.folder / "listings.csv")
-    assert registry.rollback(site.store, "still odd", "test").live is None
+    assert registry.rollback(site.store, "still odd", "test", to="formula").live is None
     assert "rollback  formula" in site.command("status").stdout
 
 
@@ -218,7 +218,7 @@ def test_the_formula_that_hosts_serve_stays_the_baseline_whatever_the_config_say
     assert "against the formula" in ran.reasons[0]
     assert site.pointer.experiment.challenger.version == ran.candidate
     pointer = registry.rollback(site.store, "odd results", "test")
-    assert (pointer.live, pointer.experiment, pointer.rolled_back) == (None, None, {ran.candidate})
+    assert (pointer.live, pointer.experiment, pointer.rolled_back) == (None, None, (ran.candidate,))
 
 
 def test_a_rejected_or_unjudged_candidate_is_not_shown_to_guests(released_site):

@@ -65,7 +65,7 @@ def test_an_unknown_city_is_answered_with_the_known_ones(sound):
 
 def test_a_model_that_is_not_live_is_set_beside_the_live_one_on_the_day_asked_for(released_site):
     site, page = released_site, released_site.folder / "page.html"
-    first, live = (release.version for release in site.pointer.releases)
+    first, live = (release.version for release in site.releases)
     explained = explain_model(site.store, first, march(4), None, page)
     assert (explained.model, explained.against, explained.day) == (first, live, march(4))
     assert 0 < explained.change.overlap < 1

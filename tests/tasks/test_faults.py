@@ -11,35 +11,9 @@ from rankloop_core.records import read_record
 from rankloop_core.records.models import read_model
 from rankloop_core.records.verdict import Verdict
 from rankloop_tasks.run import run_day
+from tests.support.faults import FaultyStore, Killed
 from tests.support.servers import eventually, running
 from tests.support.site import march
-
-
-class Killed(BaseException):
-    """Nothing catches it, as nothing catches SIGKILL."""
-
-
-class FaultyStore:
-    """Raises at its `at`-th write: before it, or after it has landed."""
-
-    def __init__(self, store, at=None, fault=None, lands=False):
-        self._store, self._at, self._fault, self._lands = store, at, fault, lands
-        self.writes = 0
-
-    def __getattr__(self, name):
-        method = getattr(self._store, name)
-        if name not in ("create", "swap", "delete"):
-            return method
-
-        def write(*arguments):
-            self.writes += 1
-            if self.writes != self._at:
-                return method(*arguments)
-            if self._lands:
-                method(*arguments)
-            raise self._fault
-
-        return write
 
 
 def assert_live_is_whole_and_gated(site):
@@ -73,8 +47,8 @@ def test_a_fault_at_any_write_leaves_a_gated_model_and_a_rerun_the_same_result(
             run_day(FaultyStore(site.store, at, fault, lands), site.config, march(5), "test")
         assert_live_is_whole_and_gated(site)
         site.run(5)
-        assert site.pointer.releases == clean.pointer.releases, f"after a fault at write {at}"
-        assert len(site.pointer.history) == 3
+        assert site.releases == clean.releases, f"after a fault at write {at}"
+        assert len(site.pointer.recent) == 3
 
 
 def test_a_killed_run_and_a_retry_that_races_another_give_one_result(released_site, monkeypatch):
@@ -89,4 +63,4 @@ def test_a_killed_run_and_a_retry_that_races_another_give_one_result(released_si
         first.send_signal(signal.SIGKILL)
     racers = [subprocess.Popen(command) for _ in range(2)]
     assert [racer.wait() for racer in racers] == [0, 0]
-    assert released_site.pointer.releases == clean.pointer.releases
+    assert released_site.releases == clean.releases

@@ -48,6 +48,7 @@ def with_candidate(site, day, formula, last_training_day=1):
     run = current_run(site.store, march(day))
     model = formula_model(Recipe.model_validate(run.recipe.model_dump() | {"formula": formula}))
     model.version, model.training.kind = name_of(formula, day), "formula"
+    model.training.choices.tree_share = day / 10
     site.store.create(layout.MODEL(version=model.version), file := model.SerializeToString())
     manifest = ModelManifest(
         version=model.version,
@@ -94,7 +95,8 @@ def test_an_override_of_one_loss_does_not_let_the_next_model_keep_it(live):
     assert re.search(r"override +\w+ +by me\n +a trial", command(live, "status").stdout)
 
     run, next_year = with_candidate(live, 6, POOR), datetime.now(UTC) + timedelta(365)
-    keep_nothing = live.config.retention.model_copy(update={"rollback_targets": 0})
+    no_targets = live.config.retention.model_copy(update={"rollback_targets": 0})
+    keep_nothing = live.config.model_copy(update={"retention": no_targets})
     assert prune(live.store, keep_nothing, next_year).models == ()
     verdict = gate(live.store, run)
     assert (verdict.verdict, verdict.reference) == ("reject", first)
@@ -150,6 +152,7 @@ def test_slices_come_from_the_logs_and_training_days_are_not_read_again(live):
 
 
 @pytest.mark.parametrize("known", ["logged", "the baseline's", "not at all"])
+@pytest.mark.slow
 def test_without_randomised_searches_the_curve_comes_from_the_score_if_that_is_known(site, known):
     table = Marketplace(randomised_share=0).day(march(3), 3_000)
     rating, reviews, price = (table[name].to_numpy() for name in LOGGED)
@@ -199,6 +202,7 @@ def test_the_report_follows_the_push_and_names_only_days_that_had_logs(live, mon
     assert (judged["verdict"], len(judged["evidence"]["curve_doubt"])) == ("promote", 2)
     assert "Nothing has been pushed yet" in before
     assert f"The live model is <code>{first}</code>, of kind formula" in before
+    assert re.search("Live now.*give 40% of the score.*Candidate.*give 50% of the score", before)
     assert "2026-03-01 to 2026-03-03: 3 days with logs" in before
     assert "2026-02" not in before
 
@@ -214,6 +218,7 @@ def test_the_report_follows_the_push_and_names_only_days_that_had_logs(live, mon
     assert "rankloop override" not in page(key)
 
 
+@pytest.mark.slow
 def test_a_run_that_holds_or_fails_its_checks_has_a_report_too(site):
     site.log(1)
     address = command(site, "run", "--day", march(1)).stdout.split()[-1]

@@ -1,13 +1,17 @@
 """The stages together: what each lets through, and what reruns may change."""
 
+import os
+
 import pyarrow as pa
 import pytest
 
+from rankloop_core.config.model import ModelSettings
 from rankloop_core.errors import RefusedError, StoreError
 from rankloop_core.records.runs import current_run
 from rankloop_core.store import layout
 from rankloop_deploy import registry
 from rankloop_model.training.candidate import train_candidate
+from rankloop_model.training.runtime import hide_unused_gpus
 from rankloop_sandbox.site import with_prices_in_cents
 from rankloop_tasks.stages.build import build
 from rankloop_tasks.stages.check import check
@@ -40,7 +44,7 @@ def test_the_same_logs_and_seed_give_the_same_model_file_anywhere(site, released
     monkeypatch.setattr("rankloop_tasks.stages.train.train_candidate", train_candidate)  # unshared
     site.log_days(1, 3)
     site.run(3)
-    assert site.pointer.live == released_site.pointer.releases[0]
+    assert site.pointer.live == released_site.releases[0]
 
 
 def test_an_older_day_repairs_its_data_and_leaves_the_live_model_alone(released_site):
@@ -96,7 +100,7 @@ def test_a_candidate_without_a_verdict_is_not_pushed(released_site):
     gate(released_site.store, run)
     with pytest.raises(RefusedError, match="abc was approved"):
         push(released_site.store, released_site.config, run, "test", approved="abc")
-    assert len(released_site.pointer.history) == 2
+    assert len(released_site.pointer.recent) == 2
 
 
 def test_a_candidate_is_judged_again_if_the_live_model_changed_after_its_verdict(released_site):
@@ -118,7 +122,7 @@ def test_a_late_file_or_an_edit_cannot_split_a_run(released_site):
 
 
 def test_a_rolled_back_model_never_returns_whatever_is_rerun(released_site):
-    store, first = released_site.store, released_site.pointer.releases[0].version
+    store, first = released_site.store, released_site.releases[0].version
     registry.rollback(store, "odd results", "test")
     released_site.log(5)
     paused = released_site.run(5)
@@ -185,3 +189,13 @@ def test_a_live_model_that_has_lost_an_input_in_the_logs_is_not_beaten_for_it(re
     assert (held.verdict, "The live model uses rating" in held.reasons[0]) == ("hold", True)
     site.configure(gate={"gone": ["rating"]})
     assert "against the live model" in site.run(5).reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "visible"),
+    [({"kind": "gbdt"}, "-1"), ({"kind": "gbdt", "require_gpu": True}, "0"), ({}, "0")],
+)
+def test_a_command_that_trains_only_trees_starts_no_gpu(monkeypatch, model, visible):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    hide_unused_gpus(ModelSettings(**model))
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == visible

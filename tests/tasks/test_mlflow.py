@@ -9,7 +9,7 @@ import pytest
 import rankloop
 from rankloop_deploy import experiments
 from rankloop_sandbox.site import with_prices_in_cents
-from rankloop_tasks.tracking.launch import update_mlflow
+from rankloop_tasks.tracking.launch import BLANK_PAGE, Blanked, blank_in_mlflow, update_mlflow
 from tests.support.servers import eventually, free_ports, program, running
 from tests.support.site import march
 
@@ -72,7 +72,7 @@ def test_runs_are_copied_once_and_the_alias_follows_the_pointer(
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "120")  # a busy machine fails no test
     site.configure(mlflow={"tracking_uri": str(server.base_url), "timeout_seconds": 600})
     project = rankloop.open(site.config_file)
-    first, second = (release.version for release in site.pointer.releases)
+    first, second = (release.version for release in site.releases)
 
     verdict = project.stages.gate(march(4))  # and it catches up on the day before
     assert aliases(server) == {"live": second}
@@ -104,12 +104,17 @@ def test_runs_are_copied_once_and_the_alias_follows_the_pointer(
     assert (aliases(server), runs_by_day(server)[5]["info"]["status"]) == ({}, "FAILED")
     assert "MLflow" not in caplog.text
 
+    assert blank_in_mlflow(project.config, [Blanked(run=verdict.run, pages="data-docs")]) is None
+    docs = page | {"path": "report/data-docs.html"}
+    assert server.get("/get-artifact", params=docs).text == BLANK_PAGE
+    assert server.get("/get-artifact", params=page).text != BLANK_PAGE
+
 
 def test_a_server_that_is_down_or_hangs_fails_nothing_and_shows_no_password(
     released_site, monkeypatch, caplog
 ):
     site, (closed,) = released_site, free_ports(1)
-    first = site.pointer.releases[0].version
+    first = site.releases[0].version
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ada:hunter2@127.0.0.1:{closed}")
     site.configure(mlflow={"timeout_seconds": 600})
     assert rankloop.open(site.config_file).rollback("odd results").live == first

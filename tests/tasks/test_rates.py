@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rankloop_core.config.operations import RetentionSettings
 from rankloop_core.errors import UsageError
 from rankloop_core.partitions import open_partition
 from rankloop_core.proto.model_pb2 import Model
@@ -167,7 +166,7 @@ def test_hosts_keep_the_tables_of_the_latest_run_and_prune_keeps_those(site, mon
         )
     assert published == [True, True, False]
     assert [table.day for table in read_rates(site.store).tables] == [march(10), march(11)]
-    prune(site.store, RetentionSettings(), datetime.now(UTC) + timedelta(99))
+    prune(site.store, site.config, datetime.now(UTC) + timedelta(99))
     kept = map(layout.RATE_TABLE.parse, site.stored_files())
     assert {fields["day"][-2:] for fields in kept if fields} == {"09", "10", "11"}
 

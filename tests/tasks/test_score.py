@@ -63,7 +63,7 @@ def test_rows_come_back_in_the_files_order_with_their_own_scores(released_site):
 
 def test_an_earlier_model_can_be_named(released_site):
     rows = logged_rows(released_site)[:24]
-    first, live = (release.version for release in released_site.pointer.releases)
+    first, live = (release.version for release in released_site.releases)
     assert scores(released_site, rows, version=live) == scores(released_site, rows)
     assert scores(released_site, rows, version=first) != scores(released_site, rows)
     with pytest.raises(RefusedError, match="There is no model"):

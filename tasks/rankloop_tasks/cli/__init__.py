@@ -15,6 +15,7 @@ from rankloop_tasks.cli import (
     experiments,
     onboarding,
     oncall,
+    privacy,
     ranking,
     signals,
     stages,
@@ -36,6 +37,7 @@ for panel, group in [
     ("Airflow", airflow),
     ("Ranking", ranking),
     ("On call", oncall),
+    ("Retention and erasure", privacy),
 ]:
     for command in group.app.registered_commands:
         if not isinstance(command.rich_help_panel, str):
@@ -51,7 +53,7 @@ _LOGGING_PACKAGES = ("rankloop", "rankloop_core", "rankloop_demo", "rankloop_dep
 def main() -> None:
     """Run the command line. With `--json` it prints one object, however the command ends."""
     atexit.register(gc.freeze)  # the last collection would walk every object, to free nothing
-    gc.set_threshold(20_000)  # at Python's 700, collecting takes seconds of the stages' imports
+    gc.set_threshold(20_000, 100)  # at Python's own, collecting takes seconds of the imports
     _log_to_standard_error()
     arguments = sys.argv[1:]
     if arguments[-2:-1] == ["--json"] and arguments[-1].startswith(frames.OPTION):

@@ -45,13 +45,17 @@ def report(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None
 @app.command()
 def stop(
     promote: Annotated[bool, typer.Option("--promote", help="Make the challenger live.")] = False,
+    challenger: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Refuse to end another's experiment.")
+    ] = None,
     reason: Reason = "Stopped by hand.",
     config: ConfigFile = DEFAULT_CONFIG,
     by: By = "",
     as_json: AsJson = False,
 ) -> None:
     """End the experiment. The challenger is withdrawn, unless it is promoted."""
-    stopped = Project.open(config).experiment.stop(promote=promote, reason=reason, by=by)
+    experiment = Project.open(config).experiment
+    stopped = experiment.stop(promote=promote, challenger=challenger, reason=reason, by=by)
     options.report(stopped, as_json)
 
 

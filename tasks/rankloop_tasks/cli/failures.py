@@ -13,7 +13,7 @@ from rankloop_tasks.cli.options import print_json
 
 _STAGE_LIBRARIES = {"cramjam", "duckdb", "google", "google_crc32c", "great_expectations",
                     "jinja2", "keras", "lightgbm", "markupsafe", "matplotlib", "numpy", "pandas",
-                    "pyarrow", "scipy", "statsmodels", "tensorboard", "tensorflow", "tomlkit",
+                    "pyarrow", "scipy", "tensorboard", "tensorflow", "tomlkit",
                     "zstandard"}  # fmt: skip
 
 

@@ -11,6 +11,7 @@ import typer
 
 from rankloop.project import Project
 from rankloop_core.config.logs import Notation
+from rankloop_core.config.operations import MAX_LOG_DAYS
 from rankloop_core.config.schema import config_schema
 from rankloop_core.errors import UsageError
 from rankloop_tasks.cli.options import (
@@ -45,6 +46,10 @@ def init(
     ] = None,
     query: Annotated[
         str | None, typer.Option(metavar="SQL", help="If LOGS is a postgresql:// database.")
+    ] = None,
+    log_days: Annotated[
+        int | None,
+        typer.Option(min=0, max=MAX_LOG_DAYS, metavar="DAYS", help="To keep logs; 0 for ever."),
     ] = None,
     search: Annotated[str | None, _column("The search's id.")] = None,
     time: Annotated[str | None, _column("The search's time.")] = None,
@@ -85,12 +90,29 @@ def init(
     request = Request(
         logs, out, given, notation, listings, listings_time, of_listings, formats, query
     )
-    report(init(request, _ask), as_json)
+    report(init(request, _ask, lambda: _log_days(log_days)), as_json)
+
+
+def _log_days(given: int | None) -> int | None:
+    """With nobody to ask, nothing is ever deleted."""
+    while given is None and _has_terminal():
+        answer = typer.prompt(
+            "The store keeps a copy of guests' logs, which may become the only one. After how many "
+            "days is it to be deleted? 0 keeps it for ever.\n--log-days",
+            default=0,
+            err=True,
+        )
+        given = answer if 0 <= answer <= MAX_LOG_DAYS else None
+    return given or None
+
+
+def _has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
 def _ask(question: str, option: str, likely: Sequence[str]) -> str:
     hint = f" It could be: {', '.join(likely[:12])}." if likely else ""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not _has_terminal():
         raise UsageError(f"{question}{hint} Give it with {option}.")
     return str(typer.prompt(f"{question}{hint}\n{option}", err=True))
 

@@ -1,18 +1,11 @@
 """The commands that show and fix what is live."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from rankloop.project import Project
-from rankloop_core.errors import UsageError
-from rankloop_core.records.decisions import (
-    Acceptance,
-    Acceptances,
-    checked_name,
-    refused_changes,
-)
 from rankloop_tasks.cli.options import (
     DEFAULT_CONFIG,
     AnyDay,
@@ -31,12 +24,20 @@ _FEATURE = "A feature, a snapshot's column, or traffic, bookings, scores or list
 Request = Annotated[
     str | None, typer.Option(metavar="ID", help="An idempotency key: a repeat does nothing.")
 ]
+AskedAt = Annotated[
+    datetime | None,
+    typer.Option(
+        metavar="TIME",
+        parser=datetime.fromisoformat,
+        help="Refuse if there was a promotion or a rollback after this ISO time.",
+    ),
+]
 
 
 @app.command()
 def status(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Show the live model, the hosts and the log of promotions and rollbacks."""
-    report(Project.open(config).status(), as_json)
+    """Say whether all is well. Show the live model, the hosts and the pointer log."""
+    report(Project.open(config).status(whole_log=as_json), as_json)
 
 
 @app.command()
@@ -45,25 +46,33 @@ def rollback(
     to: Annotated[
         str | None, typer.Option(metavar="VERSION", help='A model that was live, or "engine".')
     ] = None,
+    from_: Annotated[
+        str | None, typer.Option("--from", metavar="VERSION", help="The live model that is to go.")
+    ] = None,
     request: Request = None,
+    asked_at: AskedAt = None,
     config: ConfigFile = DEFAULT_CONFIG,
     by: By = "",
     as_json: AsJson = False,
 ) -> None:
     """Go back to the model before, and pause promotion until resume."""
-    report(Project.open(config).rollback(reason, to=to, by=by, request=request), as_json)
+    project = Project.open(config)
+    after = project.rollback(reason, to=to, from_=from_, by=by, request=request, asked_at=asked_at)
+    report(after, as_json, after.after_a_move)
 
 
 @app.command()
 def resume(
     reason: Reason,
     request: Request = None,
+    asked_at: AskedAt = None,
     config: ConfigFile = DEFAULT_CONFIG,
     by: By = "",
     as_json: AsJson = False,
 ) -> None:
     """Allow promotion again after a rollback."""
-    report(Project.open(config).resume(reason, by=by, request=request), as_json)
+    after = Project.open(config).resume(reason, by=by, request=request, asked_at=asked_at)
+    report(after, as_json, after.after_a_move)
 
 
 @app.command()
@@ -111,27 +120,5 @@ def accept(
 ) -> None:
     """Accept a real change in the data: the checks learn a new baseline from that day."""
     project = Project.open(config)
-    store, settings = project.store, project.config
-    market = (market or "").strip() or None
-    changes = refused_changes(store, feature, market, since)  # of a snapshot, if it is about one
-    if market and not changes and not settings.logs.columns.market:
-        raise UsageError("The config has no logs.columns.market. Leave --market out.")
-    acceptance = Acceptance(
-        feature=changes[0].feature if changes else checked_name(settings, feature),
-        snapshot_changes=changes,
-        market=market,
-        since=since,
-        accepted=not undo,
-        reason=reason,
-        by=by,
-        at=datetime.now(UTC),
-        request=request,
-    )
-    Acceptances.append(store, acceptance)
-    report(acceptance, as_json)
-
-
-@app.command()
-def prune(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Delete old datasets and models, as the retention settings allow."""
-    report(Project.open(config).prune(), as_json)
+    made = project.accept(feature, since, reason, market=market, undo=undo, by=by, request=request)
+    report(made, as_json)

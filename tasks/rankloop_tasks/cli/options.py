@@ -53,12 +53,16 @@ By = Annotated[
 ]
 
 
-def report(result: BaseModel, as_json: bool, **more: object) -> None:
-    """Print a command's result. `more` are further fields of its JSON object."""
+def report(result: BaseModel, as_json: bool, words: str | None = None, /, **more: object) -> None:
+    """Print a command's result, in other `words` than its own if given.
+
+    `more` are further fields of its JSON object. A framed one has the words too, for a task's log.
+    """
     if as_json:
-        print_json(json.loads(result.model_dump_json()) | more)
+        message = {"message": words or str(result)} if FRAME.get() else {}
+        print_json(json.loads(result.model_dump_json()) | more | message)
     else:
-        _print(str(result))
+        _print(words or str(result))
 
 
 def print_json(result: Mapping[str, object]) -> None:

@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 import typer
 from pydantic import BaseModel
 
+from rankloop.erasures import beside_erasures
 from rankloop.project import Project
 from rankloop.stages import report_fields
 from rankloop_core.records.verdict import Verdict
+from rankloop_model.training.runtime import hide_unused_gpus
 from rankloop_tasks.cli.options import DEFAULT_CONFIG, AsJson, By, ConfigFile, Day, report
 
 app = typer.Typer()
@@ -21,7 +23,8 @@ def run(
 ) -> None:
     """Run all six stages for a day, without Airflow."""
     project = Project.open(config)
-    ran = project.run(day, by=by)
+    hide_unused_gpus(project.config.model)
+    ran = project.run(day, by=by, parallel=True)
     _with_page(ran, as_json, project, ran.judged)
 
 
@@ -46,7 +49,9 @@ def check(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False
 @app.command()
 def train(day: Day, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """4. Train a candidate on the training days."""
-    report(Project.open(config).stages.train(day), as_json)
+    project = Project.open(config)
+    hide_unused_gpus(project.config.model)
+    report(project.stages.train(day), as_json)
 
 
 @app.command()
@@ -100,7 +105,9 @@ def work(
     project = Project.open(config)
     from rankloop_tasks.commands.plans import work
 
-    report(work(project.store, project.config, day, step, batch), as_json)
+    with beside_erasures(project.store, project.config):
+        worked = work(project.store, project.config, day, step, batch)
+    report(worked, as_json)
 
 
 def _with_page(result: BaseModel, as_json: bool, project: Project, verdict: Verdict | None) -> None:

@@ -29,6 +29,7 @@ from rankloop_tasks.stages.train import fit
 from rankloop_validation.comparison import Leaderboard, leaderboard
 from rankloop_validation.gate.holdout import score_holdout
 from rankloop_validation.gate.propensities import Propensities
+from rankloop_validation.recommendation import Recommendation, recommend
 from rankloop_validation.reports.comparison import page, table
 from rankloop_validation.trials import draw_samples, measure_trial
 
@@ -38,12 +39,14 @@ log = logging.getLogger(__name__)
 class Compared(Leaderboard):
     day: date
     page: Path
+    recommendation: Recommendation
 
     def __str__(self) -> str:
         rows = table(self)
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = ["  ".join([kind.ljust(first), *map(str.rjust, r, widths)]) for kind, *r in rows]
-        return "\n".join([*lines, f"On {self.searches:,} holdout searches. See {self.page}"])
+        lines.append(f"On {self.searches:,} holdout searches. See {self.page}")
+        return "\n".join([*lines, "", str(self.recommendation)])
 
 
 def compare(
@@ -64,6 +67,7 @@ def compare(
     assert propensities
     reference = recipe.model.kind if recipe.model.kind in kinds else kinds[0]
     found = leaderboard(trials, reference, samples.holdout_search, propensities)
+    advice = recommend(found, str(recipe.model.kind), recipe.gate.margin)
 
     out = out or Path(f"compare-{day}.html")
     learnt, judged = (
@@ -71,8 +75,10 @@ def compare(
         for days in (run.window.train, run.window.holdout)
     )
     with writing_to(out):
-        out.write_text(page(f"Trained on {learnt}, and judged on {judged}.", found), "utf-8")
-    return Compared(**dict(found), day=day, page=out.absolute())
+        out.write_text(
+            page(f"Trained on {learnt}, and judged on {judged}.", found, advice), "utf-8"
+        )
+    return Compared(**dict(found), day=day, page=out.absolute(), recommendation=advice)
 
 
 def chosen_kinds(asked: Sequence[str], has_formula: bool, own: Kind = "blend") -> list[Kind]:

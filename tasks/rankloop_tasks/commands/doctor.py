@@ -10,6 +10,7 @@ from typing import Literal
 
 from rankloop_core.config import Config, load_config
 from rankloop_core.config.extension import Extension
+from rankloop_core.config.model import ModelSettings
 from rankloop_core.config.section import settings_in
 from rankloop_core.errors import RankloopError, StoreError, UsageError
 from rankloop_core.records import Value
@@ -66,7 +67,7 @@ def doctor(config_file: Path, today: date) -> Diagnosis:
         skipped = "Fix the config first."
         findings += [Finding(part=p, status="skipped", message=skipped) for p in ("logs", "store")]
     findings.append(_tried("java", _java))
-    findings.append(_tried("gpu", lambda: _gpu(bool(config and config.model.require_gpu))))
+    findings.append(_tried("gpu", lambda: _gpu(config.model if config else ModelSettings())))
     return Diagnosis(ok=all(each.status != "failed" for each in findings), findings=tuple(findings))
 
 
@@ -95,7 +96,7 @@ def _config(file: Path) -> Remarks:
 
 def _store(config: Config) -> Remarks:
     store = open_store(config.store)
-    read_catalog(store, config)
+    read_catalog(store, config, ())
     live = read_pointer(store).live_version
     key = layout.DOCTOR_PROBE(name=uuid.uuid4().hex)
     store.create(key, b"first")
@@ -121,11 +122,11 @@ def _java() -> Remarks:
     return f"{command[0]} runs the scorer.", []
 
 
-def _gpu(required: bool) -> Remarks:
-    devices = choose_devices(required).description
+def _gpu(model: ModelSettings) -> Remarks:
+    devices = choose_devices(model.require_gpu, model.batch_searches).description
     warning = (
-        "This machine has NVIDIA's driver, but TensorFlow sees no GPU. Install rankloop with its "
-        '"gpu" extra, and check nvidia-smi.'
+        "This machine has NVIDIA's driver, but TensorFlow sees no GPU. Check nvidia-smi. Install "
+        'rankloop in a new environment with its "gpu" extra, and with neither "stages" nor "all".'
     )
     unused = devices == "CPU" and shutil.which("nvidia-smi")
     return f"Training here runs on: {devices}.", [warning] if unused else []

@@ -6,11 +6,14 @@ from rankloop_core.config import Config
 from rankloop_core.config.operations import ExperimentSettings
 from rankloop_core.errors import RefusedError, UsageError
 from rankloop_core.records.pointer import Pointer, read_pointer
+from rankloop_core.records.pointer_log import read_moves
 from rankloop_core.records.readings import ExperimentReport
-from rankloop_core.records.verdict import verdicts_latest_first
+from rankloop_core.records.runs import run_days
+from rankloop_core.records.verdict import latest_verdict
 from rankloop_core.store import Store
 from rankloop_deploy import experiments
-from rankloop_ingest.sources.catalog import update_catalog
+from rankloop_ingest.sources.catalog_update import update_catalog
+from rankloop_tasks.live_report import refresh_reports
 from rankloop_tasks.stages import rollout
 
 
@@ -34,36 +37,46 @@ def start(
         raise UsageError(
             "The share must be above 0, and below 1 unless it is interleaved."
         ) from None
-    judged = (verdict for verdict in verdicts_latest_first(store) if verdict.candidate)
+    # Of each day's current run only: an earlier one may have learnt a day that is now excluded.
+    verdicts = (latest_verdict(store, day) for day in run_days(store))
+    judged = (verdict for verdict in verdicts if verdict and verdict.candidate)
     verdict = next((v for v in judged if challenger in (None, v.candidate)), None)
     challenger = challenger or (verdict.candidate if verdict else None)
     if challenger is None:
         raise RefusedError("No candidate has been judged yet. Name a challenger with --challenger.")
-    return experiments.start(store, challenger, verdict, settings, reason, by)
+    pointer = experiments.start(store, challenger, verdict, settings, reason, by)
+    refresh_reports(store, pointer)
+    return pointer
 
 
 def report(store: Store, config: Config) -> ExperimentReport:
     """Of the experiment that is running, or else of the last one."""
     _require_events(config)
     pointer = read_pointer(store)
-    experiment = next((m.experiment for m in reversed(pointer.history) if m.experiment), None)
+    experiment = next((m.experiment for m in read_moves(store, pointer) if m.experiment), None)
     if experiment is None:
         raise RefusedError('There has been no experiment. "rankloop experiment start" starts one.')
     catalog = update_catalog(store, config)
     return rollout.report_on(store, config, catalog, experiment, pointer.experiment is not None)
 
 
-def stop(store: Store, config: Config, promote: bool, reason: str, by: str) -> Pointer:
+def stop(
+    store: Store, config: Config, promote: bool, reason: str, by: str, challenger: str | None = None
+) -> Pointer:
     """Withdraw the challenger, or promote it unless it has lost or failed a guard."""
-    experiment = read_pointer(store).experiment
+    pointer = read_pointer(store)
+    experiment = pointer.experiment
     if experiment is None:
-        raise RefusedError("No experiment is running.")
+        ended = next((f" {move}" for move in reversed(pointer.recent) if move.experiment), "")
+        raise RefusedError(f"No experiment is running.{ended}")
+    if challenger not in (None, experiment.challenger.version):
+        raise RefusedError(f"Nothing was stopped, because the experiment is now {experiment}.")
     result = report(store, config) if promote else None
     if result and (result.winner == "live" or result.fault):
         raise RefusedError(f"The challenger is not promoted.\n{result}")
     won = result is not None and result.winner == "challenger"
     pointer = experiments.stop(store, experiment, promote, won, reason, by)
-    rollout.refresh_reports(store, pointer.history[-1])
+    refresh_reports(store, pointer)
     return pointer
 
 

@@ -8,6 +8,7 @@ from rankloop_core.errors import RefusedError
 from rankloop_core.records import Value, read_record
 from rankloop_core.records.models import ModelManifest, read_model
 from rankloop_core.records.pointer import Pointer, read_pointer
+from rankloop_core.records.pointer_log import rollback_targets
 from rankloop_core.records.runs import Run, current_run
 from rankloop_core.store import Store, layout
 from rankloop_core.wording import span
@@ -96,7 +97,7 @@ def _counterpart(store: Store, pointer: Pointer, version: str) -> tuple[str | No
     """The live model; or for the live model itself, the one that a rollback would bring back."""
     if version != pointer.live_version:
         return pointer.live_version, "the live model"
-    earlier = (release.version for release in pointer.rollback_targets)
+    earlier = (release.version for release in rollback_targets(store, pointer))
     kept = (v for v in earlier if store.read(layout.MODEL_MANIFEST(version=v)))
     return next(kept, None), "the model before it"
 

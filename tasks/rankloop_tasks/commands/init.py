@@ -3,13 +3,15 @@
 import logging
 import re
 import shlex
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
+from rankloop_core.config import config_of
 from rankloop_core.config.columns import EVENT_ROLES, RATES
 from rankloop_core.config.logs import Goal
 from rankloop_core.disk import writing_to
@@ -31,11 +33,13 @@ from rankloop_ingest.guesses.reasons import comments_on, doubts_about_commas, wa
 from rankloop_ingest.guesses.roles import Ask, assign_roles, named
 from rankloop_ingest.guesses.starter_suite import starter_suite
 from rankloop_ingest.guesses.traffic import Traffic, traffic_of
+from rankloop_model.signals.periods import days_read
 from rankloop_tasks.commands.init_trial import try_checks
 
 log = logging.getLogger(__name__)
 
 _STORE = "store"
+_FEWEST_TRAIN_DAYS = 7
 _TABLES = ("clicks", "bookings", "listings")
 
 
@@ -56,6 +60,7 @@ class Initialised(Value):
     """The rates and affinities, which rankloop works out itself."""
     left_out: dict[str, str]
     warnings: tuple[str, ...]
+    log_days: int | None = None
 
     def __str__(self) -> str:
         option = f" --config {shlex.quote(str(self.config))}"
@@ -74,13 +79,18 @@ class Initialised(Value):
                 *([f"Added from behaviour: {', '.join(self.behaviour)}"] * bool(self.behaviour)),
                 *(f"Left out {name}: {why}" for name, why in self.left_out.items()),
                 *self.warnings,
+                f'"prune" deletes stored logs that no run reads after {self.log_days:,} days.'
+                if self.log_days
+                else "The store keeps guests' logs until you set retention.log_days.",
                 f"Read it through, {when}: rankloop run --day {self.first_run}"
                 + ("" if self.config == Path("rankloop.toml") else option),
             ]
         )
 
 
-def init(request: Request, ask: Ask) -> Initialised:
+def init(
+    request: Request, ask: Ask, ask_log_days: Callable[[], int | None] = lambda: None
+) -> Initialised:
     """Guess each setting from the sample, and `ask` where the logs leave a real choice."""
     folder = request.out.absolute().parent
     found = read(request, str(folder / _STORE), ask)
@@ -121,6 +131,8 @@ def init(request: Request, ask: Ask) -> Initialised:
     written["features"]["rates"] = rates
     suite, suite_file = starter_suite(chosen), request.out.with_suffix(".suite.json")
     checks = {"checks": {"suites": [suite_file.name]}} if suite else {}
+    written["retention"] = {"log_days": (log_days := ask_log_days())}
+    warnings += _fit_window(written, folder, traffic.last, log_days) if log_days else []
     text = config_text(written | checks, comments_on(chosen, traffic, warnings))
     try:
         with writing_to(request.out):
@@ -144,7 +156,20 @@ def init(request: Request, ask: Ask) -> Initialised:
         behaviour=(*(RATES + rate["name"] for rate in rates), *affinities),
         left_out=chosen.left_out,
         warnings=tuple(warnings),
+        log_days=log_days,
     )
+
+
+def _fit_window(settings: dict[str, Any], folder: Path, day: date, log_days: int) -> list[str]:
+    """Shortens the training days to the logs that are kept, since `prune` keeps what runs read."""
+    config = config_of(tomllib.loads(config_text(settings, {})), folder, "The config")
+    others = len(days_read(day, config.recipe)) + 1 - config.window.train_days
+    train_days = min(config.window.train_days, max(log_days - others, _FEWEST_TRAIN_DAYS))
+    settings["window"]["train_days"] = train_days
+    if others + train_days > log_days:
+        return [f"Runs read {others + train_days} days, so logs are kept for that long at least."]
+    shortened = f"window.train_days is only {train_days}, to fit retention.log_days."
+    return [shortened] if train_days < config.window.train_days else []
 
 
 def _logs(found: Reading, folder: Path, roles: Mapping[str, str]) -> dict[str, Any]:

@@ -1,68 +1,125 @@
-"""Deletes old models and snapshots, and the derived data that no kept run uses.
+"""Deletes old models, snapshots and reports, and the derived data that no kept run uses.
 
-Extracted logs, quarantined rows, run records and verdicts are never deleted.
+Logs go only if `retention.log_days` says so. Run records, verdicts and decisions never do.
 """
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
+from itertools import islice
 
+from rankloop_core.config import Config
 from rankloop_core.config.operations import RetentionSettings
-from rankloop_core.records import Value, read_record
+from rankloop_core.records import Value, read_record, update_record
 from rankloop_core.records.datasets import Dataset, dataset_key
 from rankloop_core.records.pointer import Pointer, read_pointer
+from rankloop_core.records.pointer_log import read_releases, rollback_targets
 from rankloop_core.records.prices import price_keys
 from rankloop_core.records.runs import Run, current_run_id
 from rankloop_core.records.signals import read_rates
+from rankloop_core.records.usage import Usage, stored_files
 from rankloop_core.store import Entry, Store, layout
+from rankloop_core.wording import counted, sized
 from rankloop_deploy.registry import mark_pruning
 from rankloop_ingest.logs.merge import Merge
+from rankloop_ingest.sources.stored_rows import sweep
 from rankloop_model.signals.periods import signal_keys
+from rankloop_tasks.privacy.derived import delete_files
+from rankloop_tasks.privacy.expiry import expire, first_day_needed
+from rankloop_tasks.privacy.keeping_out import keep_out
 from rankloop_tasks.stages.train import Trained
 from rankloop_validation.checks.inputs.checked_days import remembered_profiles
 from rankloop_validation.checks.inputs.profiles import profile_key
 from rankloop_validation.gate.exposure import exposure_key
 
+_BY_AGE = (*layout.DERIVED, layout.QUARANTINE, layout.REPORT, layout.CHECKS_SECTION,
+           layout.HOST_REPORT)  # fmt: skip
+
+_READING_TIME = timedelta(1)
+"""Rows that the catalog does not name may be those of an `extract` that has not finished."""
+
 
 class Pruned(Value):
-    """What was deleted."""
+    """What was deleted, and what is left."""
 
     models: tuple[str, ...]
     files: int
     bytes: int
+    store: Usage
+    logs_needed_from: date | None = None
+    """Set if the runs read further back than `retention.log_days`."""
 
     def __str__(self) -> str:
-        megabytes = self.bytes / 1e6
-        return f"Deleted {len(self.models)} models and {self.files:,} files ({megabytes:,.1f} MB)."
+        deleted = f"{counted(len(self.models), 'model')} and {counted(self.files, 'file')}"
+        lines = [f"Deleted {deleted} ({sized(self.bytes)}).", str(self.store)]
+        if first := self.logs_needed_from:
+            why = "no run has read any yet" if first == date.min else f"runs read back to {first}"
+            lines.append(f"Logs are kept for longer than retention.log_days, since {why}.")
+        return "\n".join(lines)
 
 
-def prune(store: Store, settings: RetentionSettings, now: datetime) -> Pruned:
-    """Keeps whatever was written or run in the last `settings.days` days, and all that it needs."""
-    cutoff = now - timedelta(settings.days)
+def prune(store: Store, config: Config, now: datetime) -> Pruned:
+    """Keeps what was written or run in the last `retention.days` days, and all that it needs."""
+    keep_out(store, config, every_folder=True)
     # Listing is slow, so it comes first: a run that starts meanwhile is still seen.
-    versioned, derived = _entries(store, *layout.VERSIONED), _entries(store, *layout.DERIVED)
+    stored, grace, needed = stored_files(store), now - _READING_TIME, None
+    deleted = _delete_unused(store, config.retention, now, stored)
+    models = {_version(entry) for entry in deleted if entry.key.startswith(layout.MODEL.folder())}
+    if days := config.retention.log_days:
+        wanted, first = now.date() - timedelta(days), first_day_needed(store, config)
+        needed = first if first < wanted else None
+        if first > date.min:
+            deleted += expire(store, config, min(first, wanted), stored)
+    gone = {
+        entry.key: entry.size for entry in deleted + sweep(store, config, None if days else grace)
+    }
+
+    left = [entry for entry in stored if entry.key not in gone]
+    usage = Usage.of(left, now)
+    if left:  # a record in an empty place would hide a lost mount
+        update_record(store, layout.USAGE(), lambda _: usage, Usage.of([], now))
+    return Pruned(
+        models=tuple(sorted(models)),
+        files=len(gone),
+        bytes=sum(gone.values()),
+        store=usage,
+        logs_needed_from=needed,
+    )
+
+
+def _delete_unused(
+    store: Store, settings: RetentionSettings, now: datetime, stored: list[Entry]
+) -> list[Entry]:
+    cutoff = now - timedelta(settings.days)
+    versioned, derived = _of_kinds(stored, *layout.VERSIONED), _of_kinds(stored, *_BY_AGE)
     runs = _kept_runs(store, settings, cutoff)
     candidates = {read_record(store, run.key("train"), Trained) for run in runs}
     in_use = {trained.candidate for trained in candidates if trained} | {run.parent for run in runs}
     in_use |= {_version(entry) for entry in versioned if entry.modified >= cutoff}
     unused = set(map(_version, versioned)) - in_use
 
-    to_delete = mark_pruning(store, lambda pointer: unused - _needed(pointer, settings)).pruning
+    to_delete = mark_pruning(
+        store, lambda pointer: unused - _needed(store, pointer, settings)
+    ).pruning
     used = {key for run in runs for key in (*_keys_of(run), *signal_keys(run))}
-    used.update(price_keys(store), remembered_profiles(store))
+    used.update(price_keys(store), remembered_profiles(store), _pages(runs, derived))
     used.update(_rate_tables(store, runs, derived))
     used |= {entry.key for entry in derived if entry.modified >= cutoff}
+    # Without the last host's report, a fleet that is lost would look like none at all.
+    hosts = sorted(_of_kinds(derived, layout.HOST_REPORT), key=lambda entry: entry.modified)
+    used.update(entry.key for entry in hosts[-1:])
     # Files are named by their content, so a new manifest can name an old one.
     used |= {key for manifest in used for key in _named_by(store, manifest)}
     files = [entry for entry in versioned if _version(entry) in to_delete]
     files += [entry for entry in derived if entry.key not in used]
-    # Manifests first: were this killed, what is left must not look finished.
-    for entry in sorted(files, key=lambda entry: not entry.key.endswith(".json")):
-        store.delete(entry.key)
+    delete_files(store, files)
     mark_pruning(store, lambda pointer: set(pointer.pruning) - set(to_delete))
-    models = {_version(entry) for entry in files if entry.key.startswith(layout.MODEL.folder())}
-    return Pruned(
-        models=tuple(sorted(models)), files=len(files), bytes=sum(entry.size for entry in files)
-    )
+    return files
+
+
+def _pages(runs: list[Run], stored: list[Entry]) -> Iterator[str]:
+    kinds = layout.REPORT, layout.CHECKS_SECTION
+    folders = tuple(kind.folder(day=run.day, run=run.id) for run in runs for kind in kinds)
+    return (entry.key for entry in stored if entry.key.startswith(folders))
 
 
 def _rate_tables(store: Store, runs: list[Run], derived: list[Entry]) -> Iterator[str]:
@@ -75,42 +132,40 @@ def _rate_tables(store: Store, runs: list[Run], derived: list[Entry]) -> Iterato
             yield entry.key
 
 
-def _needed(pointer: Pointer, settings: RetentionSettings) -> set[str]:
+def _needed(store: Store, pointer: Pointer, settings: RetentionSettings) -> set[str]:
     """The gate reads the reference's file, but not its data."""
     reference = {pointer.reference.version} if pointer.reference else set()
-    return _protected(pointer, settings) | reference
+    return _protected(store, pointer, settings) | reference
 
 
-def _protected(pointer: Pointer, settings: RetentionSettings) -> set[str]:
-    targets = pointer.rollback_targets[: settings.rollback_targets]
+def _protected(store: Store, pointer: Pointer, settings: RetentionSettings) -> set[str]:
+    targets = islice(rollback_targets(store, pointer), settings.rollback_targets)
     challenger = pointer.experiment.challenger if pointer.experiment else None
     in_use = pointer.live, challenger, pointer.snapshot, *targets
     return {*settings.pinned, *(each.version for each in in_use if each)}
 
 
 def _kept_runs(store: Store, settings: RetentionSettings, cutoff: datetime) -> list[Run]:
-    records = _entries(store, layout.RUN)
+    stored = store.entries(layout.RUN.folder())
+    records = _of_kinds(stored, layout.RUN)
     latest_day = max((_field(entry, "day") for entry in records), default=None)
     keys = {e.key for e in records if e.modified >= cutoff or _field(e, "day") == latest_day}
     # A rerun of an old day may reuse every file, and write nothing but this record.
-    for entry in _entries(store, layout.CURRENT_RUN):
+    for entry in _of_kinds(stored, layout.CURRENT_RUN):
         if entry.modified >= cutoff:
             day = date.fromisoformat(_field(entry, "day"))
             keys.add(layout.RUN(day=day, run=current_run_id(store, day)))
     pointer = read_pointer(store)
-    protected = _protected(pointer, settings)
+    protected = _protected(store, pointer, settings)
     on_trial = pointer.experiment.release if pointer.experiment else None
-    releases = filter(None, (*pointer.releases, on_trial))
+    releases = filter(None, (*read_releases(store, pointer), on_trial))
     keys |= {layout.RUN(day=r.day, run=r.run) for r in releases if r.version in protected}
     return [run for key in sorted(keys) if (run := read_record(store, key, Run))]
 
 
-def _entries(store: Store, *kinds: layout.Key) -> list[Entry]:
+def _of_kinds(stored: list[Entry], *kinds: layout.Key) -> list[Entry]:
     """Only what the stages name, in case the store shares its folder with other things."""
-    found = (
-        entry for folder in {kind.folder() for kind in kinds} for entry in store.entries(folder)
-    )
-    return [entry for entry in found if any(kind.parse(entry.key) for kind in kinds)]
+    return [entry for entry in stored if any(kind.parse(entry.key) for kind in kinds)]
 
 
 def _keys_of(run: Run) -> Iterator[str]:
@@ -123,7 +178,7 @@ def _named_by(store: Store, key: str) -> Iterator[str]:
     if layout.DATASET.parse(key) and (dataset := read_record(store, key, Dataset)):
         yield from (dataset.blocks_key, dataset.static_key)
     if layout.MERGE.parse(key) and (merge := read_record(store, key, Merge)):
-        yield from filter(None, (merge.partition.key, merge.credited_key))
+        yield from filter(None, (merge.partition.key, merge.credited_key, merge.quarantine_key))
 
 
 def _version(entry: Entry) -> str:

@@ -1,19 +1,32 @@
-"""What is live, how it came to be, and what the hosts serve."""
+"""Whether all is well, what is live, how it came to be, and what the hosts serve."""
 
-from datetime import UTC, date, datetime
+import logging
+from datetime import date
 
-from rankloop_core.config.signals import PricingSettings
+from pydantic import Field
+
+from rankloop_core.config import Config
+from rankloop_core.errors import StoreError
+from rankloop_core.health.alarms import health_of, next_push
+from rankloop_core.health.answer import Health
+from rankloop_core.health.overview import Limits, Overview, read_overview
 from rankloop_core.records import Value
-from rankloop_core.records.hosts import HostReport, read_hosts
-from rankloop_core.records.pointer import Base, Experiment, Move, Snapshot, read_pointer
-from rankloop_core.records.prices import price_fallback, read_prices
-from rankloop_core.records.readings import ExperimentReport, HoldbackReport, read_readings
+from rankloop_core.records.decisions import Acceptance, Exclusion
+from rankloop_core.records.erasures import Erasure
+from rankloop_core.records.hosts import HostReport
+from rankloop_core.records.pointer import Base, Experiment, Move, Snapshot
+from rankloop_core.records.pointer_log import read_moves
+from rankloop_core.records.prices import price_fallback
+from rankloop_core.records.readings import ExperimentReport, HoldbackReport
+from rankloop_core.records.usage import Usage, read_usage
 from rankloop_core.store import Store
+from rankloop_core.wording import moment
 
-_MOVES_SHOWN = 15
+log = logging.getLogger(__name__)
 
 
 class Status(Value):
+    health: Health
     live: str | None
     day: date | None
     reference: str | None
@@ -26,13 +39,32 @@ class Status(Value):
     lift: HoldbackReport | None
     """Over the guests who are held back on `base`, as of the last run."""
     history: tuple[Move, ...]
-    """The pointer log."""
+    """The pointer log, oldest first: its recent moves, unless the whole was asked for."""
+    moves: int
+    """The length of the whole log."""
+    pruned: tuple[str, ...]
+    """Of the versions in the recent moves, those that cannot be put back."""
     hosts: tuple[HostReport, ...]
+    lost_hosts: tuple[HostReport, ...]
+    exclusions: tuple[Exclusion, ...]
+    acceptances: tuple[Acceptance, ...]
     price_fallback: str | None
     """Why Smart Pricing is not in use today, if the config has it."""
+    store: Usage | None
+    unfinished_erasures: tuple[Erasure, ...]
+    seen: Overview = Field(exclude=True, repr=False)
 
     def __str__(self) -> str:
-        return "\n".join([*self._serving(), *self._hosts(), *self._moves()])
+        parts = self._serving(), self._hosts(), self._store(), self._decisions(), self._moves()
+        known = ("\n".join(lines) for lines in parts if lines and self.seen.found)
+        return "\n\n".join([str(self.health), *known])
+
+    @property
+    def after_a_move(self) -> str:
+        """For whoever has just asked to roll back or resume: the last move, and the next step."""
+        last = self.history[-1] if self.history else "The pointer has never moved."
+        step = "is paused. Once the cause is fixed, resume. Then" if self.paused else "is on. Now"
+        return f"{last}\n{self._serving()[0]}\nPromotion {step} {next_push(self.seen)}."
 
     def _serving(self) -> list[str]:
         lines = [
@@ -50,33 +82,47 @@ class Status(Value):
             lines.append(f"Experiment: {running}. Pushes wait for its end.")
         if self.result:
             lines.append(f"  {self.result.finding}")
-        if self.paused:
-            lines.append('Promotion is paused after a rollback, until "rankloop resume".')
-        if self.price_fallback:
-            lines.append(self.price_fallback)
         return lines
 
     def _hosts(self) -> list[str]:
-        return ["\nHosts:" if self.hosts else "\nNo host reports."] + [
-            f"  {h.host}  {h.model or 'no model'}  {h.error or ''}".rstrip() for h in self.hosts
+        return [
+            "Hosts:" if self.hosts or self.lost_hosts else "No host reports.",
+            *(f"  {h.host}  lost, last heard on {moment(h.reported_at)}" for h in self.lost_hosts),
+            *(f"  {h.host}  {h.model or 'no model'}  {h.error or ''}".rstrip() for h in self.hosts),
         ]
 
+    def _store(self) -> list[str]:
+        return [str(self.store)] if self.store else []
+
+    def _decisions(self) -> list[str]:
+        decided: list[Exclusion | Acceptance] = [*self.exclusions, *self.acceptances]
+        lines = [f"  {each.summary}. {each.signature}" for each in decided]
+        return ["Decisions in force:", *lines] if lines else []
+
     def _moves(self) -> list[str]:
-        lines = ["\nPointer log, latest first:"] if self.history else []
-        for move in self.history[::-1][:_MOVES_SHOWN]:
+        recent = self.seen.pointer.recent
+        lines = ["Pointer log, latest first:"] if recent else []
+        for move in reversed(recent):
             when = f"{move.at:%Y-%m-%d %H:%M} UTC"
-            lines.append(f"  {when}  {move.label:8}  {move.version}  by {move.by}")
+            marks = "".join(f"  ({mark})" for mark in self.seen.marks_of(move.version))
+            lines.append(f"  {when}  {move.label:8}  {move.version}  by {move.by}{marks}")
             lines.append(f"      {move.reason}")
-        if more := len(self.history[_MOVES_SHOWN:]):
+        if more := self.moves - len(recent):
             lines.append(f"  And {more} earlier moves, which --json lists.")
         return lines
 
 
-def status(store: Store, pricing: PricingSettings | None = None) -> Status:
-    """With `pricing`, it also tells whether Smart Pricing has fallen back."""
-    pointer, now = read_pointer(store), datetime.now(UTC)
-    readings = read_readings(store).about(pointer)
+def status(store: Store, config: Config | None = None, whole_log: bool = False) -> Status:
+    """Without a config, it judges the loop by the default limits."""
+    seen = read_overview(store, Limits.of(config) if config else Limits())
+    pointer, pricing = seen.pointer, seen.limits.pricing
+    usage = None
+    try:
+        usage = read_usage(store, seen.now)
+    except StoreError as error:  # it must hide nothing else, least of all from a rollback
+        log.warning("%s", error)
     return Status(
+        health=health_of(seen),
         live=pointer.live_version,
         day=pointer.live.day if pointer.live else None,
         reference=pointer.reference.version if pointer.reference else None,
@@ -84,9 +130,17 @@ def status(store: Store, pricing: PricingSettings | None = None) -> Status:
         snapshot=pointer.snapshot,
         base=pointer.base,
         experiment=pointer.experiment,
-        result=readings.experiment,
-        lift=readings.lift,
-        history=pointer.history,
-        hosts=tuple(read_hosts(store, now)),
-        price_fallback=price_fallback(read_prices(store), pricing, now.date()) if pricing else None,
+        result=seen.readings.experiment,
+        lift=seen.readings.lift,
+        history=tuple(read_moves(store, pointer))[::-1] if whole_log else pointer.recent,
+        moves=pointer.moves,
+        pruned=tuple(sorted(seen.pruned)),
+        hosts=seen.fleet.reporting,
+        lost_hosts=seen.fleet.lost,
+        exclusions=seen.exclusions,
+        acceptances=seen.acceptances,
+        price_fallback=price_fallback(seen.prices, pricing, seen.now.date()) if pricing else None,
+        store=usage,
+        unfinished_erasures=seen.unfinished_erasures,
+        seen=seen,
     )

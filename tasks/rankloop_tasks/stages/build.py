@@ -1,11 +1,11 @@
-"""Stage 2: turn each partition into Protobuf blocks and a static table, one at a time."""
+"""Stage 2: turn each partition into Protobuf blocks and a static table."""
 
 from datetime import date
 
 from rankloop_core.config.recipe import Recipe
 from rankloop_core.config.signals import derived_features
+from rankloop_core.parallel import overlapped_with_bar
 from rankloop_core.partitions import open_partition
-from rankloop_core.progress import tracked
 from rankloop_core.records import Value, read_record, write_record
 from rankloop_core.records.datasets import Dataset, dataset_key
 from rankloop_core.records.runs import Partition, Run
@@ -32,8 +32,7 @@ def build(store: Store, run: Run) -> Built:
     missing = unbuilt(store, run)
     if missing and derived_features(run.recipe.features):
         history(store, run)  # it has nothing left to do, unless a script left that stage out
-    for partition in tracked(missing, "Building datasets"):
-        build_dataset(store, partition, run.recipe)
+    overlapped_with_bar(lambda p: build_dataset(store, p, run.recipe), missing, "Building datasets")
     return Built(
         day=run.day,
         datasets=len(partitions),

@@ -13,8 +13,8 @@ from rankloop_core.config.signals import (
     personal_features,
     uses_coview,
 )
+from rankloop_core.parallel import overlapped_with_bar
 from rankloop_core.partitions import open_partition, write_partition
-from rankloop_core.progress import tracked
 from rankloop_core.records import Value, write_record
 from rankloop_core.records.runs import Partition, Run
 from rankloop_core.records.signals import Agreement, ServedSignals, served_signals_key
@@ -44,10 +44,10 @@ def history(store: Store, run: Run) -> FeaturesDerived:
     days = run.window.days if derived_features(run.recipe.features) else ()
     logged = [part for part in run.logged if part.day in days and part.rows]
     wanted = {derived_from(part, run.recipe, run.logged): part for part in logged}
-    stored = {entry.key for entry in store.entries(layout.PARTITION.folder())} if wanted else set()
+    folders = {layout.PARTITION.folder(day=derived.day) for derived in wanted}
+    stored = {entry.key for folder in folders for entry in store.entries(folder)}
     missing = [derived for derived in wanted if derived.key not in stored]
-    for derived in tracked(missing, "Deriving features"):
-        _write(store, run, wanted[derived], derived)
+    overlapped_with_bar(lambda p: _write(store, run, wanted[p], p), missing, "Deriving features")
     return FeaturesDerived(day=run.day, partitions=len(wanted), written=len(missing))
 
 

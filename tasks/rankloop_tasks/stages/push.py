@@ -14,10 +14,10 @@ from rankloop_core.store import Store
 from rankloop_core.wording import percent
 from rankloop_deploy import registry
 from rankloop_deploy.rules import why_superseded
-from rankloop_tasks.run_report import refresh_report
+from rankloop_tasks.live_report import refresh_report, refresh_reports
 from rankloop_tasks.stages.check import require_passed
 from rankloop_tasks.stages.gate import gate
-from rankloop_tasks.stages.rollout import decide, refresh_reports, take_readings
+from rankloop_tasks.stages.rollout import decide, take_readings
 from rankloop_tasks.stages.train import Trained
 
 _JUDGEMENTS = 10
@@ -71,8 +71,8 @@ def push(store: Store, config: Config, run: Run, by: str, approved: str | None =
         )
 
     pushed = _offer(store, config, run, candidate, by)
-    for move in read_pointer(store).history[len(pointer.history) :]:
-        refresh_reports(store, move)
+    if (after := read_pointer(store)).moves > pointer.moves:
+        refresh_reports(store, after, after.moves - pointer.moves)
     refresh_report(store, latest_verdict(store, run.day))
     return pushed
 
@@ -86,7 +86,7 @@ def override(store: Store, run: Run, reason: str, by: str, as_reference: bool) -
         raise RefusedError(f"The run of {run.day} has no candidate to make live. {why_none}")
 
     after = registry.override(store, run, candidate, reason, by, as_reference)
-    refresh_report(store, latest_verdict(store, run.day))
+    refresh_reports(store, after)
     why_not = f"{candidate} is already live." if before.live_version == candidate else None
     return Pushed.of(run, candidate, after, why_not)
 

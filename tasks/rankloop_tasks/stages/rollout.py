@@ -8,18 +8,17 @@ from typing import Literal
 
 from rankloop_core.config import Config
 from rankloop_core.naming import name_of
-from rankloop_core.records import Value, read_record, update_record
+from rankloop_core.records import Value, update_record
 from rankloop_core.records.decisions import excluded_days
-from rankloop_core.records.pointer import Action, Experiment, Move, read_pointer
+from rankloop_core.records.pointer import Action, Experiment, read_pointer
 from rankloop_core.records.readings import ExperimentReport, HoldbackReport, Readings, read_readings
-from rankloop_core.records.verdict import Verdict
 from rankloop_core.store import Store, layout
 from rankloop_deploy import registry
 from rankloop_ingest.experiments import Split, read_guests
 from rankloop_ingest.logs.extraction import logged_goal
 from rankloop_ingest.sources.catalog import Catalog, read_catalog
 from rankloop_ingest.sources.feeds import feeds_of, files_of
-from rankloop_tasks.run_report import refresh_report
+from rankloop_tasks.live_report import refresh_reports
 from rankloop_validation.experiments.result import Guests, summarise, summarise_holdback
 
 HOLDBACK_SPANS = (28, 7)
@@ -42,7 +41,7 @@ def decide(store: Store, config: Config, by: str) -> Decided:
     """On the logs that have been read. It is idempotent, and leaves a person's experiment alone."""
     pointer, step = registry.roll_out(store, take_readings(store, config), config.policy, by)
     if step.action != "wait":
-        refresh_reports(store, pointer.history[-1])
+        refresh_reports(store, pointer)
     return Decided(
         decision=step.action,
         reason=step.reason,
@@ -57,10 +56,10 @@ def take_readings(store: Store, config: Config) -> Readings:
     running, holdback = pointer.experiment, pointer.holdback
     if not (running or holdback or config.reads_hosts):
         return Readings()
-    catalog = read_catalog(store, config)
+    catalog = read_catalog(store, config, ())
     excluded = _days_left_out(store, catalog)
-    receipts = sorted(file.receipt for file in catalog.files.values())
-    inputs = name_of(running and running.id, holdback, config.policy.margin, excluded, receipts)
+    pages = [page.digest for page in catalog.index.pages.values()]
+    inputs = name_of(running and running.id, holdback, config.policy.margin, excluded, pages)
     if (stored := read_readings(store)).inputs == inputs:
         return stored
 
@@ -70,7 +69,9 @@ def take_readings(store: Store, config: Config) -> Readings:
             guests = _guests(store, config, catalog, Split(holdback.id, "holdback", excluded, days))
             spans.append(summarise_holdback(holdback, guests))
     report = running and report_on(store, config, catalog, running, running=True)
-    shipped = any(feed.from_hosts and files_of(feed, catalog.files) for feed in feeds_of(config))
+    shipped = any(
+        feed.from_hosts and files_of(feed, catalog.index.pages) for feed in feeds_of(config)
+    )
     hosted = shipped or bool(holdback or (report and report.guests))
     readings = Readings(inputs=inputs, hosted=hosted, experiment=report, holdback=tuple(spans))
     return update_record(store, layout.READINGS(), lambda _: readings, Readings())
@@ -86,17 +87,11 @@ def report_on(
 
 def _days_left_out(store: Store, catalog: Catalog) -> list[date]:
     """Also those that no run has used and a file still holds up, as today's may all day."""
-    waiting = {day for file in catalog.unread for day in file.waiting or ()}
-    unfinished = {day for day in waiting if day > (catalog.used_through or date.max)}
+    waiting = {day for file in catalog.index.unread for day in file.waiting or ()}
+    unfinished = {day for day in waiting if day > (catalog.index.used_through or date.max)}
     return sorted(excluded_days(store) | unfinished)
 
 
 def _guests(store: Store, config: Config, catalog: Catalog, split: Split) -> Guests:
     goal = config.recipe.with_goal(logged_goal(catalog, config)).goal
-    return Guests(**read_guests(store, catalog, split, config.logs), goal=goal)
-
-
-def refresh_reports(store: Store, move: Move) -> None:
-    """Tell the report of the challenger's run what became of it."""
-    if move.experiment and (release := move.experiment.release):
-        refresh_report(store, read_record(store, release.verdict_key, Verdict))
+    return Guests(**read_guests(store, config, catalog.index, split), goal=goal)

@@ -66,14 +66,15 @@ def train(store: Store, run: Run) -> Trained:
     if read_record(store, layout.MODEL_MANIFEST(version=candidate.version), ModelManifest) is None:
         store_candidate(store, candidate, train_candidate(store, candidate))
     training = Model.FromString(read_model(store, candidate.version)[1]).training
+    curve = training.validation_ndcg
     trained = Trained(
         day=run.day,
         candidate=candidate.version,
         kind=training.kind,
         device=training.device,
         searches=training.searches,
-        epochs=len(training.validation_ndcg),
-        validation_ndcg=max(training.validation_ndcg, default=None),
+        epochs=len(curve),
+        validation_ndcg=curve[training.best_epoch - 1] if curve else None,
     )
     return write_record(store, run.key("train"), trained)
 

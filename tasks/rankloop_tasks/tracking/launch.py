@@ -4,7 +4,7 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from importlib.util import find_spec
@@ -19,12 +19,28 @@ log = logging.getLogger(__name__)
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "5", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 
 
+BLANK_PAGE = (
+    '<!doctype html><meta charset="utf-8"><title>Deleted</title>'
+    "<p>This page could quote the data of guests, which has been erased or has expired.</p>"
+)
+
+
+class Blanked(Value):
+    """The pages of a run that have given way to BLANK_PAGE."""
+
+    run: str
+    pages: str
+    """How their names begin."""
+
+
 class Job(Value):
     store: str
     experiment: str
     model: str
     day: date | None
     """Its run is copied however old it is."""
+    blanked: tuple[Blanked, ...] = ()
+    """If there are any, the job is only to blank their copies."""
 
 
 @contextmanager
@@ -40,18 +56,28 @@ def tracked(config: Config, day: date | None = None) -> Iterator[None]:
 
 def update_mlflow(config: Config, day: date | None = None) -> None:
     """Never fails. Whatever an outage leaves undone, the next call does."""
+    if cause := _mirror(config, day):
+        log.warning("MLflow is not up to date: %s. The next run will catch up.", cause)
+
+
+def blank_in_mlflow(config: Config, blanked: Sequence[Blanked]) -> str | None:
+    """Returns the cause of a failure."""
+    return _mirror(config, None, blanked)
+
+
+def _mirror(config: Config, day: date | None, blanked: Sequence[Blanked] = ()) -> str | None:
     settings = config.mlflow
     uri = settings.tracking_uri
     if not (uri := os.environ.get("MLFLOW_TRACKING_URI") if uri is None else uri):
-        return
+        return None
     job = Job(
         store=config.store,
         experiment=settings.experiment or config.name,
         model=settings.model or config.name,
         day=day,
+        blanked=tuple(blanked),
     )
-    if cause := _failure(job, uri, settings.timeout_seconds):
-        log.warning("MLflow is not up to date: %s. The next run will catch up.", cause)
+    return _failure(job, uri, settings.timeout_seconds)
 
 
 def _failure(job: Job, uri: str, seconds: float) -> str | None:

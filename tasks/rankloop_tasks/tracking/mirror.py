@@ -15,7 +15,7 @@ from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.runs import Run, current_run, runs_latest_first
 from rankloop_core.store import Store, layout, open_store
 from rankloop_tasks.tracking.facts import Facts
-from rankloop_tasks.tracking.launch import Job
+from rankloop_tasks.tracking.launch import BLANK_PAGE, Blanked, Job
 
 _RUNS_CAUGHT_UP = 14
 
@@ -67,6 +67,14 @@ class Mirror:
         self.client.set_tag(id_, "rankloop.copied", facts.digest, synchronous=True)
         return id_
 
+    def blank(self, blanked: Blanked) -> None:
+        """Overwritten, since a client cannot delete an artifact."""
+        tagged = f"tags.rankloop.run = '{blanked.run}'"
+        for run in self.client.search_runs([self.experiment], tagged, entities.ViewType.ALL):
+            for page in self.client.list_artifacts(run.info.run_id, "report"):
+                if page.path.startswith(f"report/{blanked.pages}"):
+                    self.client.log_text(run.info.run_id, BLANK_PAGE, page.path)
+
     def _run_for(self, run: Run) -> entities.Run:
         """Of two tasks that each create it, the later takes its own away again."""
 
@@ -114,6 +122,10 @@ def mirror(job: Job) -> None:
             raise
         client.create_registered_model(job.model)
     copier = Mirror(client, store, experiment, job.model)
+    for blanked in job.blanked:
+        copier.blank(blanked)
+    if job.blanked:
+        return
     copier.follow_pointer()
     if job.day:
         copier.copy(current_run(store, job.day))

@@ -1,0 +1,1 @@
+"""A first `rankloop run`, beside that of another release."""
