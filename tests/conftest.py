@@ -15,7 +15,9 @@ import rankloop_model  # noqa: F401  (its settings must come before any test imp
 from rankloop_core.store import open_store
 from rankloop_tasks import scoring
 from rankloop_tasks.stages import train
+from tests.support.browser import browser  # noqa: F401  (a fixture)
 from tests.support.extensions import install  # noqa: F401  (a fixture)
+from tests.support.kubernetes import control_plane
 from tests.support.servers import s3_server
 from tests.support.sharing import OpenScorers, trained_once
 from tests.support.site import Site
@@ -36,7 +38,14 @@ gc.set_threshold(20_000)  # as the command line does
 
 # The longest first, so that no worker is left alone with one at the end.
 _LONGEST = ["test_expedia", "test_demo", "test_stack", "test_daily", "test_on_call"]
-_NEED_SERVERS_OR_TRAIN = {"s3_endpoint", "_migrated", "two_releases", "warehouse", "bench"}
+_NEED_SERVERS_OR_TRAIN = {
+    "s3_endpoint",
+    "_migrated",
+    "two_releases",
+    "warehouse",
+    "bench",
+    "cluster",
+}
 
 
 def pytest_configure(config):
@@ -72,7 +81,7 @@ def _shared_work():
 
 @pytest.fixture(scope="module", autouse=True)
 def _quick_collections():
-    """statsmodels collects garbage in every gate, which would walk all the libraries each time."""
+    """Else each full collection of garbage would walk all the libraries."""
     gc.freeze()
 
 
@@ -83,6 +92,8 @@ def _own_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("AWS_", "AIRFLOW", "MLFLOW_", "PG", "PYICEBERG_")) or name in (
                 "RANKLOOP_CONFIG",
+                "RANKLOOP_ERASURE_SECRET",
+                "RANKLOOP_REDIS",
                 "RANKLOOP_TOKEN",
             ):
                 patch.delenv(name)
@@ -125,6 +136,12 @@ def store(request, tmp_path):
 def postgresql(tmp_path_factory):
     with postgresql_server(tmp_path_factory.mktemp("postgresql") / "log") as address:
         yield address
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with control_plane(tmp_path_factory.mktemp("kubernetes")) as cluster:
+        yield cluster
 
 
 @pytest.fixture

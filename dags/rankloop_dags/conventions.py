@@ -1,19 +1,19 @@
 """What every DAG has in common: retries, notifiers, and a page of notes for each task."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import DAG, Asset, Context
-from airflow.sdk.definitions.mappedoperator import MappedOperator
+from airflow.sdk import DAG, Asset, BaseOperator, Context
 
 from rankloop_core.config import Config
 from rankloop_core.config.airflow import AirflowSettings
 from rankloop_dags.failures import RETRY_POLICY, explain_failure, explain_retry
 from rankloop_dags.notes import notes_on
+from rankloop_dags.page.source import DAILY_TAG, SOURCE_ARGUMENT, Source
 
 Notifier = Callable[[Context], object]
 
@@ -47,23 +47,24 @@ class Loop:
 
     @property
     def live_model(self) -> Asset:
-        """Its extra is how the status page finds the store: the API server has no config file."""
         return Asset(
             name=f"{self.dag_id}_live_model",
             uri=f"rankloop://live-model/{self.config.name}",
             group=ASSET_GROUP,
-            extra={
-                "name": self.config.name,
-                "dag_id": self.dag_id,
-                "store": str(self.config.store),
-                "connection": self.settings.connection,
-            },
         )
 
-    def dag(self, kind: str, **options: Any) -> AbstractContextManager[DAG]:
+    @contextmanager
+    def dag(
+        self, kind: str, on_task_failure: Sequence[Notifier] = (), **options: Any
+    ) -> Iterator[DAG]:
         """This config's DAG of one kind, such as "daily", as a block to add tasks in."""
         dag_id = self.dag_id if kind == "daily" else f"{self.dag_id}_{kind}"
-        return conventional_dag(dag_id, kind, self.settings, self.notifiers, **options)
+        callbacks = (*self.notifiers, *on_task_failure)
+        with conventional_dag(dag_id, kind, self.settings, callbacks, **options) as dag:
+            yield dag
+        if kind == "daily":
+            dag.tags.add(DAILY_TAG)
+            dag.default_args[SOURCE_ARGUMENT] = Source.of(self.config).model_dump_json()
 
 
 @contextmanager
@@ -87,12 +88,22 @@ def conventional_dag(
             "execution_timeout": timedelta(hours=settings.timeout_hours),
             "on_failure_callback": [*notifiers, explain_failure],
             "on_retry_callback": [explain_retry],
+            **task_options(executor_config=settings.executor_config),
         },
         **options,
     ) as dag:
         yield dag
     for task in dag.tasks:
-        if isinstance(task, MappedOperator):
-            task.partial_kwargs["doc_md"] = task_notes[task.task_id]
-        else:
+        if isinstance(task, BaseOperator):
             task.doc_md = task_notes[task.task_id]
+
+
+def task_options(**settings: Any) -> dict[str, Any]:
+    """Those that are set. The KubernetesExecutor takes a `pod_override` only as an object."""
+    options = {name: value for name, value in settings.items() if value is not None}
+    if "pod_override" in (given := options.get("executor_config", {})):
+        from rankloop_dags.containers.manifests import pod_of  # slow to import
+
+        pod = pod_of(given["pod_override"], "executor_config.pod_override")
+        options["executor_config"] = given | {"pod_override": pod}
+    return options

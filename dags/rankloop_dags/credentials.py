@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
-from airflow.sdk.log import mask_secret, redact  # type: ignore[attr-defined]
+from airflow.sdk.log import mask_secret
 
 from rankloop_core.config import Config
 from rankloop_core.config.airflow import AirflowSettings
@@ -20,6 +20,8 @@ _EXTRAS = {
     "AWS_REGION": "region_name",
     "AWS_DEFAULT_REGION": "region_name",
 }
+
+_hidden: set[str] = set()
 
 ON_CALL = ("rollback", "resume", "exclude", "accept")
 """These commands read only the store, and must work whatever has become of the logs."""
@@ -37,7 +39,7 @@ def database_environment(connection_id: str | None) -> dict[str, str]:
         return {}
     connection = _connection(connection_id, "airflow.database_connection")
     if connection.password:
-        mask_secret(connection.password)
+        _hide(connection.password)
     fields = {
         "PGHOST": connection.host,
         "PGPORT": connection.port,
@@ -71,7 +73,7 @@ def aws_environment(connection_id: str | None) -> dict[str, str]:
             "AWS_SESSION_TOKEN": token,
         }
         for value in filter(None, (key, secret, token)):
-            mask_secret(value)
+            _hide(value)
     return environment
 
 
@@ -88,7 +90,14 @@ def _connection(connection_id: str, setting: str) -> Connection:
 
 def masked(text: str) -> str:
     """Airflow masks a task's log file, but not the worker's own output or a notifier's text."""
-    return str(redact(text))
+    for secret in sorted(_hidden, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
+
+
+def _hide(secret: str) -> None:
+    mask_secret(secret)
+    _hidden.add(secret)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 import textwrap
+from collections.abc import Iterator
 
 from airflow.sdk import Context, ExceptionRetryPolicy, RetryAction, RetryRule
 from airflow.sdk.exceptions import AirflowTaskTimeout
@@ -17,15 +18,16 @@ RETRY_POLICY = ExceptionRetryPolicy(
 
 def explain_failure(context: Context) -> None:
     """End the task's log with the cause and the next step."""
-    _end_log_with(_cause(context))
+    _end_log_with(cause_and_next_step(context))
 
 
 def explain_retry(context: Context) -> None:
     """The same, for a try that is not the last."""
-    _end_log_with(f"{_cause(context)}\nAirflow will try this task again by itself.")
+    _end_log_with(f"{cause_and_next_step(context)}\nAirflow will try this task again by itself.")
 
 
-def _cause(context: Context) -> str:
+def cause_and_next_step(context: Context) -> str:
+    """Of a task that has failed."""
     error = context.get("exception")
     if isinstance(error, RankloopError):
         return str(error)
@@ -50,7 +52,11 @@ def _cause(context: Context) -> str:
 def _end_log_with(text: str) -> None:
     """Callbacks are the only code that runs after Airflow has logged its traceback."""
     log.info("::endgroup::")  # they run in a group that the UI shows folded
+    for line in wrapped(text):
+        log.error("%s", line)
+
+
+def wrapped(text: str) -> Iterator[str]:
+    """Lines for a log. The UI does not wrap, so the next step would lie out of sight."""
     for paragraph in text.splitlines():
-        # The UI does not wrap, so the next step would lie beyond the window's edge.
-        for line in textwrap.wrap(paragraph, 90, break_long_words=False, break_on_hyphens=False):
-            log.error("%s", line)
+        yield from textwrap.wrap(paragraph, 90, break_long_words=False, break_on_hyphens=False)

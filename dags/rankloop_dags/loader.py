@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -14,12 +15,16 @@ from rankloop_dags.conventions import Loop, Notifier
 from rankloop_dags.definitions.broken import broken_dag
 from rankloop_dags.definitions.daily import daily_dag
 from rankloop_dags.definitions.experiment import experiment_dag
-from rankloop_dags.definitions.forms import accept_dag, exclude_dag, resume_dag, rollback_dag
+from rankloop_dags.definitions.forms import FORMS, form_dag
 from rankloop_dags.definitions.watch import watch_dag
 
 log = logging.getLogger(__name__)
 
-_BUILDERS = (daily_dag, watch_dag, rollback_dag, resume_dag, exclude_dag, accept_dag)
+_BUILDERS: tuple[Callable[[Loop], DAG], ...] = (
+    daily_dag,
+    watch_dag,
+    *(partial(form_dag, name=name) for name in FORMS),
+)
 
 
 def airflow_dags(*config_files: str | Path, notifiers: Sequence[Notifier] = ()) -> dict[str, DAG]:

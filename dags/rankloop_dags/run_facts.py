@@ -5,7 +5,8 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from airflow.sdk import Context, timezone
+import pendulum
+from airflow.sdk import Context, conf
 
 from rankloop_core.errors import RefusedError, UsageError
 
@@ -37,8 +38,8 @@ def _parsed(text: object) -> date:
 
 def _named_by(logical_date: datetime) -> date:
     """Airflow reads a bare date on its command line as midnight in its default time zone."""
-    zone = timezone.coerce_datetime(logical_date.replace(tzinfo=None)).tzinfo
-    local = logical_date.astimezone(zone)
+    zone = conf.get_mandatory_value("core", "default_timezone")
+    local = logical_date.astimezone(None if zone == "system" else pendulum.timezone(zone))
     return local.date() if local.time() == time.min else logical_date.astimezone(UTC).date()
 
 

@@ -8,12 +8,13 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pendulum
 from airflow.dag_processing.dagbag import DagBag
 from airflow.serialization.encoders import coerce_to_core_timetable
 from airflow.serialization.serialized_objects import DagSerialization
-from airflow.timetables.base import TimeRestriction
+from airflow.timetables.base import DataInterval, TimeRestriction
 
 from rankloop_dags.run_facts import day_of
 
@@ -43,6 +44,18 @@ def year_of_runs(dag):
         yield [*(moment.isoformat() for moment in interval), str(day_of({"dag_run": facts}))]
 
 
+def next_run(dag, minute, last_day=None):
+    """The day of the run that is scheduled at this minute of 10 March, after that of `last_day`."""
+    now, last = datetime(2026, 3, 10, 0, minute, tzinfo=UTC), last_day and pendulum.parse(last_day)
+    last = last and DataInterval(last, last.add(days=1))
+    clock = patch("airflow.timetables.interval.utcnow", return_value=now)
+    with clock, patch("rankloop_dags.timetable.datetime", now=lambda _: now):
+        run = coerce_to_core_timetable(dag.timetable).next_dagrun_info(
+            last_automated_data_interval=last, restriction=TimeRestriction(None, None, False)
+        )
+    return str(run.data_interval.start.date())
+
+
 def manual_day(conf=None, logical_date=None):
     """For a run that is triggered at 01:00 UTC on 10 March 2026."""
     run_after = datetime(2026, 3, 10, 1, tzinfo=UTC)
@@ -59,6 +72,13 @@ found = {
     "errors": bag.import_errors,
     "modules": list(sys.modules),
     "year": daily and list(year_of_runs(daily)),
+    "next": daily
+    and {
+        "at midnight": next_run(daily, 1),
+        "later": next_run(daily, 30),
+        "after a backfill": next_run(daily, 30, "2026-01-01"),
+        "after an outage": next_run(daily, 30, "2026-03-07"),
+    },
     "manual": {
         "no day": manual_day(),
         "empty form": manual_day({"day": None}, datetime(2026, 3, 10, 1, tzinfo=UTC)),

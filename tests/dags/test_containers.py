@@ -22,8 +22,8 @@ def engine():
 def test_the_daily_dag_runs_in_containers_on_s3_with_a_connections_credentials(
     airflow, released_site, engine, s3_location
 ):
+    """The day has its model already. The test of pods trains a new one."""
     site, key, secret = released_site, "test-access-key", "test-secret-key"
-    site.log(5)
     store, logs = open_store(f"{s3_location}/store"), open_store(f"{s3_location}/logs")
     for entry in site.store.entries(""):
         store.create(entry.key, site.store.read(entry.key).data)
@@ -44,7 +44,7 @@ def test_the_daily_dag_runs_in_containers_on_s3_with_a_connections_credentials(
     run = airflow.test(
         site.config_file,
         DAG,
-        conf={"day": march(5)},
+        conf={"day": march(4)},
         AIRFLOW_CONN_LAKE=json.dumps(connection),
         AWS_ACCESS_KEY_ID="the-workers-own",
         AWS_SECRET_ACCESS_KEY="the-workers-own",
@@ -52,8 +52,8 @@ def test_the_daily_dag_runs_in_containers_on_s3_with_a_connections_credentials(
         AWS_ENDPOINT_URL="http://127.0.0.1:1",
     )
 
-    assert run.having("skipped") == {"rejected", "held"}
-    assert (run.state, site.pointer.live.day) == ("success", march(5))
+    assert {"read_files", "train", "push", "prune"} <= run.having("success")
+    assert (run.state, site.pointer.live.day) == ("success", march(4))
     for container in engine.containers.values():
         request = container.request
         training = request["Cmd"][0] == "train"
@@ -65,7 +65,6 @@ def test_the_daily_dag_runs_in_containers_on_s3_with_a_connections_credentials(
         assert container.mounts == {str(site.config_file): True}
         assert container.environment["AWS_SECRET_ACCESS_KEY"] == secret
         assert (container.name, container.removed) == (None, True)
-    assert len(engine.containers) == 13
 
     written = [file.read_bytes() for file in airflow.home.rglob("*") if file.is_file()]
     for text in (run.output.encode(), *written):

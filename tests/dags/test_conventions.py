@@ -18,6 +18,9 @@ from tests.support.site import Site
 pytestmark = pytest.mark.slow
 
 KINDS = ("", "_watch", "_rollback", "_resume", "_exclude", "_accept")
+ON_GPUS = {
+    "spec": {"containers": [{"name": "base", "resources": {"limits": {"nvidia.com/gpu": 2}}}]}
+}
 SMTP = "airflow.providers.smtp.notifications.smtp.SmtpNotifier"
 
 
@@ -37,7 +40,7 @@ def configs(tmp_path_factory):
         "approval": True,
         "connection": "absent-while-parsing",
         "container": {"image": "rankloop", "docker_url": "tcp://127.0.0.1:1"},
-        "train": {"queue": "gpu", "pool": "cards"},
+        "train": {"queue": "gpu", "pool": "cards", "executor_config": {"pod_override": ON_GPUS}},
         "notifiers": [{"use": SMTP, "arguments": {"to": "on-call@example.com"}}],
     }
     roles = dict.fromkeys(EVENT_ROLES)
@@ -123,6 +126,9 @@ def test_only_training_gets_the_queue_and_pool_and_only_if_they_are_set(found):
 
     assert placed("rankloop_homes") == {}
     assert placed("rankloop_boats") == {"train": ("gpu", "cards")}
+    stored = json.loads(found["dags"]["rankloop_boats"]["stored"])["dag"]["tasks"]
+    [train] = [task["__var"] for task in stored if "nvidia.com/gpu" in str(task)]
+    assert (train["task_id"], "k8s.V1Pod" in str(train["executor_config"])) == ("train", True)
 
 
 def test_only_a_config_with_signals_has_their_tasks(found):
@@ -144,6 +150,15 @@ def test_each_scheduled_run_covers_one_whole_utc_day_all_year(found):
         [f"{day}T00:00:00+00:00", f"{day + timedelta(days=1)}T00:00:00+00:00", str(day)]
         for day in days
     ]
+
+
+def test_switching_a_dag_on_starts_no_run_for_a_day_that_ended_before(found):
+    assert found["next"] == {
+        "at midnight": "2026-03-09",
+        "later": "2026-03-10",
+        "after a backfill": "2026-03-10",
+        "after an outage": "2026-03-09",
+    }
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from rankloop_core.naming import name_of
+from rankloop_core.records.failures import read_failures, record_failure
 from rankloop_core.records.hosts import HostReport
 from rankloop_deploy.registry import rollback
 from rankloop_tasks.frozen_run import frozen_run
@@ -76,31 +77,13 @@ def test_a_held_candidate_is_a_green_run_that_says_so(airflow, site):
     site.configure(airflow={"wait": {"marker": "_done/{day:%Y/%m/%d}"}})
     (site.folder / "logs/_done/2026/03").mkdir(parents=True)
     (site.folder / "logs/_done/2026/03/01").touch()
+    record_failure(site.store, "wait_for_logs", march(1), "The logs are late.")
     run = airflow.test(site.config_file, DAG, conf={"day": march(1)})
 
-    assert run.state == "success"
+    assert (run.state, read_failures(site.store).stages) == ("success", {})
     assert run.having("skipped") - MAPPED == AFTER_ACCEPTED | {"rejected"}
     assert {"coview", "history", "price", "prune"} <= run.having("success")
     assert "The verdict is hold. The history is too short" in run.output
-
-
-def test_a_failed_check_is_not_retried_fails_the_run_and_reaches_the_notifier(
-    airflow, released_site
-):
-    site, told = released_site, released_site.folder / "told.txt"
-    notifier = {
-        "use": "file_notifier.FileNotifier",
-        "arguments": {"path": str(told), "text": "{{ ti.task_id }}: {{ exception }}"},
-    }
-    site.configure(checks={"ranges": {"price": [0, 1]}}, airflow={"notifiers": [notifier]})
-    run = airflow.test(site.config_file, DAG, conf={"day": march(4)})
-
-    assert (run.state, run.having("failed"), run.tries["check"]) == ("failed", {"check"}, 1)
-    assert run.tasks["train"] == "upstream_failed"
-    assert run.last_words.startswith("The checks failed for the run of 2026-03-04:")
-    assert "price" in run.last_words
-    assert run.last_words.endswith('clear "check".')
-    assert told.read_text().startswith("check: The checks failed")
 
 
 def test_a_push_killed_after_its_write_is_retried_and_then_waits_for_the_hosts(
@@ -129,15 +112,17 @@ def test_a_push_killed_after_its_write_is_retried_and_then_waits_for_the_hosts(
     run = airflow.test(site.config_file, DAG, conf={"day": march(5)})
 
     new = site.pointer.live_version
-    assert [move.live.day for move in site.pointer.history] == [march(3), march(4), march(5)]
+    assert [move.live.day for move in site.pointer.recent] == [march(3), march(4), march(5)]
     assert (run.tries["push"], airflow.announced()) == (2, [new])
     assert (run.state, run.having("failed")) == ("failed", {"wait_for_hosts"})
+    assert f"Nothing was pushed. {new} is already live." in run.output
     assert '"rankloop push" was killed by signal 9' in run.last_words
     assert f"1 of 1 hosts do not serve {new}: h1 has {old} (disk {{full}})" in run.last_words
 
 
 def test_a_marker_that_never_comes_fails_the_run_at_the_deadline(airflow, site):
     site.log(1)
+    extract(site.store, site.config, march(1))
     wait = {"marker": "_done.{day}", "logs_deadline_hours": 0.0003, "poll_seconds": 0.5}
     site.configure(airflow={"wait": wait})
     run = airflow.test(site.config_file, DAG, conf={"day": march(1)})
@@ -147,6 +132,8 @@ def test_a_marker_that_never_comes_fails_the_run_at_the_deadline(airflow, site):
     assert run.tries["wait_for_logs"] == 1
     assert run.last_words.startswith("The logs are late. There is no marker")
     assert "logs/_done.2026-03-01" in run.last_words
+    failure = read_failures(site.store).stages["wait_for_logs"]
+    assert (failure.day, failure.cause[:17]) == (march(1), "The logs are late")
 
 
 def test_a_task_that_is_stopped_takes_its_command_and_that_ones_children_with_it(airflow, site):

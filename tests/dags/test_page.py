@@ -3,34 +3,100 @@ import re
 import pytest
 
 from rankloop_core.errors import RankloopError
+from rankloop_core.health.alarms import unreadable
+from rankloop_core.health.overview import read_overview
 from rankloop_core.store import open_store
-from rankloop_dags.monitoring.overview import read_overview
 from rankloop_dags.page.plot import plot_of
 from rankloop_dags.page.reader import read_in_subprocess
 from rankloop_dags.page.render import Panel, render
-from tests.dags.overviews import overview, verdict, with_canary
+from rankloop_dags.page.source import Source
+from tests.support.overviews import NOW, in_trouble, overview, verdict, with_canary
+
+# WCAG's contrast of each text with the nearest background behind it, and its size on the screen.
+LEAST_READABLE = """() => {
+  const canvas = document.createElement("canvas").getContext("2d");
+  const luminance = colour => {
+    canvas.fillStyle = colour;
+    canvas.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data]
+      .map(v => v / 255).map(v => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+  };
+  const behind = e => {
+    const colour = getComputedStyle(e).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : luminance(colour);
+  };
+  const texts = [...document.querySelectorAll("body *")].filter(e => e.checkVisibility()
+    && [...e.childNodes].some(node => node.nodeType === 3 && node.data.trim()));
+  const contrasts = texts.map(e => {
+    const style = getComputedStyle(e);
+    const both = [luminance(e.tagName === "text" ? style.fill : style.color), behind(e)];
+    return (Math.max(...both) + 0.05) / (Math.min(...both) + 0.05);
+  });
+  const boxes = texts.map(e => e.getBoundingClientRect());
+  return {
+    paper: behind(document.body),
+    contrast: Math.min(...contrasts),
+    height: Math.min(...boxes.map(box => box.height)),
+    right: Math.max(document.documentElement.scrollWidth, ...boxes.map(box => box.right)),
+  };
+}"""
+
+
+def text_of(seen):
+    page = render([Panel.of("shop", seen)]).partition("</style>")[2]
+    return " ".join(re.sub("<.*?>", " ", page).replace("&#34;", '"').split())
 
 
 def test_users_text_stays_text_and_nothing_is_fetched():
     text = "<img src=x>"
-    seen = overview(action="rollback", hosts=["aa", text], verdicts=["hold"], text=text)
-    html = render([Panel(text, seen), Panel("down", error=text)])
+    html = render([Panel.of(text, in_trouble(text)), Panel("down", unreadable(text, NOW))])
 
     assert "&lt;img src=x&gt;" in html
-    assert not re.search(r"<(img|script|link)|https?:|url\(", html)
-    assert "1 of 2" in html
+    assert not re.search(r"<(img|link|script src)|https?:|url\(", html)
+
+
+def test_the_page_opens_with_what_is_wrong_and_as_of_when():
+    text = text_of(in_trouble())
+    assert text.startswith(
+        "shop: Not well: 3 faults As of 2026-03-20 at 12:00 UTC. Look again "
+        'The run of 2026-03-19 failed at "check"'
+    )
+    assert "lost0 lost" in text
+    assert "2026-03-02 is excluded text" in text
+
+
+def test_a_verdict_of_promote_during_a_pause_is_not_shown_as_a_new_model():
+    text = text_of(overview(action="rollback", live_day=18, verdicts=["promote"]))
+    assert 'nothing was pushed. Once the cause is fixed, use "resume". Then run or clear' in text
+    assert "promote bb not pushed" in text
 
 
 def test_the_page_shows_the_lift_over_the_engine_and_the_canary():
-    text = " ".join(re.sub("<.*?>", " ", render([Panel("shop", with_canary(overview()))])).split())
+    text = text_of(with_canary(overview()))
     assert re.search(r"Lift over the engine .* Bookings per guest \+20.0% 95% interval -\d", text)
     assert "bb against aa, interleaved for 80% of guests" in text
 
 
-def test_an_empty_store_gives_a_page_that_says_so(tmp_path):
-    html = render([Panel("new", read_overview(open_store(str(tmp_path))))])
-    assert "No model is live, so hosts rank with the engine." in html
-    assert "<svg" not in html
+def test_a_store_that_is_not_there_is_not_taken_for_one_without_a_model(tmp_path):
+    text = text_of(read_overview(open_store(str(tmp_path / "unmounted"))))
+    assert "The store cannot be read." in text
+    assert "unmounted" in text
+    assert "No model" not in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("scheme", "width"), [("dark", 390), ("light", 390), ("dark", 1100)])
+def test_the_page_is_readable_on_a_phone_and_in_the_dark(browser, scheme, width):
+    page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": 800})
+    long = "cannot-load-s3://a-bucket/" + "long" * 30
+    page.set_content(render([Panel.of("shop", with_canary(in_trouble(long)))]))
+    least = page.evaluate(LEAST_READABLE)
+
+    assert (least["paper"] < 0.1) == (scheme == "dark")
+    assert least["contrast"] >= 4.5
+    assert least["height"] >= 12
+    assert least["right"] <= width
 
 
 def test_the_plot_spaces_days_by_date_and_puts_a_higher_ndcg_higher():
@@ -44,15 +110,16 @@ def test_the_plot_spaces_days_by_date_and_puts_a_higher_ndcg_higher():
 
 def test_one_day_with_equal_values_can_be_plotted():
     (point,) = plot_of([verdict(1, "promote")]).points
-    assert 0 < point.x < 730
+    assert 0 < point.x < 100
     assert 0 < point.candidate_y < 200
 
 
 def test_the_page_reads_a_store_in_another_process_whatever_that_prints(site, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('{}', end='')")
+    source = Source.of(site.config)
     noisy = {"PYTHONPATH": str(tmp_path)}
     site.store.create("reports/a.html", "São Paulo".encode())
-    assert read_in_subprocess(site.config.store, noisy, "reports/a.html") == "São Paulo"
+    assert read_in_subprocess(source, noisy, "reports/a.html") == "São Paulo"
     site.store.create("registry/pointer.json", b"{")
     with pytest.raises(RankloopError, match=r"pointer\.json is damaged"):
-        read_in_subprocess(site.config.store, noisy)
+        read_in_subprocess(source, noisy)

@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankloop_core.config.airflow import WaitSettings
+from rankloop_core.records.hosts import hosts_behind
 from rankloop_core.records.pointer import EMPTY_POINTER, Snapshot
-from rankloop_dags.monitoring.readiness import hosts_awaited, logs_awaited
-from tests.dags.overviews import overview
+from rankloop_dags.operators.readiness import logs_awaited, why_not_ask
+from tests.support.overviews import overview, with_canary
+from tests.support.site import march
 
 DAY = date(2026, 3, 29)
 END = datetime(2026, 3, 30, tzinfo=UTC)
@@ -46,8 +48,18 @@ def test_a_long_past_day_never_waits(last_write, now):
 
 
 def test_after_a_rollback_to_the_formula_a_host_with_a_model_or_with_nothing_is_awaited():
-    hosts = overview(hosts=["formula", None, "aa"]).hosts
+    hosts = overview(hosts=["formula", None, "aa"]).fleet.reporting
     snapshot = Snapshot(version="s", sha256="s", listings=1, formula="f")
     pointer = EMPTY_POINTER.model_copy(update={"snapshot": snapshot})
-    assert hosts_awaited(pointer, hosts).startswith("2 of 3 hosts do not serve formula")
-    assert hosts_awaited(EMPTY_POINTER, hosts[1:2]) is None
+    assert hosts_behind(pointer, hosts).startswith("2 of 3 hosts do not serve formula")
+    assert hosts_behind(EMPTY_POINTER, hosts[1:2]) is None
+
+
+def test_approval_is_asked_for_weekly_during_a_canary_and_never_during_a_pause():
+    assert why_not_ask(overview().pointer, march(20)) is None
+    assert "Promotion is paused" in why_not_ask(overview(action="rollback").pointer, march(20))
+
+    pointer = with_canary(overview(live_day=1)).pointer
+    canary = pointer.experiment.model_copy(update={"release": pointer.live})
+    pointer = pointer.model_copy(update={"experiment": canary})
+    assert [day for day in range(1, 20) if not why_not_ask(pointer, march(day))] == [8, 15]

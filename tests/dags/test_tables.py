@@ -13,7 +13,7 @@ from rankloop_core.config.airflow import WaitSettings
 from rankloop_core.errors import UsageError
 from rankloop_dags.containers.environment import client_prefixes, container_environment
 from rankloop_dags.containers.mounts import input_paths
-from rankloop_dags.monitoring.readiness import day_awaited
+from rankloop_dags.operators.readiness import day_awaited
 from tests.support.site import march
 
 DATABASE = "postgresql://127.0.0.1/shop/shown"

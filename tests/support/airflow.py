@@ -104,6 +104,7 @@ class LocalAirflow:
     api: httpx.Client
     """The REST API, logged in."""
     process: subprocess.Popen
+    passwords: Path
 
     def call(self, method, path, **body):
         reply = self.api.request(method, path, json=body or None)
@@ -122,6 +123,11 @@ class LocalAirflow:
     def tasks(self, dag_id, run_id):
         found = self.call("GET", f"dags/{dag_id}/dagRuns/{run_id}/taskInstances")
         return {task["task_id"]: task["state"] for task in found["task_instances"]}
+
+    def token_of(self, user):
+        """Airflow has made up a password for each further user."""
+        login = {"username": user, "password": json.loads(self.passwords.read_text())[user]}
+        return self.api.post(f"{self.url}/auth/token", json=login).json()["access_token"]
 
     def await_task(self, dag_id, run_id, task_id, state):
         eventually(lambda: self.tasks(dag_id, run_id)[task_id] == state, seconds=300, pause=1)
@@ -153,7 +159,7 @@ def local_airflow(folder, *config_files, **variables):
                 login = {"username": "admin", "password": password}
                 token = api.post(f"{url}/auth/token", json=login).json()["access_token"]
                 api.headers["Authorization"] = f"Bearer {token}"
-                yield LocalAirflow(url, password, api, process)
+                yield LocalAirflow(url, password, api, process, folder / ".airflow/passwords.json")
         finally:
             process.terminate()  # tasks have process groups of their own
             with suppress(subprocess.TimeoutExpired):

@@ -1,10 +1,14 @@
 """Events written by hand, through the Protobuf definition."""
 
+import gzip
+import uuid
 from datetime import UTC, datetime
 
 from google.protobuf.json_format import MessageToJson, ParseDict
 
 from rankloop_core.proto.events_pb2 import Event
+from rankloop_core.store import layout
+from tests.support.site import march
 
 
 def events_layout(site, **window):
@@ -50,3 +54,10 @@ def cancellation(id_, day, booking):
 
 def write_events(site, lines, name="events.jsonl"):
     (site.folder / "logs" / name).write_text("\n".join(lines))
+
+
+def ship(site, day, *lines):
+    """As a host does."""
+    key = layout.EVENTS(day=march(day), name=f"{uuid.uuid4()}.jsonl")
+    site.store.create(key, gzip.compress("".join(f"{line}\n" for line in lines).encode()))
+    return key

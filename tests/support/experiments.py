@@ -1,5 +1,7 @@
 """A site in the middle of an experiment, and its guests."""
 
+import shutil
+
 import numpy as np
 
 from rankloop_tasks.run import run_day
@@ -22,6 +24,7 @@ def challenged(released_site):
     site.log(5)
     run_on_trial(site, 5)
     events_layout(site).configure(logs={"path": "logs/*.jsonl"}, experiment={"after_gate": True})
+    shutil.rmtree(site.folder / "store/extracted/catalog")
     (site.folder / "store/extracted/catalog.json").unlink()
     return site
 

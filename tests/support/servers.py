@@ -1,12 +1,15 @@
 """Real servers on loopback. `.ci/run` installs them into .tools; else they are sought on PATH."""
 
 import atexit
+import email.policy
 import json
 import os
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -93,6 +96,29 @@ def running(command, log, **options):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+class _SmtpSession(socketserver.StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(b"220 ready\r\n")
+        for line in self.rfile:
+            if line.upper().startswith(b"DATA"):
+                self.wfile.write(b"354 go on\r\n")
+                text = b"".join(iter(self.rfile.readline, b".\r\n"))
+                self.server.inbox.append(email.message_from_bytes(text, policy=email.policy.SMTP))
+            self.wfile.write(b"250 ok\r\n")
+
+
+@contextmanager
+def smtp_server():
+    """Its port, and the list of the mails that it has been sent."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _SmtpSession) as server:
+        server.inbox, server.daemon_threads = [], True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_address[1], server.inbox
+        finally:
+            server.shutdown()
 
 
 @contextmanager

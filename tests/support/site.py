@@ -12,6 +12,7 @@ import tomlkit
 
 from rankloop_core.config import load_config
 from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.pointer_log import read_releases
 from rankloop_core.store import open_store
 from rankloop_sandbox.marketplace import Marketplace
 from rankloop_sandbox.site import write_config, write_log
@@ -60,6 +61,11 @@ class Site:
     @property
     def pointer(self):
         return read_pointer(self.store)
+
+    @property
+    def releases(self):
+        """Every model that was promoted, oldest first."""
+        return list(read_releases(self.store, self.pointer))[::-1]
 
     def configure(self, **changes):
         """Merge these into the config file. None removes a key."""

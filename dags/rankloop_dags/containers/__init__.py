@@ -1,1 +1,1 @@
-"""Runs commands in Docker containers, with the files and credentials that they need."""
+"""Runs commands in Docker containers or Kubernetes pods, with the files and credentials needed."""

@@ -21,6 +21,7 @@ def client_prefixes(config: Config) -> tuple[str, ...]:
     """How the variables of the other clients begin, for those that this config uses."""
     schemes = {path.partition("://")[0] for path in locations_in(config)}
     used = [prefix for scheme, prefix in _OF_CLIENTS.items() if scheme in schemes]
+    used.append("RANKLOOP_ERASURE_")
     return (*used, "MLFLOW_") if config.mlflow.tracking_uri != "" else tuple(used)
 
 

@@ -10,6 +10,7 @@ from rankloop_core.config.airflow import AirflowSettings
 from rankloop_core.errors import UsageError
 from rankloop_core.naming import name_of
 from rankloop_dags.conventions import Notifier, conventional_dag
+from rankloop_dags.page.source import BROKEN_TAG
 
 
 def broken_dag(file: Path, cause: str, notifiers: Sequence[Notifier]) -> DAG:
@@ -28,4 +29,5 @@ def broken_dag(file: Path, cause: str, notifiers: Sequence[Notifier]) -> DAG:
         description=cause,
     ) as dag:
         read_config()
+    dag.tags.add(BROKEN_TAG)
     return dag

@@ -1,7 +1,7 @@
 """The daily DAG. What each task does, and what its failures mean, is in notes/daily.md."""
 
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, Context, CronDataIntervalTimetable, Param, TriggerRule, chain
+from airflow.sdk import DAG, Context, Param, TriggerRule, chain
 
 from rankloop_core.config.signals import derived_features, uses_coview
 from rankloop_dags.conventions import Loop
@@ -16,7 +16,9 @@ from rankloop_dags.operators.branches import (
 from rankloop_dags.operators.calls import Options
 from rankloop_dags.operators.commands import AFTER_FAN_OUT, command, fan_out, for_the_day
 from rankloop_dags.operators.sensors import wait_for_hosts, wait_for_logs
+from rankloop_dags.outcomes import run_failed, run_passed
 from rankloop_dags.run_facts import actor_of, result_of
+from rankloop_dags.timetable import WholeDays
 
 
 def daily_dag(loop: Loop) -> DAG:
@@ -27,7 +29,7 @@ def daily_dag(loop: Loop) -> DAG:
         who = result_of("approve", context) if settings.approval else {"by": actor_of(context)}
         return {**for_the_day(context), **who}
 
-    whole_utc_days = CronDataIntervalTimetable("0 0 * * *", timezone="UTC")
+    whole_utc_days = WholeDays("0 0 * * *", timezone="UTC")
     day = Param(
         None,
         type=["null", "string"],
@@ -39,6 +41,7 @@ def daily_dag(loop: Loop) -> DAG:
         "daily",
         schedule=whole_utc_days if settings.scheduled else None,
         params={"day": day},
+        on_task_failure=[run_failed(loop)],
         max_active_runs=3,  # a run that waits must not hold up a repair; overlapping is safe
     ) as dag:
         accepted, rejected, held = (EmptyOperator(task_id=id_) for id_ in TASK_OF_VERDICT.values())
@@ -55,7 +58,7 @@ def daily_dag(loop: Loop) -> DAG:
             needs_model(loop),
             checked := command(loop, "check"),
             *([command(loop, "rates")] if features.rates else []),
-            command(loop, "train", **settings.train.model_dump(exclude_none=True)),
+            command(loop, "train"),
             command(loop, "gate"),
             verdict(loop),
             [*offered, rejected, held],
@@ -67,7 +70,8 @@ def daily_dag(loop: Loop) -> DAG:
         pushing[0].trigger_rule = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS
         chain(offered, *pushing, announce(loop, after="push"), served := wait_for_hosts(loop))
         # The only last task. Its rule hands any failure on, so that the run fails too.
-        prune = command(loop, "prune", lambda _: {}, trigger_rule=TriggerRule.NONE_FAILED)
+        last = {"trigger_rule": TriggerRule.NONE_FAILED, "on_success_callback": run_passed(loop)}
+        prune = command(loop, "prune", lambda _: {}, **last)
         chain([served, rejected, held], prune)
         if loop.config.signals.pricing:
             chain(checked, command(loop, "price"), prune)

@@ -16,8 +16,9 @@ def experiment_dag(loop: Loop) -> DAG:
     midnight = CronTriggerTimetable("0 0 * * *", timezone="UTC")
     schedule = midnight if loop.settings.scheduled else None
     # It never starts a trial, and a harmful one must not go on because nobody switched this on.
-    options = {"schedule": schedule, "max_active_runs": 1, "is_paused_upon_creation": False}
-    with loop.dag("experiment", **options) as dag:
+    with loop.dag(
+        "experiment", schedule=schedule, max_active_runs=1, is_paused_upon_creation=False
+    ) as dag:
         chain(
             command(loop, "experiment decide", lambda context: {"by": actor_of(context)}),
             announce(loop, after="decide"),

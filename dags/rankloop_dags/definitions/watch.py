@@ -1,52 +1,42 @@
 """The watch DAG. A green daily run does not mean a fresh model on every host; this does."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import partial
+import logging
+from typing import get_args
 
 from airflow.sdk import DAG, task
+from airflow.sdk.exceptions import AirflowSkipException
 
-from rankloop_core.config.airflow import AirflowSettings
-from rankloop_core.config.signals import PricingSettings
 from rankloop_core.errors import RefusedError
-from rankloop_core.records.prices import price_fallback, read_prices
-from rankloop_core.store import Store
+from rankloop_core.health.alarms import health_of
+from rankloop_core.health.answer import Check
+from rankloop_core.health.overview import Limits, read_overview
 from rankloop_dags.conventions import Loop
 from rankloop_dags.credentials import connected
-from rankloop_dags.monitoring import alarms
-from rankloop_dags.monitoring.overview import VERDICTS_SHOWN, Overview, read_overview
 
-Alarm = Callable[[Store], str | None]
+log = logging.getLogger(__name__)
 
 
 def watch_dag(loop: Loop) -> DAG:
-    """One task for each alarm, so that one that stays red hides no other."""
-    settings, pricing = loop.settings, loop.config.signals.pricing
-
-    def of_overview(alarm: Callable[[Overview, AirflowSettings], str | None]) -> Alarm:
-        verdicts = max(VERDICTS_SHOWN, settings.watch.stalled_days)
-        return lambda store: alarm(read_overview(store, verdicts), settings)
-
-    with loop.dag(
-        "watch", schedule="@hourly" if settings.scheduled else None, max_active_runs=1
-    ) as dag:
-        for alarm in (alarms.model_age, alarms.hosts, alarms.promotion):
-            _watch(loop, alarm.__name__, of_overview(alarm))
-        if pricing:
-            _watch(loop, "prices", partial(_stale_prices, pricing))
+    """One task for each check, so that one that stays red hides no other."""
+    schedule = "@hourly" if loop.settings.scheduled else None
+    with loop.dag("watch", schedule=schedule, max_active_runs=1) as dag:
+        for check in get_args(Check):
+            if check != "prices" or loop.config.signals.pricing:
+                _watch(loop, check)
     return dag
 
 
-def _stale_prices(settings: PricingSettings, store: Store) -> str | None:
-    return price_fallback(read_prices(store), settings, datetime.now(UTC).date())
-
-
-def _watch(loop: Loop, name: str, alarm: Alarm) -> None:
-    @task(task_id=name)
+def _watch(loop: Loop, check: Check) -> None:
+    @task(task_id=check)
     def look() -> None:
         with connected(loop.config) as store:
-            cause = alarm(store)
-        if cause:
-            raise RefusedError(cause, code="alarm", alarm=name)
+            seen = read_overview(store, Limits.of(loop.config))
+        alarms = [alarm for alarm in health_of(seen).alarms if alarm.check == check]
+        if any(alarm.severity == "critical" for alarm in alarms):
+            raise RefusedError("\n".join(map(str, alarms)), code="alarm", alarm=check)
+        if not seen.found:
+            raise AirflowSkipException('There is no store to look at. See the task "store".')
+        for alarm in alarms:
+            log.warning("%s", alarm)
 
     look()

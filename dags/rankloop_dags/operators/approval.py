@@ -1,6 +1,6 @@
 """A person's say before the push."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from airflow.providers.standard.operators.hitl import HITLOperator
@@ -8,7 +8,10 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from rankloop_core.errors import RefusedError
+from rankloop_core.records.pointer import read_pointer
 from rankloop_dags.conventions import Loop
+from rankloop_dags.credentials import connected
+from rankloop_dags.operators.readiness import why_not_ask
 from rankloop_dags.run_facts import result_of
 
 _PUSH = "Push "
@@ -20,8 +23,15 @@ class Approval(HITLOperator):
 
     template_fields = ()
 
+    def __init__(self, *, loop: Loop, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.loop = loop
+
     def execute(self, context: Context) -> None:
         judged = result_of("gate", context)
+        with connected(self.loop.config) as store:
+            if why := why_not_ask(read_pointer(store), date.fromisoformat(judged["day"])):
+                raise AirflowSkipException(f"Nobody is asked, and nothing is pushed. {why}")
         named = f"{judged['candidate']}, from {judged['day']},"
         hosted = judged["coverage"]
         self.subject = f"Roll {named} out to guests?" if hosted else f"Make {named} the live model?"
@@ -51,6 +61,7 @@ class Approval(HITLOperator):
 def approve(loop: Loop) -> Approval:
     """The task that asks, and fails if nobody answers within `approval_hours`."""
     return Approval(
+        loop=loop,
         task_id="approve",
         subject="Make the candidate the live model?",
         options=[_DECLINE],

@@ -14,8 +14,11 @@ from airflow.sdk import BaseOperator, Context
 
 from rankloop_core import frames
 from rankloop_core.errors import RankloopError, RefusedError, UsageError
+from rankloop_core.records.failures import Repair
 from rankloop_dags.conventions import Loop
 from rankloop_dags.credentials import masked
+from rankloop_dags.failures import wrapped
+from rankloop_dags.links import form_url
 
 Options = Mapping[str, object]
 Batch = Mapping[str, str]
@@ -54,10 +57,14 @@ class CallOperator(BaseOperator):
 
     template_fields: Sequence[str] = ()  # users' text reaches the command as it was typed
 
-    def __init__(self, *, call: Call, batch: Batch | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, *, call: Call, batch: Batch | None = None, shares_outcome: bool = False, **kwargs: Any
+    ) -> None:
+        """With `shares_outcome`, the result in words is the XCom "outcome", which a form shows."""
         super().__init__(**kwargs)
         self.call = call
         self.batch = batch
+        self.shares_outcome = shares_outcome
         self.report: str | None = None
         """The path, below the status page, of the report that the command named."""
 
@@ -77,6 +84,9 @@ class CallOperator(BaseOperator):
             self.report = f"{self.call.loop.config.name}/{key}"
         if "error" not in result:
             if status == 0 and result:
+                outcome = self._shared(result.pop("message", ""), context)
+                for line in wrapped(outcome):
+                    self.log.info("%s", line)
                 # Airflow maps a task over a whole return value only.
                 return result["batches"] if command == "plan" else result
             result = _without_a_result(command, status, lines)
@@ -85,8 +95,18 @@ class CallOperator(BaseOperator):
             cause += (
                 f'\nIn this run, the task to clear is "{self.task_id}", with the tasks after it.'
             )
+        if repairs := [Repair.model_validate(each) for each in result.get("repairs", ())]:
+            name = self.call.loop.config.name
+            links = (f"\n  {repair}: {form_url(name, repair)}" for repair in repairs)
+            cause += f"\nThese forms are filled in:{''.join(links)}"
         kind = {2: UsageError, 3: RefusedError}.get(status, RankloopError)
-        raise kind(masked(cause), code=result["code"], **result["fields"])
+        raise kind(self._shared(cause, context), code=result["code"], **result["fields"])
+
+    def _shared(self, outcome: str, context: Context) -> str:
+        outcome = masked(outcome)
+        if self.shares_outcome:
+            context["ti"].xcom_push("outcome", outcome)
+        return outcome
 
 
 def _without_a_result(command: str, status: int, lines: Sequence[str]) -> dict[str, Any]:

@@ -1,13 +1,13 @@
-"""Makes tasks of `rankloop` commands, to run as processes or in containers as the config says."""
+"""Makes tasks of `rankloop` commands, which run as processes, containers or pods."""
 
 from collections.abc import Callable
 from typing import Any
 
 from airflow.sdk import BaseOperator, Context, TriggerRule
-from airflow.sdk.definitions.mappedoperator import MappedOperator
 
-from rankloop_dags.conventions import Loop
+from rankloop_dags.conventions import Loop, task_options
 from rankloop_dags.links import ReportLink
+from rankloop_dags.notes import notes_on
 from rankloop_dags.operators.calls import Call, CallOperator, Options
 from rankloop_dags.operators.process import ProcessOperator
 from rankloop_dags.run_facts import day_of
@@ -26,13 +26,15 @@ def command(
 ) -> BaseOperator:
     """A task that runs `rankloop NAME`. `task` goes to the operator."""
     words = tuple(name.split())
+    if name == "train":
+        task |= task_options(**loop.settings.train.model_dump())
     operator = _operator(loop)(task_id=words[-1], call=Call(loop, words, options), **task)
     if name in ("check", "gate", "push"):
         operator.operator_extra_links = (ReportLink(),)
     return operator
 
 
-def fan_out(loop: Loop, step: str, work_id: str) -> tuple[BaseOperator, MappedOperator]:
+def fan_out(loop: Loop, step: str, work_id: str) -> tuple[BaseOperator, Any]:
     """A task that plans the step, and one that is mapped over the plan's batches."""
 
     def with_workers(context: Context) -> Options:
@@ -47,15 +49,20 @@ def fan_out(loop: Loop, step: str, work_id: str) -> tuple[BaseOperator, MappedOp
     work = operator.partial(
         task_id=work_id,
         call=Call(loop, ("work", step), for_the_day),
+        doc_md=notes_on("daily")[1][work_id],  # a mapped task takes none later
         map_index_template="{{ task.batch.label[-200:] }}",
     ).expand(batch=plan.output)
     return plan, work
 
 
 def _operator(loop: Loop) -> type[CallOperator]:
-    if loop.settings.container is None:
-        return ProcessOperator
-    # Docker's provider is slow to import, and DAG files are parsed again and again.
-    from rankloop_dags.containers.operator import ContainerOperator
+    """The providers are slow to import, and DAG files are parsed again and again."""
+    if loop.settings.container:
+        from rankloop_dags.containers.docker import DockerContainerOperator
 
-    return ContainerOperator
+        return DockerContainerOperator
+    if loop.settings.pod:
+        from rankloop_dags.containers.pod import PodOperator
+
+        return PodOperator
+    return ProcessOperator

@@ -11,13 +11,14 @@ from rankloop_core.config import Config
 from rankloop_core.config.sources import SourceLocation
 from rankloop_core.errors import RefusedError
 from rankloop_core.log_files import find_files
-from rankloop_core.records.hosts import read_hosts
+from rankloop_core.log_names import day_in_name
+from rankloop_core.records.hosts import hosts_behind, read_fleet
 from rankloop_core.records.pointer import read_pointer
 from rankloop_core.store import Entry, open_store
 from rankloop_core.table_formats import commits, table_format
 from rankloop_dags.conventions import Loop
 from rankloop_dags.credentials import connected
-from rankloop_dags.monitoring.readiness import day_awaited, hosts_awaited, logs_awaited
+from rankloop_dags.operators.readiness import day_awaited, logs_awaited
 from rankloop_dags.run_facts import day_of
 
 
@@ -53,7 +54,7 @@ def wait_for_logs(loop: Loop) -> Wait:
         day = day_of(context)
         with connected(config):
             if wait.marker:
-                folder, _ = _writes(config.logs.path, config)
+                folder, _ = _writes(config.logs.path, day, config)
                 files, key = open_store(folder), wait.marker.format(day=day)
                 return None if files.read(key) else f"There is no marker {files.address(key)}"
             if obstacle := _source_awaited(config.logs.path, day, config):
@@ -76,15 +77,19 @@ def wait_for_logs(loop: Loop) -> Wait:
 def _source_awaited(path: SourceLocation, day: date, config: Config) -> str | None:
     if not path.is_files or path.endswith(".metadata.json"):
         return day_awaited(day, datetime.now(UTC), config.airflow.wait)
-    last_write = max((entry.modified for entry in _writes(path, config)[1]), default=None)
+    last_write = max((entry.modified for entry in _writes(path, day, config)[1]), default=None)
     return logs_awaited(day, last_write, datetime.now(UTC), config.airflow.wait)
 
 
-def _writes(path: SourceLocation, config: Config) -> tuple[str, Sequence[Entry]]:
+def _writes(path: SourceLocation, day: date, config: Config) -> tuple[str, Sequence[Entry]]:
     """The folder, and its files. Of a table's, only those that commit a version count."""
     if kind := table_format(path):
         return path, commits(path, kind)
-    logs = find_files(path, config.store)
+
+    def is_old(folder: str) -> bool:
+        return (day_in_name(folder) or day) < day - timedelta(1)
+
+    logs = find_files(path, config.store, is_old if path == config.hosts_folder else None)
     return logs.files.address(), logs.entries
 
 
@@ -94,7 +99,7 @@ def wait_for_hosts(loop: Loop) -> Wait:
     def awaited(context: Context) -> str | None:
         # Whatever is live now, since a rollback may have followed this run's own move.
         with connected(loop.config) as store:
-            return hosts_awaited(read_pointer(store), read_hosts(store, datetime.now(UTC)))
+            return hosts_behind(read_pointer(store), read_fleet(store, datetime.now(UTC)).reporting)
 
     return Wait(
         task_id="wait_for_hosts",

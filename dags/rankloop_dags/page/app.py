@@ -1,75 +1,109 @@
-"""Serves the page and the reports, to users who are logged in and may read a config's daily DAG."""
+"""Serves the status page, the forms and the reports, to users who may read a config's daily DAG."""
 
+import asyncio
 import re
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+import secrets
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from urllib.parse import urlencode
 
-from airflow.api_fastapi.app import get_auth_manager
-from airflow.api_fastapi.core_api.security import GetUserDep
-from airflow.models.asset import AssetModel
-from airflow.models.dag import DagModel
-from airflow.utils.session import create_session
-from fastapi import FastAPI
-from fastapi.responses import HTMLResponse, PlainTextResponse, Response
-from sqlalchemy import select
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from rankloop_core.errors import RankloopError
+from rankloop_core.health.alarms import unreadable
+from rankloop_core.health.overview import Overview
 from rankloop_core.store import layout
-from rankloop_dags.conventions import ASSET_GROUP
 from rankloop_dags.credentials import aws_environment
-from rankloop_dags.monitoring.overview import Overview
+from rankloop_dags.definitions.forms import fields_of
+from rankloop_dags.links import airflow_path
+from rankloop_dags.notes import notes_on
+from rankloop_dags.page.airflow_api import broken_configs, readable_sources
 from rankloop_dags.page.reader import read_in_subprocess
-from rankloop_dags.page.render import Panel, render
+from rankloop_dags.page.render import Panel, render, render_form
+from rankloop_dags.page.source import Source
 
-_HEADERS = {
-    # Whoever can write to the store must not get to run a script as Airflow's user.
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
-    ),
-    "Cache-Control": "no-store",
-}
+# Whoever can write to the store must not get to run a script as Airflow's user.
+_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; "
+    "frame-ancestors 'self'"
+)
+_HEADERS = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
 
 app = FastAPI(openapi_url=None)
 
 
 @app.get("/")
-def status_page(user: GetUserDep) -> HTMLResponse:
-    """One panel for each config that the user may see."""
-    with ThreadPoolExecutor() as pool:
-        panels = sorted(pool.map(_panel, _loops(user)), key=lambda panel: panel.name)
-    return HTMLResponse(render(panels), headers=_HEADERS)
+async def status_page(request: Request) -> HTMLResponse:
+    """One panel for each config that the user may see. One that is broken must not just vanish."""
+    sources, causes = await readable_sources(request), await broken_configs(request)
+    panels = await asyncio.gather(*(run_in_threadpool(_panel, source) for source in sources))
+    broken = [Panel.of_broken(dag_id, cause) for dag_id, cause in causes.items()]
+    return _own_page(partial(render, [*panels, *broken]))
 
 
 @app.get("/{name}/reports/{path:path}")
-def report(name: str, path: str, user: GetUserDep) -> Response:
+async def report(name: str, path: str, request: Request) -> HTMLResponse:
     """A stored report of the config with this name."""
-    loop = next((loop for loop in _loops(user) if loop["name"] == name), None)
-    page = None
-    if loop and re.fullmatch(r"([\w-]{1,100}/){1,4}[\w-]{1,100}\.html", path, re.ASCII):
+    sources, page = await readable_sources(request, name), None
+    if sources and re.fullmatch(r"([\w-]{1,100}/){1,4}[\w-]{1,100}\.html", path, re.ASCII):
         try:
-            page = _read(loop, layout.REPORT.folder() + path)
+            page = await run_in_threadpool(_read, sources[0], layout.REPORT.folder() + path)
         except RankloopError as error:
-            return PlainTextResponse(str(error), 502, _HEADERS)
+            raise HTTPException(502, str(error)) from None
     if not page:
-        missing = 'There is no such report that you may read. "rankloop gate" writes a day\'s.'
-        return PlainTextResponse(missing, 404, _HEADERS)
+        raise HTTPException(404, "There is no such report that you may read. It may be pruned.")
     return HTMLResponse(page, headers=_HEADERS)
 
 
-def _loops(user: GetUserDep) -> list[dict[str, Any]]:
-    readable = get_auth_manager().get_authorized_dag_ids(user=user)
-    with create_session() as session:
-        loaded = set(session.scalars(select(DagModel.dag_id).where(~DagModel.is_stale)))
-        extras = session.scalars(select(AssetModel.extra).where(AssetModel.group == ASSET_GROUP))
-        return [extra for extra in extras if extra.get("dag_id") in readable & loaded]
+@app.get("/{name}/forms/{command}")
+async def form(name: str, command: str, request: Request) -> HTMLResponse:
+    """The form of one of on-call's DAGs, filled in from the query, as Airflow's own cannot be.
+
+    The browser triggers the DAG through Airflow's API.
+    """
+    if not await readable_sources(request, name) or not (fields := fields_of(command)):
+        raise HTTPException(404, "There is no such form that you may use.")
+    dag = f"dags/rankloop_{name}_{command}"
+    page = partial(
+        render_form,
+        name=name,
+        command=command,
+        about=notes_on(command)[0].partition("\n\n")[0],
+        fields=fields,
+        values=request.query_params,
+        api=f"{airflow_path()}/api/v2/{dag}",
+        dag_page=f"{airflow_path()}/{dag}",
+    )
+    return _own_page(page)
 
 
-def _panel(loop: dict[str, Any]) -> Panel:
+@app.exception_handler(HTTPException)
+def refuse(request: Request, error: HTTPException) -> Response:
+    """A browser that is not signed in goes to the login, which brings it back."""
+    # Airflow answers 403 to a token that it no longer knows, and its middleware then drops that.
+    signed_out = error.status_code == 401 or (error.status_code == 403 and "JWT" in error.detail)
+    if signed_out and "text/html" in request.headers.get("accept", ""):
+        back = "?".join(filter(None, (request.url.path, request.url.query)))
+        return RedirectResponse(f"{airflow_path()}/api/v2/auth/login?{urlencode({'next': back})}")
+    return PlainTextResponse(error.detail, error.status_code, _HEADERS)
+
+
+def _own_page(fill: Callable[..., str]) -> HTMLResponse:
+    """Unlike a stored report, a template may run its own scripts."""
+    nonce = secrets.token_urlsafe(16)
+    policy = f"{_POLICY}; script-src 'nonce-{nonce}'; connect-src 'self'"
+    return HTMLResponse(fill(nonce=nonce), headers=_HEADERS | {"Content-Security-Policy": policy})
+
+
+def _panel(source: Source) -> Panel:
     try:
-        return Panel(loop["name"], seen=Overview.model_validate_json(_read(loop)))
+        return Panel.of(source.name, Overview.model_validate_json(_read(source)))
     except RankloopError as error:
-        return Panel(loop["name"], error=str(error))
+        return Panel(source.name, unreadable(str(error), datetime.now(UTC)))
 
 
-def _read(loop: dict[str, Any], key: str = "") -> Any:
-    return read_in_subprocess(loop["store"], aws_environment(loop["connection"]), key)
+def _read(source: Source, key: str = "") -> str:
+    return read_in_subprocess(source, aws_environment(source.connection), key)

@@ -1,4 +1,4 @@
-"""Lays out the plot of NDCG by day, in the coordinates of the template's SVG."""
+"""Lays out the plot of NDCG by day. An x is in percent, so the plot fits any width."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from datetime import date
 
 from rankloop_core.records.verdict import Verdict
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 90, 680, 12, 172
-_DAY_LABELS = 6
+_LEFT, _RIGHT, _TOP, _BOTTOM = 19, 94, 12, 172
+_DAY_LABELS = 5
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,22 @@ import secrets
 import subprocess
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 from rankloop_core.errors import RankloopError
 from rankloop_core.frames import framed, unframed
+from rankloop_core.health.overview import read_overview
 from rankloop_core.store import open_store
-from rankloop_dags.monitoring.overview import read_overview
+from rankloop_dags.page.source import Source
 
 _SECONDS = 20
 
 
-def read_in_subprocess(store: str, credentials: Mapping[str, str], key: str = "") -> Any:
-    """The text at this key, or None if there is none. With no key, the overview as JSON."""
-    token = secrets.token_hex(8)
+def read_in_subprocess(source: Source, credentials: Mapping[str, str], key: str = "") -> str:
+    """The text at this key, or "" if there is none. With no key, the overview as JSON."""
+    token, store = secrets.token_hex(8), source.store
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, token, store, key],
+            [sys.executable, "-P", "-m", __name__, token, source.model_dump_json(), key],
             env={**os.environ, **credentials},
             stdout=subprocess.PIPE,
             errors="replace",
@@ -38,19 +38,20 @@ def read_in_subprocess(store: str, credentials: Mapping[str, str], key: str = ""
     }
     if "error" in result:
         raise RankloopError(result["error"])
-    return result["text"]
+    return str(result["text"])
 
 
-def _read(location: str, key: str) -> Mapping[str, object]:
+def _read(source: Source, key: str) -> Mapping[str, object]:
     try:
-        store = open_store(location)
+        store = open_store(source.store)
         if not key:
-            return {"text": read_overview(store).model_dump_json()}
+            return {"text": read_overview(store, source.limits).model_dump_json()}
         stored = store.read(key)
-        return {"text": stored and stored.data.decode(errors="replace")}
+        return {"text": stored.data.decode(errors="replace") if stored else ""}
     except RankloopError as error:
         return error.to_json()
 
 
 if __name__ == "__main__":
-    print(*framed(_read(*sys.argv[2:]), sys.argv[1]), sep="\n")
+    token, source, key = sys.argv[1:]
+    print(*framed(_read(Source.model_validate_json(source), key), token), sep="\n")

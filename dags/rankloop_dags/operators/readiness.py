@@ -1,15 +1,12 @@
-"""What a run still waits for. Pure functions: None means that it may go on."""
+"""Whether a run may go on: to read its logs, or to ask for approval. None means that it may."""
 
-from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 
 from rankloop_core.config.airflow import WaitSettings
-from rankloop_core.records.hosts import HostReport
-from rankloop_core.records.pointer import FORMULA, Pointer
+from rankloop_core.records.pointer import Pointer
 
 # Longer than a scheduled run can wait: it starts within a day, and its deadline is a day at most.
 _LONG_PAST = timedelta(days=2)
-_HOSTS_NAMED = 10
 
 
 def logs_awaited(
@@ -44,15 +41,11 @@ def day_awaited(day: date, now: datetime, wait: WaitSettings) -> str | None:
     return f"{day} has until {settled:%H:%M} UTC to be loaded" if now < settled else None
 
 
-def hosts_awaited(pointer: Pointer, hosts: Sequence[HostReport]) -> str | None:
-    """Names the hosts that do not serve what is live."""
-    live = pointer.live_version or (FORMULA if pointer.has_formula else None)
-    behind = [
-        f"{host.host} has {host.model or 'no model'}" + (f" ({host.error})" if host.error else "")
-        for host in hosts
-        if host.model != live
-    ]
-    if not behind:
-        return None
-    named = "; ".join(behind[:_HOSTS_NAMED]) + ("; and more" if behind[_HOSTS_NAMED:] else "")
-    return f"{len(behind)} of {len(hosts)} hosts do not serve {live or 'what is live'}: {named}"
+def why_not_ask(pointer: Pointer, day: date) -> str | None:
+    """A later candidate seldom replaces a canary, so it is offered once a week, not daily."""
+    if pause := pointer.paused:
+        return f'Promotion is paused. {pause} After "resume", clear "approve".'
+    canary = pointer.experiment if pointer.experiment and pointer.experiment.automatic else None
+    if canary and canary.release and ((days := (day - canary.release.day).days) % 7 or not days):
+        return f"A canary is running: {canary}."
+    return None
