@@ -45,6 +45,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
 	mvn --batch-mode --quiet --file scorer/pom.xml --activate-profiles benchmarks checkstyle:check
 
 wheel: | $(BIN)/uv

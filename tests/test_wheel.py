@@ -66,7 +66,7 @@ def test_the_installed_command_reads_a_model_scores_in_java_and_writes_a_page(
 ):
     printed = output_of(programs / "rankloop", "explain", "--json", cwd=released_site.folder)
     explained = json.loads(printed)
-    before, live = (release.version for release in released_site.pointer.releases)
+    before, live = (release.version for release in released_site.releases)
     assert (explained["model"], explained["against"]) == (live, before)
     separation = {feature["name"]: feature["separation"] for feature in explained["features"]}
     assert set(separation) == set(released_site.config.features.names)
@@ -86,16 +86,18 @@ def test_the_installed_loader_gives_the_dags(programs, site, monkeypatch):
 
 def distributions_of(extra):
     """All that installing rankloop with this extra brings."""
-    declared = (
-        PROJECT["project"]["dependencies"] + PROJECT["project"]["optional-dependencies"][extra]
-    )
-    seen, waiting = set(), list(map(Requirement, declared))
+    project = PROJECT["project"]
+    seen, waiting = set(), [Requirement(f"rankloop[{extra}]")]
     while waiting:
         wanted = waiting.pop()
         for option in {"", *wanted.extras}:
             if (key := (canonicalize_name(wanted.name), option)) not in seen:
                 seen.add(key)
-                needs = map(Requirement, requires(wanted.name) or ())
+                if wanted.name == "rankloop":
+                    lines = project["optional-dependencies"].get(option, project["dependencies"])
+                else:
+                    lines = requires(wanted.name) or ()
+                needs = map(Requirement, lines)
                 waiting += [
                     n for n in needs if not n.marker or n.marker.evaluate({"extra": option})
                 ]
@@ -126,6 +128,6 @@ def test_each_extra_brings_all_that_its_code_imports_and_not_the_others_bulk():
             if not have & set(map(canonicalize_name, providers.get(library, ())))
         ]
     assert lacking == [("backend.py", "jax")]  # only for those who have made it Keras's back end
-    bulk = {"duckdb", "great-expectations", "lightgbm", "matplotlib", "scipy", "tensorflow"}
+    bulk = {"duckdb", "great-expectations", "lightgbm", "matplotlib", "scipy", "keras"}
     assert not bulk & brought["airflow"]
     assert not {"apache-airflow-core", "celery", "docker"} & brought["stages"]

@@ -1,4 +1,4 @@
-"""What can be known of the compose file and the Dockerfile without a Docker engine."""
+"""What can be known of the compose file and the Dockerfile without building an image."""
 
 import re
 import stat
@@ -75,8 +75,9 @@ def test_a_host_that_is_stopped_has_more_than_the_45_seconds_that_it_may_need(se
 
 def test_every_image_from_outside_names_its_version(services):
     images = {service["image"] for service in services.values() if "build" not in service}
-    images |= {base for base, _ in STAGES.values()} - set(STAGES)
-    assert len(images) == 5
+    assert {base for base, _ in STAGES.values()} - set(STAGES) == {"${BASE}"}
+    images.add(re.search(r"(?m)^ARG BASE=(.*)", DOCKERFILE)[1])
+    assert len(images) == 4
     for image in images:
         assert re.fullmatch(r"[\w/-]+:\d+\.\d+[\w.-]*", image)
 
@@ -128,7 +129,9 @@ def test_only_the_gpu_profile_asks_for_gpus_and_it_has_its_own_queue(services):
     assert (request["capabilities"], request["count"]) == (["gpu"], -1)  # -1 is "all"
     assert worker["profiles"] == ["gpu"]
     assert "--queues gpu" in " ".join(worker["command"])
-    assert "[gpu]" in STAGES[worker["build"]["target"]][1]
+    base, body = STAGES[worker["build"]["target"]]
+    assert "--extra gpu" in body
+    assert not re.search("--extra (all|stages)", body + STAGES[base][1])  # their TensorFlow differs
 
 
 def test_redis_does_not_hand_out_a_task_again_while_it_may_still_run(services):
@@ -156,4 +159,5 @@ def test_the_build_context_holds_every_package_of_the_wheel_and_little_else():
 def test_the_plain_processes_get_the_files_that_the_images_hold():
     for stage, files in COPIED.items():
         copies = re.findall(r"(?m)^COPY .*?(\S+)/(\S+) (\S+)$", STAGES[stage][1])
+        copies = [copy for copy in copies if not copy[1].endswith(".whl")]
         assert {folder + name for _, name, folder in copies} == set(files)

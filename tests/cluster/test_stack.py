@@ -12,6 +12,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from rankloop_core.records.pointer import read_pointer
+from rankloop_core.records.pointer_log import read_releases
 from rankloop_core.records.runs import current_run
 from rankloop_core.store import layout, open_store
 from tests.cluster.compose import EXAMPLE, read_env, rendered, write_env
@@ -163,7 +164,7 @@ def test_a_large_day_is_split_and_both_workers_share_the_work(drill, s3_store):
 
 @pytest.mark.parametrize("host", ["host-1", "host-2"])
 def test_each_host_serves_the_one_pushed_model_to_callers_with_the_token(drill, s3_store, host):
-    [release] = read_pointer(s3_store).releases
+    [release] = read_releases(s3_store, read_pointer(s3_store))
     token = {"Authorization": f"Bearer {drill.secrets['RANKLOOP_TOKEN']}"}
     request = {"rows": [{"price": 120}]}
     with httpx.Client(base_url=drill.stack.url(host, 8080), trust_env=False, timeout=60) as http:
