@@ -13,6 +13,7 @@ from rankloop_core.store import layout
 from rankloop_deploy.batch import java_scorer
 from rankloop_tasks.commands.publish import publish
 from tests.support.decisions import accept
+from tests.support.events import events_layout
 from tests.support.logs import as_csv
 
 LISTINGS = [
@@ -175,6 +176,13 @@ def test_an_acceptance_lets_through_neither_another_column_nor_what_was_meant_fo
     accept_as_told(site, message)
     left = refusal(site, priced(100, beds=20))
     assert ("--feature beds" in left, "--feature price" in left) == (False, True)
+
+
+def test_a_volatile_column_may_jump_though_it_is_no_feature(site):
+    published(events_layout(site), priced(1))
+    assert "--feature beds" in refusal(site, priced(1, beds=20))
+    site.configure(checks={"volatile": ["beds"]})
+    published(site, priced(1, beds=20))
 
 
 def test_a_live_snapshot_that_is_gone_can_be_replaced(site):

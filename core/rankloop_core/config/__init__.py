@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from rankloop_core.config.airflow import AirflowSettings
+from rankloop_core.config.columns import column_key
 from rankloop_core.config.logs import LogLayout
 from rankloop_core.config.operations import (
     ExperimentSettings,
@@ -61,9 +62,13 @@ class Config(Recipe):
         return self
 
     @model_validator(mode="after")
-    def _volatile_names_are_features(self) -> Self:
+    def _volatile_names_are_known(self) -> Self:
+        """Where hosts search, a name that is no feature's may be a column of the snapshot."""
+        features = self.features.inputs.names
+        keys = set(map(column_key, features))
         for name in self.checks.volatile:
-            if name not in self.features.inputs.names:
+            of_snapshot = self.logs_tell_rankers and column_key(name) not in keys
+            if name not in features and not of_snapshot:
                 raise ValueError(f'"{name}" is in checks.volatile, but not spelt so in [features]')
         return self
 
