@@ -86,6 +86,7 @@ def command_and_rest(words):
 
 def test_the_command_takes_every_documented_call():
     blocks = "".join(block for page in PAGES for block in examples(page, "sh"))
+    blocks = re.sub(r"\$\(date .*?\)", "2026-03-31", blocks)
     calls = re.findall(r"(?m)^rankloop ([^#>\n]*)", re.sub(r"\[.*?\](\.\.\.)?", "", blocks))
     assert len(calls) > 20
     for call in calls:
