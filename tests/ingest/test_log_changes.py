@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -17,6 +18,7 @@ from rankloop_core.store.folder import FolderStore
 from rankloop_ingest.guesses.sample import first_rows
 from rankloop_ingest.logs.health import log_health
 from rankloop_ingest.sources import reading
+from rankloop_ingest.sources.stored_rows import sweep
 from rankloop_tasks.commands.drop_file import drop_file
 from tests.support.logs import as_csv, extracted, impressions, many, plain_layout, row, write
 from tests.support.site import march
@@ -169,6 +171,51 @@ def test_emptying_a_file_takes_its_rows_out_only_if_it_is_a_days_own(site, name,
     extracted(site)
     path.write_text(path.read_text().splitlines(keepends=True)[0] * header)
     assert extracted(site).rows == rows
+
+
+@pytest.mark.parametrize(("name", "left"), [("all.csv", (2,)), ("2026-03-02.csv", ())])
+def test_days_that_a_file_has_lost_are_not_deleted_and_can_be_put_back(site, caplog, name, left):
+    path = write(site, rows_of(2, 3, 4), name)
+    extracted(site)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[: 1 + 4 * len(left)]))
+    assert extracted(site).days == len(left)
+    sweep(site.store, site.config)
+    (lost,) = re.findall(r"drop-file (\S+) --undo", caplog.text)
+    drop_file(site.store, site.config, lost, undo=True, reason="x", by="me", at=NOW)
+    assert (extracted(site).rows, extracted(site).duplicates) == (12, 0)
+
+
+def test_the_days_that_a_file_has_not_reached_again_wait_and_keep_their_rows(site):
+    whole = as_csv(rows_of(1, 2, 8, 9))
+    write(site, whole)
+    extracted(site, 9)
+    path = write(site, whole[: whole.index("2026-03-08") - 30])
+    with pytest.raises(RefusedError, match="needs 2026-03-08 and 1 later"):
+        extracted(site, 9)
+    path.unlink()
+    sweep(site.store, site.config)
+    assert (extracted(site, 9).rows, extracted(site, 2).rows) == (8, 8)
+
+
+@pytest.mark.parametrize("cut_off", [0, 30])
+def test_a_file_that_is_rotated_within_a_day_loses_none_of_that_day(site, cut_off):
+    write(site, rows_of(2, 3))
+    extracted(site)
+    evening = [row(f"e{at}", time="2026-03-03 22:00:00") for at in range(4)]
+    write(site, as_csv(evening)[: -cut_off or None])
+    extracted(site, 2)
+    write(site, evening + rows_of(4))
+    assert extracted(site).rows == 16
+
+
+def test_a_file_that_runs_have_used_outlasts_a_bad_day_that_is_appended_to_it(site):
+    write(site, rows_of(2))
+    extracted(site)
+    path = write(site, rows_of(2) + [each | {"booked": "?"} for each in rows_of(3, count=8)])
+    with pytest.raises(RefusedError, match="2026-03-03"):
+        extracted(site)
+    path.unlink()
+    assert extracted(site, 2).rows == 4
 
 
 def test_a_lost_catalog_is_an_error_and_no_new_beginning(site):

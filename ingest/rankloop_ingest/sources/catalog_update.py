@@ -1,8 +1,9 @@
 """Brings the catalog up to date: lists the log files, and reads those that are new or changed."""
 
 import logging
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import partial
 
 from rankloop_core.config import Config
@@ -19,12 +20,16 @@ from rankloop_ingest.sources.catalog import (
     require_epoch,
     retried,
 )
-from rankloop_ingest.sources.catalog_index import Index, page_of
+from rankloop_ingest.sources.catalog_index import DroppedFile, Index, page_of
 from rankloop_ingest.sources.feeds import Feed, files_of
-from rankloop_ingest.sources.file_changes import LogFile, after_changes
+from rankloop_ingest.sources.file_changes import (
+    LogFile,
+    after_changes,
+    after_table_changes,
+    unreplaced,
+)
 from rankloop_ingest.sources.inbox import Inbox
 from rankloop_ingest.sources.scan import Scan, changed_pages, open_feeds
-from rankloop_ingest.sources.table_changes import after_table_changes
 from rankloop_ingest.sources.unread import Unread, left_out, missing_folder, unreadable
 from rankloop_ingest.tables.files import cut_off
 
@@ -66,17 +71,11 @@ def _update(
     tables = [
         (each.feed, each.logs.table, _table_days(inbox, each)) for each in scans if each.logs.table
     ]
-    fresh: dict[str, LogFile] = {}
-    errors: dict[str, RankloopError] = {}
     for each in plain:
         feed = each.feed
         if each.logs.missing and not feed.from_hosts and files_of(feed, known.index.pages):
             raise missing_folder(feed.table.path, feed.setting)
-        for name, outcome in _read_changed(inbox, each):
-            if isinstance(outcome, LogFile):
-                fresh[name] = outcome
-            else:
-                errors[name] = outcome
+    fresh, errors = _read_changed(inbox, plain)
 
     def merge(old: Catalog) -> tuple[Index, LogFiles]:
         require_epoch(old, known)
@@ -90,43 +89,53 @@ def _update(
         present = {name: folder for each in plain for name, folder in each.present(old).items()}
         # Another run may have stored a whole page of them since.
         new = {name: file for name, file in fresh.items() if old.covers(page_of(name))}
-        files = after_changes(others, new, present | dict.fromkeys(errors), used) | table_days
+        files = after_changes(store, others, new, present | dict.fromkeys(errors), used)
+        dropped = old.index.dropped | dict(_dropped(unreplaced(others, files)))
+        files |= table_days
         unread = [one for each in plain for one in _unread(each, old.index, files, errors)]
         unread.sort(key=lambda each: (each.waiting == (), each.file))
-        return old.index.model_copy(update={"unread": tuple(unread), "tables": versions}), files
+        changes = {"unread": tuple(unread), "tables": versions, "dropped": dropped}
+        return old.index.model_copy(update=changes), files
 
     catalog = change_catalog(store, known, wanted, merge)
     inbox.empty()
     return catalog
 
 
-def _read_changed(inbox: Inbox, scan: Scan) -> Iterator[tuple[str, LogFile | RankloopError]]:
-    inbox.fill(scan, list(inbox.lacking(scan).values()))
-    for name, entry in scan.changed(inbox.catalog).items():
-        source = inbox.outcomes[scan.receipts[name]]
-        if isinstance(source, RankloopError):
-            yield name, source
-        else:
-            yield (
-                name,
-                LogFile(
-                    receipt=scan.receipts[name],
-                    modified=entry.modified,
-                    source=source,
-                    folder=scan.folder,
-                    table_day=entry.modified.date() if scan.logs.table else None,
-                ),
+def _dropped(files: LogFiles) -> Iterator[tuple[str, DroppedFile]]:
+    for name, file in files.items():
+        reason = f"Its rows of {span(file.source.days)} are no longer in the log folder."
+        undo = f"rankloop drop-file {shlex.quote(name)} --undo --reason ..."
+        log.warning('%s: %s To go on using them, run "%s".', name.rpartition("@")[0], reason, undo)
+        yield name, DroppedFile(file=file, reason=reason, by="extract", at=datetime.now(UTC))
+
+
+def _read_changed(
+    inbox: Inbox, scans: Sequence[Scan]
+) -> tuple[dict[str, LogFile], dict[str, RankloopError]]:
+    files, errors = {}, {}
+    for scan in scans:
+        inbox.fill(scan, list(inbox.lacking(scan).values()))
+        for name, entry in scan.changed(inbox.catalog).items():
+            if isinstance(source := inbox.outcomes[scan.receipts[name]], RankloopError):
+                errors[name] = source
+                continue
+            files[name] = LogFile(
+                receipt=scan.receipts[name],
+                modified=entry.modified,
+                source=source,
+                folder=scan.folder,
+                table_day=entry.modified.date() if scan.logs.table else None,
             )
+    return files, errors
 
 
 def _table_days(inbox: Inbox, scan: Scan) -> dict[str, LogFile]:
     """Those that the table has. It gives only days that are needed, so each must be readable."""
-    known = inbox.catalog.files
-    found = {name: known[name] for name in scan.receipts if name in known}
-    for name, outcome in _read_changed(inbox, scan):
-        if isinstance(outcome, RankloopError):
-            raise outcome
-        found[name] = outcome
+    fresh, errors = _read_changed(inbox, [scan])
+    if errors:
+        raise next(iter(errors.values()))
+    found = {name: fresh.get(name) or inbox.catalog.files[name] for name in scan.receipts}
     table = scan.logs.table
     if table and table.days and not any(day.source.has_rows for day in found.values()):
         log.warning("%s has no row with a time on %s.", scan.feed.table.path, span(table.days))

@@ -40,7 +40,7 @@ class Source(Record):
     undated: int = 0
     """The rows that belong to no day: summary rows, and those of a file with no readable time."""
     waiting: tuple[date, ...] = ()
-    """Of a file that is cut off, the days that may be incomplete. They have no pieces."""
+    """Of a file that is cut off, the days that may be incomplete. They keep their earlier rows."""
     descriptions: dict[str, tuple[Piece, ...]] = Field(default_factory=dict)
     """The values that events of their own give to a "listing", a "guest" or a "search"."""
     has_bookings: bool = True
@@ -74,28 +74,32 @@ class Source(Record):
 
     def with_pieces(self, change: Callable[[str, Piece], Piece | None]) -> "Source":
         """With each piece replaced or taken out. `change` is also told the piece's kind."""
-        kinds = {
-            kind: tuple(filter(None, (change(kind, piece) for piece in pieces)))
-            for kind, pieces in self.by_kind.items()
-        }
-        own = {"pieces": kinds.pop("impressions"), "actions": kinds.pop("actions")}
-        return self.model_copy(update=own | {"descriptions": kinds})
+        return self._with(
+            {
+                kind: tuple(filter(None, (change(kind, piece) for piece in pieces)))
+                for kind, pieces in self.by_kind.items()
+            }
+        )
 
-    def on(self, days: set[date]) -> "Source":
+    def on(self, days: Collection[date]) -> "Source":
         """With the pieces of these days only."""
         kept = self.with_pieces(lambda _, piece: piece if piece.day in days else None)
         return kept.model_copy(update={"id": ""})
 
-    def then(self, added: "Source") -> "Source":
-        """With what the regular lines that were appended gave."""
-        return Source(
-            pieces=self.pieces + added.pieces,
-            actions=self.actions + added.actions,
-            has_bookings=self.has_bookings or added.has_bookings,
-            clicks_by_guest=self.clicks_by_guest or added.clicks_by_guest,
-            lines=self.lines + added.lines,
-            trimmed=self.trimmed or added.trimmed,
+    def plus(self, more: "Source") -> "Source":
+        """With these rows too."""
+        own, added = self.by_kind, more.by_kind
+        return self._with(
+            {kind: own.get(kind, ()) + added.get(kind, ()) for kind in own | added},
+            has_bookings=self.has_bookings or more.has_bookings,
+            clicks_by_guest=self.clicks_by_guest or more.clicks_by_guest,
+            lines=self.lines and self.lines + more.lines,
+            trimmed=self.trimmed or more.trimmed,
         )
+
+    def _with(self, kinds: dict[str, tuple[Piece, ...]], **facts: object) -> "Source":
+        own = {"pieces": kinds.pop("impressions"), "actions": kinds.pop("actions")}
+        return self.model_copy(update={**own, "descriptions": kinds, **facts})
 
     def divided(self, lines: Sequence[int]) -> Iterator["Source"]:
         """What each gave, of the regular files that were read as one and have so many lines."""

@@ -104,7 +104,7 @@ class Reader:
             log.info("Reading the end of %s", file.name)
             writer = replace(self.writer, rows_before=before.lines)
             with suppress(IrregularError, RefusedError), joined([added]) as end:
-                return _named(before.then(parse(writer, end, self.table, added.count)), file, plain)
+                return _named(before.plus(parse(writer, end, self.table, added.count)), file, plain)
         return None
 
     def _together(self, group: Sequence[tuple[_Fetched, Lines]], outcomes: Outcomes) -> None:

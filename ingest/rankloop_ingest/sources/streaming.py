@@ -86,7 +86,8 @@ def _rows(engine: Engine, file: Plain, header: Header, logs: LogLayout) -> Itera
                 "_rl_comma": pa.repeat(False, size),
                 "_rl_time": times,
                 "_rl_day": day,
-                **{key: logged[key] for key in without_dropped(logged, logs.drop)},
+                # As the usual way orders them, so that both store a day under one key.
+                **{key: logged[key] for key in sorted(without_dropped(logged, logs.drop))},
             }
         )
         done += size
