@@ -12,6 +12,7 @@ from typing import Any
 
 from rankloop_core.config import Config, load_config
 from rankloop_core.config.columns import Term
+from rankloop_core.log_names import day_in_name
 from rankloop_core.naming import name_of
 from rankloop_core.records import write_record
 from rankloop_core.records.hosts import HostReport
@@ -23,6 +24,7 @@ from rankloop_core.records.verdict import Guard, Verdict
 from rankloop_core.store import Store, layout, open_store
 from rankloop_deploy.registry import roll_out
 from rankloop_model.export.formula import formula_model
+from rankloop_tasks.commands.prune import prune
 from rankloop_tasks.stages.extract import extract
 
 HOSTS = 20
@@ -50,12 +52,24 @@ class Site:
         self.store: Store = open_store(self.config.store)
 
     def age(self, days: int) -> None:
-        """To be quick, it extracts a month at a time. The catalog has a page a day either way."""
+        """To be quick, it extracts a month at a time, and prunes only at the end."""
         for passed in range(days):
             self.ship()
             if passed % _EXTRACT_EVERY == 0 or passed == days - 1:
                 extract(self.store, self.config, self.day)
             self.push()
+        self._backdate()
+        prune(self.store, self.config, datetime.now(UTC))
+
+    def _backdate(self) -> None:
+        """Give each file the time of its day, by which `prune` goes. Events would be read again."""
+        runs = self.store.entries(layout.RUN.folder())
+        days = {name_of(day): day for entry in runs if (day := day_in_name(entry.key))}
+        for key in (entry.key for entry in self.store.entries("")):
+            day = day_in_name(key) or days.get(Path(key).parent.name)
+            if day and key.partition("/")[0] not in ("events", "hosts"):
+                written = datetime.combine(day, time.max, UTC).timestamp()
+                os.utime(self.store.address(key), (written, written))
 
     def ship(self) -> None:
         """The next day's files. Pods get new names each day, and one a week is lost."""

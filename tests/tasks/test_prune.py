@@ -174,3 +174,24 @@ def test_status_counts_a_small_store_and_takes_a_large_ones_figures_from_prune(s
     pruned = prune(site.store, site.config, datetime.now(UTC))
     monkeypatch.setattr(type(site.store), "entries", None)
     assert read_usage(site.store, NEXT_YEAR) == pruned.store
+
+
+def test_old_days_folders_are_listed_in_turn_and_all_that_expire_at_once(site, monkeypatch):
+    plain_layout(site).configure(window={"train_days": 1})
+    for day in range(1, 7):
+        write(site, [row(f"s{day}", time=f"{march(day)} 10:00")], f"{march(day)}.csv")
+    extracted(site, 6)
+    prune(site.store, site.config, NEXT_YEAR)
+    write(site, [row("corrected", time=f"{march(3)} 10:00")], f"{march(3)}.csv")
+    extracted(site, 6)
+
+    monkeypatch.setattr(usage, "OLD_FOLDERS_A_TURN", 2)
+    for later, pieces in (1, 7), (2, 6):  # of days 1 and 2, then of days 3 and 4
+        pruned = prune(site.store, site.config, NEXT_YEAR + timedelta(later))
+        assert len(site.store.entries(layout.PIECE.folder())) == pieces
+    assert pruned.store.files == len(site.store.entries(""))
+    assert extracted(site, 4).rows == 2
+
+    site.configure(retention={"log_days": 4})
+    assert prune(site.store, site.config, on(8)).store.oldest_guest_data == march(4)
+    assert len(site.store.entries(layout.PIECE.folder())) == 3

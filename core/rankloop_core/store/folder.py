@@ -88,7 +88,8 @@ class FolderStore:
             path.unlink(missing_ok=True)
             _lock_of(path).unlink(missing_ok=True)
             with suppress(OSError):  # it holds other files
-                path.parent.rmdir()
+                for folder in Path(key).parents[:-1]:
+                    (self._root / folder).rmdir()
 
     def purge(self, prefix: str) -> int:
         with self._access(prefix) as top:

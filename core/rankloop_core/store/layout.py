@@ -98,6 +98,7 @@ REFUSED_SNAPSHOT = Key("decisions/refused-snapshot.json")
 ERASURES = Key("decisions/erasures.json")
 ERASED = Key("decisions/erased.json")
 USAGE = Key("decisions/usage.json")
+FOLDER_USAGE = Key("decisions/usage-by-folder.json")
 POINTER_LOG = Key("registry/log/{last}-{digest}.json")
 
 # What hosts pull.
@@ -134,6 +135,9 @@ SWEPT = (
 OF_GUESTS = (EVENTS, PIECE, FIRST_PIECE, QUARANTINE, ACTIONS, PARTITION, CREDITED, BLOCKS,
              RATE_COUNTS)  # fmt: skip
 """What has a row for each of a day's searches or actions."""
+
+DAILY = frozenset(kind.folder() for kind in (EVENTS, PIECE, LISTING_PIECE, RUN))
+"""What gains a folder each day, and by default never loses one."""
 
 VERSIONED = (MODEL, MODEL_MANIFEST, CURVES, SNAPSHOT)
 

@@ -1,7 +1,7 @@
 """The catalog's index: what holds for the whole store, and enough of each page to pass it over."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date, datetime
 from typing import Literal, Self
 
@@ -17,7 +17,7 @@ from rankloop_ingest.sources.unread import Unread
 
 
 class DroppedFile(Value):
-    """A file that is gone, and whose rows an operator has taken out of use."""
+    """Rows that are out of use but kept: by an operator's choice, or since their file lost them."""
 
     file: LogFile
     reason: str
@@ -92,11 +92,15 @@ class Index(Record):
         if days is None:
             return set(self.pages)
         near = {day.toordinal() + offset for day in days for offset in (-1, 0, 1)}
+        describing = {name for name, page in self.pages.items() if days and page.describes}
+        return describing | self.pages_with(lambda day: day.toordinal() in near)
+
+    def pages_with(self, is_wanted: Callable[[date], bool]) -> set[str]:
+        """Those that have rows of a wanted day, or whose files' paths name one."""
         return {
             name
             for name, page in self.pages.items()
-            if (days and page.describes)
-            or any(day and day.toordinal() in near for day in (day_in_name(name), *page.days))
+            if any(day and is_wanted(day) for day in (*page.days, day_in_name(name)))
         }
 
     def days_of(self, experiment: str) -> set[date]:

@@ -5,7 +5,7 @@ so it can neither bring old rows back nor name a piece that has been deleted.
 """
 
 from collections.abc import Callable, Collection, Iterable
-from datetime import date, datetime
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -89,7 +89,7 @@ def drop_days(store: Store, config: Config, before: date) -> None:
 
     def is_forgotten(name: str, file: LogFile) -> bool:
         never_listed = prefix_of(name) in hosts and (day_in_name(name) or before) < before
-        return not file.source.days and (never_listed or (file.gone and file.source.trimmed))
+        return file.is_spent if file.gone else never_listed and not file.source.days
 
     def commit(old: Catalog) -> tuple[Index, LogFiles]:
         if old.index.horizon and old.index.horizon >= before:
@@ -98,34 +98,29 @@ def drop_days(store: Store, config: Config, before: date) -> None:
         kept = {name: file for name, file in files.items() if not is_forgotten(name, file)}
         return index.model_copy(update={"horizon": before}), kept
 
-    def wanted(index: Index) -> list[str]:
-        return [
-            name for name, page in index.pages.items() if min(page.days, default=date.min) < before
-        ]
+    def wanted(index: Index) -> set[str]:
+        return index.pages_with(lambda day: (index.horizon or day) <= day < before)
 
     change_catalog(store, read_catalog(store, config, ()), wanted, commit)
 
 
-def sweep(store: Store, config: Config, older_than: datetime | None = None) -> list[Entry]:
+def sweep(store: Store, config: Config, among: Iterable[Entry] | None = None) -> list[Entry]:
     """Delete the rows and pages that the catalog does not name, and return what was deleted.
 
-    They are what corrections replaced, and what killed runs and earlier releases left.
+    They are what corrections replaced, and what killed runs and earlier releases left. It looks
+    `among` these files, or else at all, and opens only the pages of their days.
     """
-    found = [
-        entry
-        for entry in store.entries(layout.CATALOG.folder())
-        if (older_than is None or entry.modified < older_than)
-        and any(kind.parse(entry.key) for kind in layout.SWEPT)
-    ]
-    keys_on: dict[str, set[str]] = {}
+    found, days = [], set()
+    for entry in store.entries(layout.CATALOG.folder()) if among is None else among:
+        if fields := next(filter(None, (kind.parse(entry.key) for kind in layout.SWEPT)), None):
+            found.append(entry)
+            days.add(fields.get("day"))
 
     def unnamed(index: Index) -> list[Entry]:
-        """Holds one page at a time, however old the store is."""
-        for page in index.pages.values():
-            if page.key not in keys_on:
-                keys_on[page.key] = {page.key, *_pieces(read_page(store, page).values())}
-        dropped = _pieces(each.file for each in index.dropped.values())
-        named = set(dropped).union(*(keys_on[page.key] for page in index.pages.values()))
+        named = {page.key for page in index.pages.values()}
+        named.update(_pieces(each.file for each in index.dropped.values()))
+        for name in index.pages_with(lambda day: str(day) in days):  # one at a time
+            named.update(_pieces(read_page(store, index.pages[name]).values()))
         return [entry for entry in found if entry.key not in named]
 
     def garbage() -> list[Entry]:

@@ -6,17 +6,20 @@ Logs go only if `retention.log_days` says so. Run records, verdicts and decision
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import islice
+from posixpath import dirname
 
 from rankloop_core.config import Config
 from rankloop_core.config.operations import RetentionSettings
-from rankloop_core.records import Value, read_record, update_record
+from rankloop_core.log_names import day_in_name
+from rankloop_core.records import Value, read_record
 from rankloop_core.records.datasets import Dataset, dataset_key
-from rankloop_core.records.pointer import Pointer, read_pointer
-from rankloop_core.records.pointer_log import read_releases, rollback_targets
+from rankloop_core.records.models import ModelManifest
+from rankloop_core.records.pointer import Pointer, Release, read_pointer
+from rankloop_core.records.pointer_log import rollback_targets
 from rankloop_core.records.prices import price_keys
-from rankloop_core.records.runs import Run, current_run_id
+from rankloop_core.records.runs import Run, current_run_id, run_days
 from rankloop_core.records.signals import read_rates
-from rankloop_core.records.usage import Usage, stored_files
+from rankloop_core.records.usage import Inventory, Usage
 from rankloop_core.store import Entry, Store, layout
 from rankloop_core.wording import counted, sized
 from rankloop_deploy.registry import mark_pruning
@@ -36,6 +39,9 @@ _BY_AGE = (*layout.DERIVED, layout.QUARANTINE, layout.REPORT, layout.CHECKS_SECT
 
 _READING_TIME = timedelta(1)
 """Rows that the catalog does not name may be those of an `extract` that has not finished."""
+
+_DAYS_WITHOUT_LOGS = 14
+"""How many of a run's last days may have none, and so no derived file."""
 
 
 class Pruned(Value):
@@ -60,28 +66,24 @@ class Pruned(Value):
 def prune(store: Store, config: Config, now: datetime) -> Pruned:
     """Keeps what was written or run in the last `retention.days` days, and all that it needs."""
     keep_out(store, config, every_folder=True)
+    days, needed = config.retention.log_days, None
+    wanted = now.date() - timedelta(days) if days else date.min
     # Listing is slow, so it comes first: a run that starts meanwhile is still seen.
-    stored, grace, needed = stored_files(store), now - _READING_TIME, None
-    deleted = _delete_unused(store, config.retention, now, stored)
+    stored = Inventory.take(store, now, expiring=wanted)
+    deleted = _delete_unused(store, config.retention, now, stored.files)
     models = {_version(entry) for entry in deleted if entry.key.startswith(layout.MODEL.folder())}
-    if days := config.retention.log_days:
-        wanted, first = now.date() - timedelta(days), first_day_needed(store, config)
+    if days:
+        first = first_day_needed(store, config)
         needed = first if first < wanted else None
         if first > date.min:
-            deleted += expire(store, config, min(first, wanted), stored)
-    gone = {
-        entry.key: entry.size for entry in deleted + sweep(store, config, None if days else grace)
-    }
-
-    left = [entry for entry in stored if entry.key not in gone]
-    usage = Usage.of(left, now)
-    if left:  # a record in an empty place would hide a lost mount
-        update_record(store, layout.USAGE(), lambda _: usage, Usage.of([], now))
+            deleted += expire(store, config, min(first, wanted), stored.entries)
+    settled = (entry for entry in stored.entries if days or entry.modified < now - _READING_TIME)
+    gone = {entry.key: entry.size for entry in deleted + sweep(store, config, settled)}
     return Pruned(
         models=tuple(sorted(models)),
         files=len(gone),
         bytes=sum(gone.values()),
-        store=usage,
+        store=stored.record(store, now, gone),
         logs_needed_from=needed,
     )
 
@@ -91,7 +93,7 @@ def _delete_unused(
 ) -> list[Entry]:
     cutoff = now - timedelta(settings.days)
     versioned, derived = _of_kinds(stored, *layout.VERSIONED), _of_kinds(stored, *_BY_AGE)
-    runs = _kept_runs(store, settings, cutoff)
+    runs = _kept_runs(store, settings, cutoff, derived)
     candidates = {read_record(store, run.key("train"), Trained) for run in runs}
     in_use = {trained.candidate for trained in candidates if trained} | {run.parent for run in runs}
     in_use |= {_version(entry) for entry in versioned if entry.modified >= cutoff}
@@ -135,32 +137,51 @@ def _rate_tables(store: Store, runs: list[Run], derived: list[Entry]) -> Iterato
 def _needed(store: Store, pointer: Pointer, settings: RetentionSettings) -> set[str]:
     """The gate reads the reference's file, but not its data."""
     reference = {pointer.reference.version} if pointer.reference else set()
-    return _protected(store, pointer, settings) | reference
+    return _protected(pointer, _releases(store, pointer, settings), settings) | reference
 
 
-def _protected(store: Store, pointer: Pointer, settings: RetentionSettings) -> set[str]:
+def _releases(store: Store, pointer: Pointer, settings: RetentionSettings) -> list[Release]:
+    """Those that are live or on trial, and those that a rollback may return to."""
     targets = islice(rollback_targets(store, pointer), settings.rollback_targets)
+    on_trial = pointer.experiment.release if pointer.experiment else None
+    return list(filter(None, (pointer.live, on_trial, *targets)))
+
+
+def _protected(pointer: Pointer, releases: list[Release], settings: RetentionSettings) -> set[str]:
     challenger = pointer.experiment.challenger if pointer.experiment else None
-    in_use = pointer.live, challenger, pointer.snapshot, *targets
+    in_use = challenger, pointer.snapshot, *releases
     return {*settings.pinned, *(each.version for each in in_use if each)}
 
 
-def _kept_runs(store: Store, settings: RetentionSettings, cutoff: datetime) -> list[Run]:
-    stored = store.entries(layout.RUN.folder())
-    records = _of_kinds(stored, layout.RUN)
-    latest_day = max((_field(entry, "day") for entry in records), default=None)
-    keys = {e.key for e in records if e.modified >= cutoff or _field(e, "day") == latest_day}
-    # A rerun of an old day may reuse every file, and write nothing but this record.
-    for entry in _of_kinds(stored, layout.CURRENT_RUN):
-        if entry.modified >= cutoff:
-            day = date.fromisoformat(_field(entry, "day"))
-            keys.add(layout.RUN(day=day, run=current_run_id(store, day)))
+def _kept_runs(
+    store: Store, settings: RetentionSettings, cutoff: datetime, derived: list[Entry]
+) -> list[Run]:
+    keys = set(_recent_runs(store, cutoff, derived))
     pointer = read_pointer(store)
-    protected = _protected(store, pointer, settings)
-    on_trial = pointer.experiment.release if pointer.experiment else None
-    releases = filter(None, (*read_releases(store, pointer), on_trial))
-    keys |= {layout.RUN(day=r.day, run=r.run) for r in releases if r.version in protected}
+    releases = _releases(store, pointer, settings)
+    manifests = (
+        read_record(store, layout.MODEL_MANIFEST(version=version), ModelManifest)
+        for version in _protected(pointer, releases, settings)
+    )
+    keys |= {layout.RUN(day=each.day, run=each.run) for each in (*releases, *manifests) if each}
     return [run for key in sorted(keys) if (run := read_record(store, key, Run))]
+
+
+def _recent_runs(store: Store, cutoff: datetime, derived: list[Entry]) -> Iterator[str]:
+    """The keys of the latest day's, and of those that were started since the cutoff.
+
+    Only the days that still have derived files are searched. Other runs have none to keep.
+    """
+    filed = {day_in_name(folder) for folder in {dirname(entry.key) for entry in derived}}
+    for age, day in enumerate(run_days(store)):
+        if age and filed.isdisjoint(day - timedelta(back) for back in range(_DAYS_WITHOUT_LOGS)):
+            continue
+        for entry in store.entries(layout.RUN.folder(day=day)):
+            if layout.RUN.parse(entry.key) and (entry.modified >= cutoff or not age):
+                yield entry.key
+            # A rerun of an old day may reuse every file, and write nothing but this record.
+            elif layout.CURRENT_RUN.parse(entry.key) and entry.modified >= cutoff:
+                yield layout.RUN(day=day, run=current_run_id(store, day))
 
 
 def _of_kinds(stored: list[Entry], *kinds: layout.Key) -> list[Entry]:
@@ -182,9 +203,4 @@ def _named_by(store: Store, key: str) -> Iterator[str]:
 
 
 def _version(entry: Entry) -> str:
-    return _field(entry, "version")
-
-
-def _field(entry: Entry, name: str) -> str:
-    parsed = (kind.parse(entry.key) for kind in (*layout.VERSIONED, layout.RUN, layout.CURRENT_RUN))
-    return next(filter(None, parsed))[name]
+    return next(filter(None, (kind.parse(entry.key) for kind in layout.VERSIONED)))["version"]
