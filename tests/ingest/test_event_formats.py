@@ -2,14 +2,16 @@
 
 import json
 import random
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 
 import pytest
 
 from rankloop_core.errors import RefusedError
 from rankloop_core.records.runs import current_run
 from rankloop_core.sql import open_engine
+from rankloop_core.store import layout
 from rankloop_ingest.logs.impression_file import load_impressions
+from rankloop_ingest.sources import listing_checkpoints
 from tests.support import events
 from tests.support.logs import extracted, impressions, write
 from tests.support.site import march
@@ -40,7 +42,7 @@ def rows(site, *columns):
 
 
 def millis(day, hour=10):
-    return str(int(datetime(2026, 3, day, hour, tzinfo=UTC).timestamp() * 1000))
+    return str(int(datetime.combine(march(day), time(hour), UTC).timestamp() * 1000))
 
 
 def fields(**values):
@@ -81,6 +83,18 @@ def test_a_ranking_gets_the_fields_that_its_items_and_user_had_at_its_time(metar
         ("r4", "b", 7, None, None, "33", "gold", None),
     ]
     assert extracted(metarank, 9).unread == ()
+
+
+def test_checkpoints_give_the_fields_that_all_events_give(metarank, monkeypatch):
+    rng, described = random.Random(0), []
+    for day in range(-70, 6, 5):
+        for item in rng.choices(["7", "7.0", "a", "b"], k=3):
+            described.append(about("item", item, day, **{rng.choice(["price", *"xyz"]): 100 + day}))
+    lines(metarank, [*described, ranking("r1", 1, "7ab"), ranking("r5", 5, "7ab")])
+    expected = rows(metarank.copy(metarank.folder.with_name("plain")), "price", *"xyz")
+    monkeypatch.setattr(listing_checkpoints, "_FEWEST_FILES", 1)
+    assert rows(metarank, "price", *"xyz") == expected
+    assert len(metarank.store.entries(layout.LISTING_CHECKPOINT.folder())) > 1
 
 
 def test_a_results_own_field_comes_before_its_items_and_that_before_the_rankings(metarank):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from rankloop_ingest.guesses.sample import Sample, drawn, spread
 from rankloop_ingest.logs.actions import outcomes_of_all
 from rankloop_ingest.logs.impressions import first_hand
 from rankloop_ingest.logs.labels import labels
-from rankloop_ingest.logs.listing_join import described_by, with_versions
+from rankloop_ingest.logs.listing_join import DESCRIBED, described_by, with_versions
 from rankloop_ingest.sources.catalog import Catalog
 from rankloop_ingest.sources.catalog_update import read_folders
 from rankloop_ingest.sources.feeds import feeds_of
@@ -99,7 +99,9 @@ def joined(scratch: Scratch, sample: Sample, spelt: Mapping[str, str]) -> Sample
                 f"Every {logs.listings.time} in {logs.listings.path} is later than the logs' last "
                 "search."
             )
-        versions = filter(None, (table, *described_by(scratch.catalog, date.min, last)))
+        said = {role: described_by(scratch.catalog, role) for role in DESCRIBED}
+        of_events = (versions_by(files, last, role, partial=True) for role, files in said.items())
+        versions = filter(None, (table, *of_events))
         fetched = [(each, [store.fetch(k, engine.scratch) for k in each.keys]) for each in versions]
         values = with_versions(engine, fetched, values, logs)
     columns = {key: decoded(values.logged(key)) for key in values.columns if key != UNSHOWN}

@@ -73,10 +73,10 @@ def _versions(
     """All that the store has, and the descriptions in the file itself."""
     if table := versions_by(update_listings(store, config), date.max):
         yield table, [store.fetch(key, engine.scratch) for key in table.keys]
-    described_before = described_by(read_catalog(store, config, [date.max]), date.max, date.max)
-    stored = {each.role: each.keys for each in described_before}
+    catalog = read_catalog(store, config, [date.max])
     for role in DESCRIBED:
-        paths = [store.fetch(key, engine.scratch) for key in stored.get(role, ())]
+        stored = described_by(catalog, role) if role != "search" else ()
+        paths = [store.fetch(file.key, engine.scratch) for file in stored]
         if role in described:
             paths.append(engine.scratch / f"{role}.parquet")
             engine.db.execute(f"COPY ({described[role]}) TO {literal(paths[-1])}")

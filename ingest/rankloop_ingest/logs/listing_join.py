@@ -3,7 +3,7 @@
 Where events describe searches and guests apart from their results, those are joined likewise.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -14,29 +14,41 @@ import pyarrow.compute as pc
 
 from rankloop_core.config.columns import EVENT_ROLES, column_key
 from rankloop_core.config.logs import LogLayout
-from rankloop_core.naming import name_of
 from rankloop_core.sql import Engine, identifier, parquet_files
+from rankloop_core.store import Store
 from rankloop_core.values.columns import COMMA, Values, coded, decoded
 from rankloop_ingest.logs.ids import with_keys
 from rankloop_ingest.logs.impressions import from_hosts, search_starts
 from rankloop_ingest.sources.catalog import Catalog
-from rankloop_ingest.sources.listing_files import Versions
+from rankloop_ingest.sources.listing_checkpoints import Checkpoints
+from rankloop_ingest.sources.listing_files import VersionFile, Versions, versions_by
 
 DESCRIBED = ("listing", "search", "guest")
 """Where two give a value of one name, the earlier counts."""
 
 
-def described_by(catalog: Catalog, first: date, last: date) -> Iterator[Versions]:
-    """What events say of the searches from `first` to `last`, and of their listings and guests."""
-    for role in DESCRIBED:
-        keys = tuple(
-            piece.key
-            for file in catalog.describing
-            for piece in file.source.descriptions.get(role, ())
-            if piece.day <= last and (role != "search" or piece.day + timedelta(1) >= first)
-        )
-        if keys:
-            yield Versions(tuple(dict.fromkeys(keys)), name_of(keys), role, partial=True)
+def described_by(catalog: Catalog, role: str) -> list[VersionFile]:
+    """What events say of listings, searches or guests, in their log files' order of precedence."""
+    pieces = (p for _, f in catalog.by_precedence for p in f.source.descriptions.get(role, ()))
+    days = {piece.key: piece.day for piece in pieces}
+    return [VersionFile(key=key, days={day: key}) for key, day in days.items()]
+
+
+def event_versions(store: Store, catalog: Catalog) -> Callable[[date], Iterator[Versions | None]]:
+    """For a day, what events say of its searches, and of their listings and guests.
+
+    Guests' values have no checkpoints, which would outlast their erasure and their expiry.
+    """
+    listings, searches, guests = (described_by(catalog, role) for role in DESCRIBED)
+    checkpoints = Checkpoints(store, listings, partial=True)
+
+    def on(day: date) -> Iterator[Versions | None]:
+        yield checkpoints.versions_on(day)
+        recent = [file for file in searches if min(file.days) >= day - timedelta(1)]
+        yield versions_by(recent, day, "search", partial=True)
+        yield versions_by(guests, day, "guest", partial=True)
+
+    return on
 
 
 def with_versions(

@@ -12,7 +12,7 @@ from rankloop_core.records.decisions import excluded_days
 from rankloop_core.store import Store
 from rankloop_ingest.logs.actions import outcomes_by_day
 from rankloop_ingest.logs.crossings import without_idle_neighbours
-from rankloop_ingest.logs.listing_join import described_by
+from rankloop_ingest.logs.listing_join import event_versions
 from rankloop_ingest.logs.merge import Merge, merge_shard
 from rankloop_ingest.logs.shards import Shard, shards_of
 from rankloop_ingest.sources.catalog import Catalog
@@ -37,8 +37,9 @@ def window_shards(
     shards = shards_of(catalog, included, config.logs.shard_rows, outcomes)
     shards = without_idle_neighbours(store, shards, config.logs)
     listings = Checkpoints(store, update_listings(store, config))
+    described = event_versions(store, catalog)
     versions = {
-        day: tuple(filter(None, (listings.versions_on(day), *described_by(catalog, day, day))))
+        day: tuple(filter(None, (listings.versions_on(day), *described(day))))
         for day in {shard.day for shard in shards}
     }
     return [replace(shard, versions=versions[shard.day]) for shard in shards]

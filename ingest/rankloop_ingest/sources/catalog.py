@@ -59,11 +59,6 @@ class Catalog:
         """The files with their names. Where two disagree, the later in this list wins."""
         return sorted(self.files.items(), key=lambda item: (item[1].precedence, item[0]))
 
-    @cached_property
-    def describing(self) -> list[LogFile]:
-        """Those that give values to listings, guests or searches, in order of precedence."""
-        return [file for _, file in self.by_precedence if file.source.descriptions]
-
     @property
     def days(self) -> set[date]:
         """All that have stored rows, whichever pages are open."""

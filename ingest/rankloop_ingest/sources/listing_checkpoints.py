@@ -10,9 +10,9 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from rankloop_core.sql import literal, open_engine, parquet_files
+from rankloop_core.sql import identifier, literal, open_engine, parquet_files
 from rankloop_core.store import Store, layout
-from rankloop_ingest.sources.listing_files import ListingFile, Versions, versions_by
+from rankloop_ingest.sources.listing_files import VersionFile, Versions, versions_by
 
 _PERIOD_DAYS = 28
 _FEWEST_FILES = 28
@@ -22,12 +22,14 @@ _FEWEST_FILES = 28
 @dataclass(frozen=True)
 class Checkpoints:
     store: Store
-    files: Sequence[ListingFile]
+    files: Sequence[VersionFile]
     """Oldest first."""
+    partial: bool = False
+    """As in `Versions`. Then a checkpoint also has the last version that gave each value."""
 
     def versions_on(self, day: date) -> Versions | None:
         """As `versions_by`, for searches that began on this day and no earlier."""
-        versions = versions_by(self.files, day)
+        versions = versions_by(self.files, day, partial=self.partial)
         return versions and replace(versions, keys=self._keys(day))
 
     def _keys(self, day: date) -> tuple[str, ...]:
@@ -58,15 +60,21 @@ class Checkpoints:
             ages = {"_rl_path": list(map(str, paths)), "_rl_age": range(len(paths), 0, -1)}
             engine.db.register("ages", pa.table(ages))
             file = engine.scratch / "checkpoint.parquet"
-            engine.db.execute(f"""
-                CREATE VIEW versions AS SELECT *, _rl_age << 40 | _rl_row AS _rl_version
-                FROM {parquet_files(paths, ", filename = '_rl_path'")} JOIN ages USING (_rl_path);
-                COPY (
-                    SELECT * EXCLUDE (_rl_path, _rl_age, _rl_version)
-                        REPLACE (row_number() OVER (ORDER BY _rl_version) AS _rl_row)
-                    FROM versions SEMI JOIN (
-                        SELECT max((_rl_since, _rl_version))[2] AS _rl_version FROM versions
-                        WHERE _rl_since < '{start}' GROUP BY _rl_listing
-                    ) USING (_rl_version)
+            files = parquet_files(paths, ", filename = '_rl_path'")
+            engine.db.execute(f"""CREATE VIEW versions AS
+                SELECT *, _rl_age << 40 | _rl_row AS _rl_version
+                FROM {files} JOIN ages USING (_rl_path)""")
+            own = [n for n in engine.columns("versions") if not n.startswith("_rl_")]
+            last = ", ".join(
+                f"(max((_rl_since, _rl_version)) FILTER ({identifier(name)} IS NOT NULL))[2]"
+                for name in ["_rl_since", *(own if self.partial else ())]
+            )
+            engine.db.execute(f"""COPY (
+                SELECT * EXCLUDE (_rl_path, _rl_age, _rl_version)
+                    REPLACE (row_number() OVER (ORDER BY _rl_version) AS _rl_row)
+                FROM versions SEMI JOIN (
+                    SELECT unnest([{last}]) AS _rl_version FROM versions
+                    WHERE _rl_since < '{start}' GROUP BY _rl_listing
+                ) USING (_rl_version)
                 ) TO {literal(file)} (COMPRESSION zstd)""")
             self.store.create(key, file)

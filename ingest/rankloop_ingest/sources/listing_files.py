@@ -43,14 +43,17 @@ log = logging.getLogger(__name__)
 _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class ListingFile(Value):
+class VersionFile(Value):
+    key: str
+    days: dict[date, str]
+    """For each day on which versions take effect, a digest of them. None that an older file has."""
+
+
+class ListingFile(VersionFile):
     name: str
     modified: datetime
     settings: str
     """A digest of those that it was read with."""
-    key: str
-    days: dict[date, str]
-    """For each day on which versions take effect, a digest of them. None that an older file has."""
 
 
 class ListingFiles(Record):
@@ -69,9 +72,9 @@ class Versions:
     """Oldest file first."""
     digest: str
     """Later versions do not change it, so a new file makes no earlier day's work void."""
-    role: str = "listing"
+    role: str
     """What they are versions of."""
-    partial: bool = False
+    partial: bool
     """Whether a version keeps the earlier one's value where it has none."""
 
 
@@ -161,7 +164,9 @@ def _passed_over(name: str, error: RankloopError, read: Container[str]) -> Unrea
     raise error
 
 
-def versions_by(files: Sequence[ListingFile], day: date) -> Versions | None:
+def versions_by(
+    files: Sequence[VersionFile], day: date, role: str = "listing", partial: bool = False
+) -> Versions | None:
     """None if no version had taken effect by the end of the day."""
     begun = [file for file in files if min(file.days) <= day]
     digests = sorted(
@@ -170,7 +175,7 @@ def versions_by(files: Sequence[ListingFile], day: date) -> Versions | None:
     )
     # A file that repeats the one before it, and adds later days, changes nothing for this one.
     digest = name_of([item for item, _ in groupby(digests)])
-    return Versions(tuple(file.key for file in begun), digest) if begun else None
+    return Versions(tuple(file.key for file in begun), digest, role, partial) if begun else None
 
 
 def _id(table: ListingTable) -> str:
