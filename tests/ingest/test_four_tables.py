@@ -39,7 +39,8 @@ def from_one_file(tmp_path_factory):
 
 @pytest.mark.parametrize("warehouse", ["csv", "delta", "iceberg", "postgresql"], indirect=True)
 def test_four_tables_give_the_partitions_of_the_one_file(tmp_path, from_one_file, warehouse):
-    paths = {name: warehouse.write(name, table) for name, table in four_tables().items()}
+    tables = four_tables(since=date(2013, 6, 12))  # some days more than the window
+    paths = {name: warehouse.write(name, table) for name, table in tables.items()}
     assert labelled_days(four_table_settings(paths), tmp_path) == from_one_file
     grades = {
         grade for day in from_one_file.values() for grade in day[OWN_COLUMNS.index("_rl_grade")]

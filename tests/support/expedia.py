@@ -26,10 +26,11 @@ def one_file_settings():
     return settings
 
 
-def four_tables():
+def four_tables(since):
     """By name, with typed columns. A click comes a minute after its search, an order ten."""
     options = pyarrow.csv.ConvertOptions(column_types={"date_time": pa.timestamp("us")})
     rows = pyarrow.csv.read_csv(sample_folder() / "impressions.csv.gz", convert_options=options)
+    rows = rows.filter(pc.field("date_time") >= pa.scalar(since).cast(pa.timestamp("us")))
 
     def actions(flag, time, minutes):
         own = rows.filter(pc.field(flag) == 1)
