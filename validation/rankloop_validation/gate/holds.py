@@ -48,8 +48,8 @@ def too_few_logs_to_train(
     """There is no candidate. `logged` are the window's days that have logs."""
     if not logged:
         return (
-            f"The history is too short: there are no logs of {span(window.days)}. Check the "
-            "run's day, logs.path and the excluded days."
+            f"The history is too short: there are no logs of {span(window.days)}. On a new site, "
+            "wait for them. Otherwise check the run's day, logs.path and the excluded days."
         )
     first, kept_back = min(logged), len(window.holdout) + len(window.waiting)
     if training := set(logged) & set(window.train):

@@ -125,4 +125,7 @@ def _measured(evidence: Evidence, baseline: BaselineName) -> str:
         return f"NDCG is {values}: {amount}."
     if evidence.eta_source == "range":
         amount += ", if the position bias is a usual one"
-    return f"NDCG with inverse propensity scoring (IPS) is {amount}; plain NDCG is {values}."
+    return (
+        f"NDCG with inverse propensity scoring (IPS) is {amount}; plain NDCG, which favours "
+        f"whatever ranked the logs, is {values}."
+    )
