@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from rankloop_core.config.columns import column_key
@@ -41,7 +41,16 @@ def read_ids(path: Path, columns: Sequence[str], required: bool) -> list[str]:
 def _heading(file: Plain, columns: Sequence[str]) -> str | None:
     with file.path.open(encoding="utf-8", errors="replace") as text:
         lines = list(islice(text, _LINES_SEARCHED))
-    return next((name for name in columns for line in lines if header_in(line, [name])), None)
+    for name, (at, line) in product(columns, enumerate(lines)):
+        if header := header_in(line, [name]):
+            words = (above.replace('"', "").split() for above in lines[:at])
+            if len(header.names) == 1 and 1 in map(len, words):  # a title has several
+                raise RefusedError(
+                    f'Line {at + 1} of {file.name}, "{name}", may be a heading or one more id. '
+                    "Delete it, or the lines above it if they are no ids."
+                )
+            return name
+    return None
 
 
 def _listed(file: Plain) -> list[str]:
