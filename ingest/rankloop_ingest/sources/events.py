@@ -129,9 +129,11 @@ def descriptions(engine: Engine, drop: Collection[str]) -> dict[str, str]:
         values = ", ".join(f"{said.text(key, 'texts')} AS {identifier(key)}" for key in names)
         # A search has one set of values, even if a browser's clock puts its results before it.
         since = "'1970-01-01'::TIMESTAMP" if role == "search" else "time"
+        # A search that found nothing has no other row by which `erase` could tell whose it is.
+        whose = "guest AS _rl_guest," if role == "search" else ""
         if names:
             queries[role] = f"""SELECT _rl_row, subject AS _rl_listing, {since} AS _rl_since,
-                    false AS _rl_comma, time::DATE AS _rl_day, {values}
+                    false AS _rl_comma, time::DATE AS _rl_day, {whose} {values}
                 FROM (SELECT *, {said.texts} AS texts FROM {own} QUALIFY said IS DISTINCT FROM
                     lag(said) OVER (PARTITION BY subject ORDER BY time, _rl_row))
                 ORDER BY _rl_row"""
@@ -169,7 +171,7 @@ def _parse(engine: Engine, records: str) -> None:
                 unnest(json_transform(event, {_STRUCTURE})) FROM records WHERE ignored IS NULL));
         DROP TABLE records;
 
-        CREATE VIEW descriptions AS SELECT _rl_row, role, subject, "at" AS time, said
+        CREATE VIEW descriptions AS SELECT _rl_row, role, subject, guest, "at" AS time, said
         FROM events WHERE problem IS NULL AND subject IS NOT NULL AND said <> '{{}}';
 
         CREATE VIEW actions AS
