@@ -19,6 +19,9 @@ from rankloop_core.records.erasures import Erased, Subject, update_erased
 from rankloop_core.store import Store
 from rankloop_core.values.columns import COMMA, Values
 
+ACTION = ("kind", "id", "guest", "search", "cancels")
+"""The columns by which an action is told."""
+
 _ACTION_DAYS = 31
 """How long after a search an action may name it."""
 
@@ -35,32 +38,33 @@ class Sieve:
         for day, digests in erased.links.items():
             for digest in digests:
                 self._links[digest].add(day)
-        self._names = {
-            role: {column_key(columns(role)), EVENT_ROLES[role], f"_rl_{role}"}
+        self._guest, self._search = (
+            {column_key(columns(role)), EVENT_ROLES[role], f"_rl_{role}"}
             for role in ("guest", "search")
-        }
+        )
+        self._former = set(erased.columns)
         self._learnt: dict[date, set[str]] = defaultdict(set)
         self.seen: set[str] = set()
         """The digests of the guests who have had a row."""
-
-    def columns(self, kind: str) -> set[str]:
-        """All that `theirs` reads of this kind of rows."""
-        if kind == "impressions":
-            return {COMMA, *self._names["guest"], *self._names["search"]}
-        return {"kind", "id", "guest", "search", "cancels", "_rl_listing"}
+        self.nameless: set[date] = set()
+        """The days of the impressions that had no column of guests."""
+        self.columns = {COMMA, "_rl_listing", *ACTION, *self._guest, *self._search, *self._former}
+        """All that `theirs` reads."""
 
     def theirs(self, kind: str, day: date, rows: pa.Table | pa.RecordBatch) -> Flags:
         """`kind` is that of a piece: "impressions", "actions", or the role that it describes."""
         values = Values.of(rows, self._null)
         match kind:
             case "impressions":
-                return self._by_guest_or_search(values, day, 1, **self._names)
+                named = self._guest & values.columns.keys() or self._former & values.columns.keys()
+                self.nameless.update([] if named else [day])
+                return self._by_guest_or_search(values, day, 1, named, self._search)
             case "actions":
                 return self._actions(values, day)
             case "guest":
                 return self._erased(values, "_rl_listing")
             case "search":
-                return self._linked(values, "_rl_listing", "search", day, 1)
+                return self._by_guest_or_search(values, day, 1, {"_rl_guest"}, {"_rl_listing"})
         return np.zeros(len(rows), bool)
 
     def record(self, store: Store, stale: Set[date] = frozenset()) -> bool:

@@ -19,12 +19,15 @@ from rankloop_core.partitions import open_partition
 from rankloop_core.proto.signals_pb2 import Signals
 from rankloop_core.records.models import read_model
 from rankloop_core.records.runs import current_run
+from rankloop_core.store import open_store
 from rankloop_ingest.logs.health import log_health
 from rankloop_model.signals.guest_history import recall
 from rankloop_tasks.commands.compare import compare
+from rankloop_tasks.commands.erase import erase
 from rankloop_tasks.commands.explain import explain_model
 from rankloop_tasks.commands.publish import publish
 from rankloop_tasks.commands.score import score
+from rankloop_tasks.privacy.guest_history import reported_prefixes, usual_prefix
 from rankloop_tasks.run import derive_features
 from rankloop_tasks.scoring import java_ranker
 from rankloop_tasks.stages.check import check
@@ -237,7 +240,9 @@ def history_sent_with(host, guest):
     return json.loads(event["search"]["request"]["history.clicked"])
 
 
-def test_an_erased_guest_leaves_the_store_redis_and_hosts_and_the_loop_goes_on(loop, monkeypatch):
+def test_an_erased_guest_leaves_the_store_redis_and_hosts_and_the_loop_goes_on(
+    loop, monkeypatch, tmp_path
+):
     site, hosts, (_, address) = loop
     project, client = rankloop.open(site.config_file), Redis.from_url(address)
     marks = "g300", "1-10-300", "4-10-300", "5-10-300"
@@ -246,7 +251,11 @@ def test_an_erased_guest_leaves_the_store_redis_and_hosts_and_the_loop_goes_on(l
         return traces(site.folder / "store", *marks, hashes=[hash_of("g300", r) for r in "AB"])
 
     def in_redis():
-        return {key for key in client.scan_iter() if re.search(rb"[g-]300$", key)}
+        """Whatever kinds of key a host writes, by their names and their contents."""
+        read = {b"string": client.get, b"hash": client.hgetall}
+        read[b"zset"] = lambda key: client.zrange(key, 0, -1)
+        found = {key: read[client.type(key)](key) for key in client.scan_iter()}
+        return {key for key in found if re.search(r"[g-]300\b", f"{key} {found[key]}")}
 
     with host_of(site, "--simulated-clock") as lone:
         lone.await_model(site.pointer.live_version)
@@ -254,15 +263,21 @@ def test_an_erased_guest_leaves_the_store_redis_and_hosts_and_the_loop_goes_on(l
         assert len(history_sent_with(lone, 300)) == 3
         assert {"events", "extracted", "impressions", "actions", "signals"} <= folders_of(left())
         hers, everyones = in_redis(), client.dbsize()
+        assert reported_prefixes(site.store) == {usual_prefix(site.config.store)}
+        with pytest.raises(rankloop.UsageError, match="Set RANKLOOP_REDIS"):
+            project.erase("g300", reason="She asked")
         monkeypatch.setenv("RANKLOOP_REDIS", address)
+        (elsewhere := tmp_path / "mounted").symlink_to(site.folder / "store")
+        config = site.config.model_copy(update={"store": str(elsewhere)})
 
-        done = project.erase("g300", reason="She asked")
+        done = erase(open_store(config.store), config, ["g300"], "She asked", "test")
 
         assert (left(), in_redis(), done.warnings) == (set(), set(), ())
         assert done.redis_keys == len(hers) == everyones - client.dbsize() == 8
         eventually(lambda: history_sent_with(lone, 300) == [])
         assert len(history_sent_with(lone, 301)) == 3
-    assert history_sent_with(hosts[0], 300) == []
+    live_an_hour(*hosts, 7, 21, [300])
+    assert (history_sent_with(hosts[0], 300), in_redis()) == ([], set())
     ran = project.run(march(6))  # its checks score again what the deleted rate tables gave
     assert (bool(ran.candidate), left()) == (True, set())
     assert {report.error for report in project.status().hosts} == {None}

@@ -8,6 +8,7 @@ import rankloop
 from rankloop_core.records.erasures import SECRET, read_erasures
 from rankloop_core.records.failures import read_failures
 from rankloop_core.records.runs import current_run
+from rankloop_core.store import layout
 from rankloop_tasks.commands.erase import ids_in_file
 from rankloop_tasks.stages import build as build_stage
 from rankloop_tasks.stages.check import check, stored_check
@@ -135,13 +136,33 @@ def test_clicks_and_orders_that_name_only_her_search_go_whenever_they_come(site)
     assert left_of(site, ADA, "hers-1", "hers-2") == set()
 
 
-def test_another_guests_search_stays_though_it_has_her_searchs_id_or_a_listing_has_hers(site):
+def test_others_stay_whose_id_search_listing_or_price_looks_like_hers(site):
     personal(site, ()).configure(window={"train_days": 4})
-    rows = page("s", "1 10:00", guest="7.0") + page("t", "1 10:00", listings="789", guest="07")
+    alike = "07", "77", "7.5", "-7", "Ada", "ada-7", "adam"
+    rows = page("s", "1 10:00", guest="7.0") + page("t", "1 10:00", guest=" ada ")
+    rows += [row for guest in alike for row in page(guest, "1 10:00", guest=guest)]
+    rows += page("7", "1 10:00", listings="789", guest="", price=7)
     write(site, rows + page("s", "3 10:00", guest="8") + page("s", "5 10:00", guest=""))
     extracted(site)
-    erase(site, "7")
-    assert searches(site) == {(1, "t"), (3, "s"), (5, "s")}
+    erase(site, "7", "ada")
+    assert searches(site) == {(3, "s"), (5, "s"), *((1, search) for search in ("7", *alike))}
+
+
+def test_she_is_sought_under_the_guest_columns_former_name_and_days_with_none_are_named(site):
+    def called(name, rows):
+        return [{name if key == "guest" else key: row[key] for key in row} for row in rows]
+
+    personal(site, ()).configure(window={"train_days": 4})
+    write(site, page("old", "2 10:00", guest="7") + page("his", "2 10:00"), "old.csv")
+    extracted(site)
+    site.configure(logs={"columns": {"guest": "member"}})
+    rows = page("new", "5 10:00", guest="7") + page("with-two-guests", "5 10:00", guest="8")
+    write(site, [row | {"guest": "7"} for row in called("member", rows)], "new.csv")
+    write(site, called("visitor", page("unknown", "3 10:00", guest="7")), "other.csv")
+    extracted(site)
+    (warning,) = erase(site, "7").warnings
+    assert "1 day, up to 2026-03-03, have no column" in warning
+    assert searches(site) == {(2, "his"), (3, "unknown"), (5, "with-two-guests")}
 
 
 def test_an_export_with_only_her_rows_is_not_an_empty_one_which_takes_the_last_out(site):
@@ -181,6 +202,7 @@ def test_a_store_that_is_not_there_or_logs_without_guests_are_refused(site):
         b"007\n8.0\n\n",
         b'\xef\xbb\xbf"007",\r\n 8.0 \r\n',
         "007\r\n8.0".encode("utf-16"),
+        b'Requests of March\n""\nguest\n007\n8\n',
         b'Requests of March\n\nAsked on;Guest ID\n2026-03-01;="007"\n2026-03-02;8\n',
         b'[{"user_id": "007", "why": "x"}, {"user_id": 8}]',
     ],
@@ -201,6 +223,12 @@ def test_a_table_with_no_known_column_needs_one_named(site):
     assert ids_in_file(site.config, file, "member") == ["8"]
 
 
+def test_the_ids_above_a_guest_called_guest_are_not_taken_for_a_title(site):
+    (file := site.folder / "ids.txt").write_text("7\nguest\n8\n")
+    with pytest.raises(rankloop.RefusedError, match="Line 2"):
+        ids_in_file(site.config, file, None)
+
+
 def test_a_refusal_that_quotes_her_row_loses_its_words_and_stays_on_record(site):
     rows = page("hers", "5 10:00", listings="abcdef", guest=ADA, price="ada@example.org")
     write(personal(site, ()), rows + page("his", "5 10:00"))
@@ -211,7 +239,7 @@ def test_a_refusal_that_quotes_her_row_loses_its_words_and_stays_on_record(site)
     assert (list(read_failures(site.store).stages), searches(site)) == (["extract"], {(5, "his")})
 
 
-def test_with_a_secret_the_list_cannot_be_used_without_it(site, monkeypatch):
+def test_a_wrong_secret_or_a_lost_list_stops_the_loop_and_lets_nobody_back_in(site, monkeypatch):
     write(personal(site, ()), page("hers", "5 10:00", guest=ADA) + page("his", "5 10:00"))
     extracted(site)
     monkeypatch.setenv(SECRET, "long-and-random")
@@ -222,6 +250,12 @@ def test_with_a_secret_the_list_cannot_be_used_without_it(site, monkeypatch):
     monkeypatch.setenv(SECRET, "a-guess")
     with pytest.raises(rankloop.UsageError, match="not the one"):
         extracted(site)
+    site.store.delete(layout.ERASED())
+    write(site, page("once-more", "4 10:00", guest=ADA), "last.csv")
+    for work in (lambda: extracted(site), lambda: erase(site, "another")):
+        with pytest.raises(rankloop.StoreError, match="cannot be kept out"):
+            work()
+    assert left_of(site, ADA) == set()
 
 
 def test_where_the_id_is_a_feature_datasets_profiles_and_pages_go_too(site):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import uuid
+from datetime import UTC, datetime
 from itertools import count
 
 import boto3
@@ -10,10 +11,15 @@ import pytest
 
 import rankloop
 from rankloop_core.records.erasures import read_erasures
+from rankloop_core.records.runs import current_run
 from rankloop_core.store import layout
 from rankloop_core.store.folder import FolderStore
+from rankloop_ingest.sieve import Sieve
 from rankloop_ingest.sources import pieces
+from rankloop_model.signals.rate_tables import rates_of
 from rankloop_tasks.commands.erase import erase
+from rankloop_tasks.commands.prune import prune
+from rankloop_tasks.stages.rates import publish_tables
 from tests.support.events import booking, cancellation, click, event, events_layout, search, ship
 from tests.support.faults import FaultyStore, Killed
 from tests.support.logs import extracted, impressions
@@ -57,7 +63,8 @@ def only_his_is_used(site):
     return rows == [("his", 0), ("his", 1)]
 
 
-def test_her_events_go_and_the_others_stay_as_they_were_spelt(site):
+def test_her_events_go_and_the_others_stay_as_they_were_spelt(site, monkeypatch):
+    monkeypatch.setattr("rankloop_core.store.folder._DRAFT_SECONDS", 0)  # its writer is dead
     key = with_ada(site)
     nothing_found = event("hers-too", 5, 10, ADA, search={})
     indented = json.dumps(json.loads(search("hers", 2, guest=ADA)), indent=2)
@@ -102,6 +109,33 @@ def test_when_she_goes_on_searching_a_run_cleans_only_the_new_days(site, monkeyp
     assert (summary.searches, summary.orphaned, left_of(site)) == (1, 0, set())
     ours = {each for each in walked if each.partition("/")[0] in layout.FOLDERS - {"events"}}
     assert {each for each in ours if "day=2026-03-2" not in each} == {"extracted/inbox/"}
+
+
+def test_a_file_that_comes_to_a_folder_which_runs_no_longer_list_is_cleaned_by_prune(site):
+    for day in range(1, 32):
+        ship(site, day, HIS[1])
+    site.store.create("events/day=2026-01-01/his.jsonl.gz", gzip.compress(HIS[1].encode()))
+    erase_ada(site)
+    late = gzip.compress(search("hers", 2, guest=ADA).encode())
+    site.store.create("events/day=2026-01-01/late.jsonl.gz", late)
+    prune(site.store, site.config, datetime.now(UTC))
+    assert left_of(site) == set()
+
+
+def test_erase_ends_though_hosts_go_on_shipping_her_searches(site, monkeypatch):
+    with_ada(site)
+    record, shipped = Sieve.record, []
+
+    def beside_a_host(*arguments, **options):
+        shipped.append(ship(site, 4, search(f"hers-{len(shipped)}", 4, guest=ADA)))
+        assert len(shipped) < 20
+        return record(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Sieve, "record", beside_a_host)
+        erase_ada(site)
+    assert left_of(site) == set(shipped)
+    assert (only_his_is_used(site), left_of(site)) == (True, set())
 
 
 def test_after_a_kill_at_any_write_the_same_call_finishes_the_work(site):
@@ -168,6 +202,45 @@ def test_what_metaranks_events_say_of_her_and_of_her_searches_goes(site):
     assert (erase_ada(site).rows, left_of(site)) == (3, set())
     site.configure(logs={"drop": ["unused"]})  # so that the file is read again
     assert (extracted(site, 9).searches, left_of(site)) == (1, set())
+
+
+def test_her_ubi_query_goes_though_it_found_nothing_and_his_stays(site):
+    def query(guest, text, *hits):
+        said = {"query_id": f"{text}-id", "client_id": guest, "user_query": text}
+        return json.dumps(said | {"timestamp": "2026-03-02T10:00Z", "query_response_hit_ids": hits})
+
+    site.configure(logs={"format": "ubi", "path": "logs"})
+    lines = query(ADA, "hers"), query("g", "his-typo"), query("g", "his", "a", "b")
+    (site.folder / "logs/all.jsonl").write_text("\n".join(lines))
+    extracted(site, 9)
+    assert (erase_ada(site).found, left_of(site)) == (1, set())
+    assert traces(site.folder / "store", "his-typo")
+
+
+def test_her_booking_leaves_the_earlier_search_of_another_id_that_it_labelled(site):
+    ship(site, 2, search("his", 2))
+    ship(site, 4, booking("her-order", 4, "a", guest=ADA, search="his"))
+    extracted(site, 9)
+    assert "impressions" in folders_of(left_of(site))
+    erase_ada(site)
+    assert left_of(site) == set()
+    assert extracted(site, 9).searches == 1
+
+
+def test_a_table_of_rates_by_guest_expires_with_her_logs_or_erase_could_not_find_it(site):
+    rate = {"name": "own", "event": "click", "by": ["guest"], "days": 2}
+    events_layout(site, train_days=1, label_wait_days=0).configure(
+        logs={"path": None}, features={"rates": [rate]}, retention={"log_days": 10}
+    )
+    for day, guest in (2, ADA), (20, "his"):
+        ship(site, day, search(f"s{day}", day, guest=guest), click(f"c{day}", day, f"s{day}", "a"))
+        extracted(site, day)
+        run = current_run(site.store, march(day))
+        publish_tables(site.store, run, rates_of(run.recipe))
+    assert any(map(layout.RATE_TABLE.parse, left_of(site)))
+    prune(site.store, site.config, datetime(2026, 3, 21, tzinfo=UTC))
+    assert left_of(site) == set()
+    assert any(map(layout.RATE_TABLE.parse, traces(site.folder / "store", "his")))
 
 
 def test_a_bucket_keeps_no_older_version_of_her_data_and_all_of_the_pointers(site, s3_location):

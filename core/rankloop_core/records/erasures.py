@@ -13,7 +13,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from rankloop_core.errors import UsageError
+from rankloop_core.errors import StoreError, UsageError
 from rankloop_core.records import Record, Value, read_record, update_record
 from rankloop_core.store import Store, layout
 from rankloop_core.wording import moment
@@ -60,8 +60,6 @@ class SuppressionList(Record):
     secret_check: str | None = None
     """The digest of nothing, if the key is also made from a secret that the store does not have."""
     guests: tuple[str, ...] = ()
-    rounds: int = 0
-    """`erase` raises it, which tells a stage or a host that there has been an erasure."""
 
 
 class Erased(SuppressionList):
@@ -72,7 +70,11 @@ class Erased(SuppressionList):
 
     links: dict[date, tuple[str, ...]] = Field(default_factory=dict)
     """Their searches and bookings, which a click or a cancellation may name in place of them."""
+    columns: tuple[str, ...] = ()
+    """All that `logs.columns.guest` has been. Older files may still call the guest so."""
 
+    rounds: int = 0
+    """`erase` raises it, which tells a stage that there has been an erasure."""
     revision: int = 0
     unsifted_from: date | None = None
     """Stored rows of this day and later ones may still be theirs."""
@@ -101,13 +103,14 @@ class Erased(SuppressionList):
     def stale_after(self, revision: int) -> set[date]:
         return {day for day, found_at in self.stale.items() if found_at > revision}
 
-    def with_guests(self, keys: Iterable[str]) -> Self:
+    def with_guests(self, keys: Iterable[str], columns: Iterable[str]) -> Self:
         """All the store is to be searched, even if they were erased before."""
         own = self if self.salt else self._keyed()
         digest = own.digester()
         guests = {*own.guests, *(digest("guest", key) for key in keys)}
         return own._revised(
             guests=tuple(sorted(guests)),
+            columns=tuple(sorted({*own.columns, *columns})),
             rounds=own.rounds + 1,
             unsifted_from=date.min,
             sifted_events={},
@@ -142,7 +145,16 @@ class Erased(SuppressionList):
 
 
 def read_erased(store: Store) -> Erased:
-    return read_record(store, layout.ERASED(), Erased) or Erased()
+    """A list that was lost must not pass for an empty one, which would let the guests back in."""
+    has_erased = bool(store.read(layout.ERASURES()))  # read first, since it is written second
+    if (erased := read_record(store, layout.ERASED(), Erased)) or not has_erased:
+        return erased or Erased()
+    place = store.address(layout.ERASED())
+    raise StoreError(
+        f"{place} is missing, so erased guests cannot be kept out. Restore it from a backup.",
+        code="damaged_record",
+        place=place,
+    )
 
 
 def update_erased(store: Store, change: Callable[[Erased], Erased]) -> Erased:

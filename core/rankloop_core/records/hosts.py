@@ -25,6 +25,8 @@ class HostReport(Record):
     error: str | None = None
     snapshot: str | None = None
     experiment: str | None = None
+    redis_prefix: str | None = None
+    """How its keys begin, if it keeps guests' history in Redis."""
     reported_at: AwareDatetime
     expires_at: AwareDatetime
 

@@ -96,13 +96,13 @@ EXCLUSIONS = Key("decisions/exclusions.json")
 READINGS = Key("decisions/readings.json")
 REFUSED_SNAPSHOT = Key("decisions/refused-snapshot.json")
 ERASURES = Key("decisions/erasures.json")
-ERASED = Key("decisions/erased.json")
 USAGE = Key("decisions/usage.json")
 FOLDER_USAGE = Key("decisions/usage-by-folder.json")
 POINTER_LOG = Key("registry/log/{last}-{digest}.json")
 
 # What hosts pull.
 POINTER = Key("registry/pointer.json")
+ERASED = Key("registry/erased.json")
 MODEL = Key("models/{version}/model.pb")
 MODEL_MANIFEST = Key("models/{version}/manifest.json")
 CURVES = Key("models/{version}/curves.tfevents")  # TensorBoard finds its files by "tfevents"

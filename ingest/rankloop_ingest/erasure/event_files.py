@@ -17,11 +17,10 @@ from rankloop_core.arrays import Flags
 from rankloop_core.errors import RefusedError
 from rankloop_core.scratch import scratch_folder
 from rankloop_core.store import Store, Stored
-from rankloop_ingest.sieve import Sieve
+from rankloop_ingest.sieve import ACTION, Sieve
 from rankloop_ingest.tables.unpack import unpack
 
 _KINDS = ("search", "click", "view", "booking", "cancellation")
-_COLUMNS = ("kind", "id", "guest", "search", "cancels")
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 _NEXT = re.compile(r"[^\s,\[\]\ufeff\x1e]")
 _FIELD = re.compile(r'"(id|time|guest|search|booking)"\s*:\s*"?([^"{,}\s][^",}]*)')
@@ -68,7 +67,7 @@ def _read(store: Store, sieve: Sieve, key: str) -> _File | None:
         columns = [
             pa.array(each, pa.string()) for each in zip(*(rows[at] for at in own), strict=True)
         ]
-        theirs[own] = sieve.theirs("actions", day, pa.table(columns, _COLUMNS))
+        theirs[own] = sieve.theirs("actions", day, pa.table(columns, ACTION))
     return _File(stored, texts, theirs)
 
 

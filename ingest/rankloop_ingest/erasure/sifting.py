@@ -5,7 +5,7 @@ record, and a kill loses nothing.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -29,6 +29,9 @@ from rankloop_ingest.sources.stored_rows import rewrite_rows
 
 log = logging.getLogger(__name__)
 
+_Folders = Mapping[str, list[Entry] | None]
+"""Those below events/, with the files of the ones that may have changed since the last search."""
+
 
 @dataclass
 class Sifted:
@@ -40,6 +43,8 @@ class Sifted:
     """The digests of those who were found."""
     unreadable: set[str] = field(default_factory=set)
     """The keys below events/ that could not be searched."""
+    nameless: set[date] = field(default_factory=set)
+    """The days of impressions that have no column of guests."""
 
 
 @dataclass
@@ -52,19 +57,22 @@ class _Findings:
     clean_folders: dict[str, str] = field(default_factory=dict)
 
 
-def sift_logs(store: Store, config: Config, every_folder: bool = False) -> Sifted:
+def sift_logs(store: Store, config: Config, also: Collection[str] = ()) -> Sifted:
     """Idempotent. Derived data is left to the caller, and its days are noted as `stale`.
 
-    Unless `every_folder` is set, new files of events are sought where `extract` seeks them.
+    New files of events are sought where `extract` seeks them, and `also` in these folders.
     """
     sifted = Sifted()
+    folders: _Folders = {}
     while (erased := read_erased(store)).guests:
+        folders = folders or _event_folders(store, also)
         sieve, found = Sieve(erased, config.logs), _Findings()
-        _search_events(store, sieve, erased, every_folder, found, sifted)
+        _search_events(store, sieve, erased, folders, found, sifted)
         if erased.unsifted_from:
             _search_rows(store, config, sieve, erased.unsifted_from, found)
             _search_derived(store, sieve, erased.unsifted_from, found)
         sifted.guests |= sieve.seen
+        sifted.nameless |= sieve.nameless
         if sieve.record(store):
             continue
         # Reports outlive a day's partitions. But of the rows that have just come, none was made.
@@ -92,17 +100,24 @@ def _note_as_done(store: Store, erased: Erased, found: _Findings) -> bool:
     )
 
 
-def _search_events(
-    store: Store, sieve: Sieve, erased: Erased, everywhere: bool, found: _Findings, sifted: Sifted
-) -> None:
-    top, clean = layout.EVENTS.folder(), erased.sifted_events
+def _event_folders(store: Store, also: Collection[str]) -> _Folders:
+    """The newest are listed only once, or a guest who goes on searching would never let it end."""
+    top = layout.EVENTS.folder()
     names, loose = store.children(top)
-    recent = {*names[-OPEN_DAYS:], ""}
-    for name in tracked(["", *names], "Searching events"):
-        if name in clean and name not in recent and not everywhere:
-            found.clean_folders[name] = clean[name]
-            continue
-        entries = store.entries(f"{top}{name}/") if name else loose
+    due = {*names[-OPEN_DAYS:], *(name for name in names if f"{top}{name}/" in also)}
+    return {"": loose} | {n: store.entries(f"{top}{n}/") if n in due else None for n in names}
+
+
+def _search_events(
+    store: Store, sieve: Sieve, erased: Erased, folders: _Folders, found: _Findings, sifted: Sifted
+) -> None:
+    clean = erased.sifted_events
+    for name in tracked(list(folders), "Searching events"):
+        if (entries := folders[name]) is None:
+            if name in clean:
+                found.clean_folders[name] = clean[name]
+                continue
+            entries = store.entries(f"{layout.EVENTS.folder()}{name}/")
         listing = name_of(entries)
         theirs = (
             [] if clean.get(name) == listing else [*_with_theirs(store, sieve, entries, sifted)]
@@ -168,5 +183,5 @@ def _remove_rows(
 
 def _theirs(sieve: Sieve, kind: str, day: date, path: Path) -> Flags:
     with pq.ParquetFile(path) as file:
-        wanted = sorted(sieve.columns(kind).intersection(file.schema_arrow.names))
+        wanted = sorted(sieve.columns.intersection(file.schema_arrow.names))
         return sieve.theirs(kind, day, file.read(wanted))

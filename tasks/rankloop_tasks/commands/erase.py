@@ -2,11 +2,13 @@
 
 import os
 import re
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from rankloop_core.config import Config
+from rankloop_core.config.columns import column_key
 from rankloop_core.config.signals import personal_features
 from rankloop_core.errors import RankloopError, RefusedError, UsageError
 from rankloop_core.records import Value, read_record, update_record
@@ -28,8 +30,13 @@ from rankloop_ingest.erasure.id_files import USUAL_COLUMNS, read_ids
 from rankloop_ingest.erasure.sifting import Sifted, sift_logs
 from rankloop_ingest.sources.catalog import read_catalog
 from rankloop_model.signals.rate_tables import rates_of
-from rankloop_tasks.privacy.derived import is_personal, learns_ids
-from rankloop_tasks.privacy.guest_history import ADDRESS, remove_from_redis
+from rankloop_tasks.privacy.derived import is_personal, learns_ids, runs_since
+from rankloop_tasks.privacy.guest_history import (
+    ADDRESS,
+    remove_from_redis,
+    reported_prefixes,
+    usual_prefix,
+)
 from rankloop_tasks.privacy.keeping_out import OF_GUESTS, delete_stale, purge
 from rankloop_tasks.stages.extract import prepare
 from rankloop_tasks.stages.rates import publish_tables, served_rates
@@ -66,10 +73,13 @@ def ids_in_file(config: Config, path: Path, column: str | None) -> list[str]:
 def erase(store: Store, config: Config, ids: Sequence[str], reason: str, by: str) -> GuestsErased:
     """Idempotent: after a kill, the same call finishes the work."""
     keys = _keys(config, ids)
-    _require_guests(store, config)
+    _require_reach(store, config)
     reason, by = (_without_ids(text, {*keys, *ids}) for text in (reason, by))
     began = Erasure(reason=reason, by=by, at=datetime.now(UTC), guests=len(keys))
-    update_erased(store, lambda old: old.with_guests(keys))
+    recipes = config.recipe, *(run.recipe for run in runs_since(store, date.min))
+    columns = {column_key(name) for recipe in recipes if (name := recipe.logs.columns.guest)}
+    update_erased(store, lambda old: old.with_guests(keys, columns))
+    listed_at = time.monotonic()
     update_record(store, layout.ERASURES(), lambda old: _begun(old, began), Erasures())
 
     sifted, erased = sift_logs(store, config), read_erased(store)
@@ -77,7 +87,7 @@ def erase(store: Store, config: Config, ids: Sequence[str], reason: str, by: str
     # A stage that ends from here on clears up after itself. One that has ended has written all.
     update_erased(store, lambda old: old.model_copy(update={"rounds": old.rounds + 1}))
     blanked = clear_up(store, config, erased.finished_through)
-    deleted, warnings = _in_redis(config, erased)
+    deleted, warnings = _in_redis(store, config, erased, listed_at)
     if cause := blanked and blank_in_mlflow(config, blanked):
         raise RankloopError(
             f"The guests are out of the store, but MLflow's copies of reports are not: {cause}. "
@@ -94,7 +104,7 @@ def erase(store: Store, config: Config, ids: Sequence[str], reason: str, by: str
         rows=sifted.rows,
         events=sifted.events,
         redis_keys=deleted,
-        warnings=(*warnings, *_left(store, config, erased, sifted)),
+        warnings=(*warnings, *_left(store, erased, sifted)),
     )
 
 
@@ -128,25 +138,32 @@ def _keys(config: Config, ids: Collection[str]) -> set[str]:
     return keys
 
 
-def _require_guests(store: Store, config: Config) -> None:
+def _require_reach(store: Store, config: Config) -> None:
     """Else the command would report success, having looked in the wrong place."""
     logs = config.logs
     if not (logs.columns.guest or config.reads_hosts or any(t.guest for t in logs.action_tables)):
         raise UsageError("The config does not say who searched. Set logs.columns.guest.")
     read_catalog(store, config, ())
+    read_erased(store)
     if not any(store.children("")):
         raise RefusedError(f"There is no store at {store.address()}. Check the config and mounts.")
+    if not os.environ.get(ADDRESS) and reported_prefixes(store):
+        raise UsageError(
+            f"Hosts keep guests' history in Redis. Set {ADDRESS} as they have it. Nothing was "
+            "erased."
+        )
 
 
 def _without_ids(text: str, ids: Collection[str]) -> str:
+    """Wherever one is more than a part of a longer number or word.
+
+    >>> _without_ids("ADA, who is user7, asked Adam in ticket 177.", ["7", "ada"])
+    '[id], who is user[id], asked Adam in ticket 177.'
     """
-    >>> _without_ids("Guest 7 asked, in ticket 177.", ["7"])
-    'Guest [id] asked, in ticket 177.'
-    """
-    lowered = text.lower()
-    for each in sorted((each for each in ids if each.lower() in lowered), key=len, reverse=True):
-        text = re.sub(rf"(?i)(?<![^\W_]){re.escape(each)}(?![^\W_])", "[id]", text)
-    return text
+    edge = r"(?!(?<=\d)\d|(?<=[^\W\d_])[^\W\d_])"
+    named = sorted((each for each in ids if each.lower() in text.lower()), key=len, reverse=True)
+    pattern = f"(?i){edge}({'|'.join(map(re.escape, named))}){edge}"
+    return re.sub(pattern, "[id]", text) if named else text
 
 
 def _begun(log: Erasures, erasure: Erasure) -> Erasures:
@@ -171,23 +188,30 @@ def _is_same(one: Erasure, other: Erasure) -> bool:
     return (one.reason, one.guests) == (other.reason, other.guests)
 
 
-def _in_redis(config: Config, erased: Erased) -> tuple[int | None, list[str]]:
+def _in_redis(
+    store: Store, config: Config, erased: Erased, listed_at: float
+) -> tuple[int | None, list[str]]:
     """How many keys were deleted, and any doubt that they were all."""
     has_history = bool(personal_features(config.features))
     if not (address := os.environ.get(ADDRESS)):
         doubt = f'If hosts share a Redis, set {ADDRESS} as they have it and run "erase" again.'
         return None, [doubt] * has_history
-    deleted, total = remove_from_redis(address, config.store, erased)
-    doubt = f"Redis has no history for the store {config.store}. Do hosts call it otherwise?"
+    if prefixes := reported_prefixes(store):  # hosts go on writing until their next poll
+        time.sleep(max(listed_at + config.serve.poll_seconds + 1 - time.monotonic(), 0))
+    deleted, total = remove_from_redis(address, {*prefixes, usual_prefix(config.store)}, erased)
+    doubt = f"Redis has no history of this store's hosts. Is {ADDRESS} as they have it?"
     return deleted, [doubt] * (has_history and not total)
 
 
-def _left(store: Store, config: Config, erased: Erased, sifted: Sifted) -> Iterator[str]:
-    if not config.logs.columns.guest:
-        yield "logs.columns.guest is not set, so the site's own impressions were not searched."
+def _left(store: Store, erased: Erased, sifted: Sifted) -> Iterator[str]:
+    if days := sifted.nameless:
+        yield (
+            f"Impressions of {counted(len(days), 'day')}, up to {max(days)}, have no column that "
+            'logs.columns.guest names. If they have guests, name it and run "erase" again.'
+        )
     for key in sorted(sifted.unreadable):
         yield f"{store.address(key)} cannot be read, and was not searched. Delete it."
-    if versions := [*_models_with_ids(store)] if sifted.guests else []:
+    if versions := [*_models_with_ids(store)]:
         yield (
             f"An id is a feature, so these models may name the guests until they are pruned: "
             f"{', '.join(versions)}."

@@ -65,11 +65,11 @@ class Pruned(Value):
 
 def prune(store: Store, config: Config, now: datetime) -> Pruned:
     """Keeps what was written or run in the last `retention.days` days, and all that it needs."""
-    keep_out(store, config, every_folder=True)
     days, needed = config.retention.log_days, None
     wanted = now.date() - timedelta(days) if days else date.min
     # Listing is slow, so it comes first: a run that starts meanwhile is still seen.
     stored = Inventory.take(store, now, expiring=wanted)
+    keep_out(store, config, also=stored.listed)
     deleted = _delete_unused(store, config.retention, now, stored.files)
     models = {_version(entry) for entry in deleted if entry.key.startswith(layout.MODEL.folder())}
     if days:

@@ -11,7 +11,7 @@ from rankloop_core.records import read_record
 from rankloop_core.records.runs import Run
 from rankloop_core.records.signals import read_rates
 from rankloop_core.store import Entry, Store, layout
-from rankloop_model.signals.rate_tables import rates_of
+from rankloop_model.signals.rate_tables import first_counted_day, rates_of
 from rankloop_validation.checks.inputs.checked_days import remembered_profiles
 
 _OF_A_DAY = (layout.ACTIONS, layout.PARTITION, layout.QUARANTINE, layout.DATASET, layout.PROFILE,
@@ -49,18 +49,24 @@ def derived_from(store: Store, days: Collection[date], runs: Sequence[Run]) -> I
             yield from (e for e in store.entries(kind.folder(day=day)) if e.key not in kept)
 
 
-def reaching_over(store: Store, first: date, runs: Sequence[Run]) -> Iterator[Entry]:
-    """What is filed under a later day than its rows': orphaned events, and personal rates' tables.
-
-    A table does not say which rate it is of, so with any such rate all go that hosts do not use.
-    """
+def orphans_since(store: Store, first: date) -> Iterator[Entry]:
+    """They are filed under their run's day, which is later than their own."""
     for entry in store.entries(layout.ORPHANS.folder()):
         if (fields := layout.ORPHANS.parse(entry.key)) and fields["day"] >= str(first):
             yield entry
-    if any(is_personal(rate) for run in runs for rate in rates_of(run.recipe)):
-        served = {layout.RATE_TABLE(day=t.day, version=t.version) for t in read_rates(store).tables}
-        for entry in store.entries(layout.RATE_TABLE.folder()):
-            if layout.RATE_TABLE.parse(entry.key) and entry.key not in served:
+
+
+def personal_tables(store: Store, last: date, runs: Sequence[Run]) -> Iterator[Entry]:
+    """The rate tables that may have guests of this day or an earlier one, but for those in use.
+
+    A table does not say which rate it is of, so those of other rates are among them.
+    """
+    rates = [(r, run.recipe) for run in runs for r in rates_of(run.recipe) if is_personal(r)]
+    served = {layout.RATE_TABLE(day=t.day, version=t.version) for t in read_rates(store).tables}
+    for entry in store.entries(layout.RATE_TABLE.folder()) if rates else ():
+        if (fields := layout.RATE_TABLE.parse(entry.key)) and entry.key not in served:
+            day = date.fromisoformat(fields["day"])
+            if any(first_counted_day(rate, day, recipe) <= last for rate, recipe in rates):
                 yield entry
 
 

@@ -10,7 +10,7 @@ from rankloop_core.store import Entry, Store, layout
 from rankloop_ingest.logs.orphans import has_orphans_before
 from rankloop_ingest.sources.stored_rows import drop_days
 from rankloop_model.signals.periods import days_read
-from rankloop_tasks.privacy.derived import delete_files, derived_from, runs_since
+from rankloop_tasks.privacy.derived import delete_files, derived_from, personal_tables, runs_since
 from rankloop_tasks.privacy.quotations import remove_quotations
 from rankloop_tasks.stages.rates import served_rates
 
@@ -36,7 +36,7 @@ def expire(store: Store, config: Config, before: date, stored: Sequence[Entry]) 
     if days := set(old.values()):
         runs = runs_since(store, min(days))
         remove_quotations(store, days, runs)
-        files.update(derived_from(store, days, runs))
+        files.update(derived_from(store, days, runs), personal_tables(store, max(days), runs))
     delete_files(store, files)
     if read_erased(store).guests:
         update_erased(store, lambda erased: _without_old_days(erased, before))

@@ -1,69 +1,78 @@
 """Takes erased guests out of the Redis in which hosts keep guests' history.
 
-The keys are those that the hosts' RedisBackend describes.
+The keys are those that the hosts' RedisBackend describes. tests/deploy/test_signals.py fails if a
+real host leaves any other that names a guest.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import redis
 
 from rankloop_core.errors import RankloopError, UsageError, cause_of
 from rankloop_core.records.erasures import Erased
+from rankloop_core.records.hosts import read_fleet
+from rankloop_core.store import Store
 
 ADDRESS = "RANKLOOP_REDIS"
 _TIMEOUT_SECONDS = 10
 _KEYS_AT_ONCE = 1_000
 
 
-def remove_from_redis(address: str, store: str, erased: Erased) -> tuple[int, int]:
-    """Returns how many keys of this store's hosts were deleted, and how many there were."""
-    digest, guests, prefix = erased.digester(), set(erased.guests), _prefix(store)
+def reported_prefixes(store: Store) -> set[str]:
+    """A prefix is made from the store's address, which a host may spell in its own way."""
+    fleet = read_fleet(store, datetime.now(UTC))
+    return {host.redis_prefix for host in fleet.reporting + fleet.lost if host.redis_prefix}
 
-    def is_erased(guest: str) -> bool:
-        return digest("guest", guest) in guests
 
+def usual_prefix(store: str) -> str:
+    """That of hosts which have this config. One that was stopped has left no report."""
+    location = store.rstrip("/") if "://" in store else os.path.normpath(store)
+    return f"rankloop:1:{hashlib.sha256(location.encode()).hexdigest()[:16]}"
+
+
+def remove_from_redis(address: str, prefixes: Collection[str], erased: Erased) -> tuple[int, int]:
+    """Returns how many keys with these prefixes were deleted, and how many there were."""
+    digest, guests = erased.digester(), set(erased.guests)
     deleted = total = 0
     with _connected(address) as client:
         # Pages first: a click finds its guest by the page, and would start a new history.
-        for searches in _named(client, f"{prefix}page:"):
-            pages = client.mget([f"{prefix}page:{search}" for search in searches])
-            owners = zip(searches, map(_guest_of, pages), strict=True)
-            theirs = [search for search, guest in owners if is_erased(guest)]
-            keys = [f"{prefix}{kind}:{search}" for search in theirs for kind in ("shown", "page")]
-            deleted += client.delete(*keys) if keys else 0
-            total += len(searches)
-        for start in (f"{prefix}clicks:", f"{prefix}values:"):
-            for named in _named(client, start):
-                keys = [start + guest for guest in named if is_erased(guest)]
+        for kind in ("page", "clicks", "values"):
+            for prefix, names in _named(client, prefixes, kind):
+                owners = _guests_of(client, prefix, names) if kind == "page" else names
+                keys = [
+                    f"{prefix}:{each}:{name}"
+                    for name, guest in zip(names, owners, strict=True)
+                    if digest("guest", guest) in guests
+                    for each in (("shown", kind) if kind == "page" else (kind,))
+                ]
                 deleted += client.delete(*keys) if keys else 0
-                total += len(named)
+                total += len(names)
     return deleted, total
 
 
-def _prefix(store: str) -> str:
-    location = store.rstrip("/") if "://" in store else os.path.normpath(store)
-    return f"rankloop:1:{hashlib.sha256(location.encode()).hexdigest()[:16]}:"
+def _named(client: Any, prefixes: Collection[str], kind: str) -> Iterator[tuple[str, list[str]]]:
+    """The guests or searches that have a key of this kind, some at a time, with their prefix."""
+    for prefix in prefixes:
+        cursor, start = None, f"{prefix}:{kind}:"
+        while cursor != 0:
+            cursor, keys = client.scan(cursor or 0, match=f"{start}*", count=_KEYS_AT_ONCE)
+            if keys:
+                yield prefix, [key.removeprefix(start) for key in keys]
 
 
-def _named(client: Any, start: str) -> Iterator[list[str]]:
-    """The ends of the keys that start so, some at a time."""
-    cursor = None
-    while cursor != 0:
-        cursor, keys = client.scan(cursor or 0, match=f"{start}*", count=_KEYS_AT_ONCE)
-        if keys:
-            yield [key.removeprefix(start) for key in keys]
-
-
-def _guest_of(page: str | None) -> str:
+def _guests_of(client: Any, prefix: str, searches: list[str]) -> Iterator[str]:
     """Empty for a page that has just expired, or that no host wrote."""
-    with suppress(ValueError, TypeError, LookupError):
-        return str(json.loads(page or "")[0])
-    return ""
+    for page in client.mget([f"{prefix}:page:{search}" for search in searches]):
+        guest = ""
+        with suppress(ValueError, TypeError, LookupError):
+            guest = str(json.loads(page)[0])
+        yield guest
 
 
 @contextmanager

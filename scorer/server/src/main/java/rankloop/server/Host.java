@@ -63,7 +63,8 @@ final class Host implements AutoCloseable {
 
     var histories = new GuestHistories(settings.redis(), settings.redisTimeout(),
         Settings.site(settings.store()), metrics, reporter);
-    var erasures = new ErasurePoller(store, histories, reporter);
+    var erasures = new ErasurePoller(store, () -> poller.serving().history() != null,
+        settings.erasureSecret(), histories, reporter);
     var prices = new PricePoller(store, () -> poller.serving().takesPrices(), reporter);
     var unknown = new UnknownValues(metrics, reporter);
 

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import rankloop.scorer.Sha256;
 import rankloop.server.errors.Failure;
+import rankloop.server.guesthistory.ErasurePoller;
 import rankloop.server.http.AccessCheck.BearerToken;
 import rankloop.server.http.HostClock;
 import rankloop.server.listings.SearchSettings;
@@ -36,6 +37,7 @@ record Settings(
     Optional<String> defaultRegion,
     Optional<URI> redis,
     Duration redisTimeout,
+    String erasureSecret,
     Duration idle,
     SearchSettings search) {
 
@@ -71,6 +73,7 @@ record Settings(
         redis(variable(environment, "RANKLOOP_REDIS")),
         interval("Redis timeout",
             requireNonNullElse(flags.redisTimeoutSeconds, config.redisTimeoutSeconds())),
+        environment.getOrDefault(ErasurePoller.SECRET, ""),
         interval("idle", requireNonNullElse(flags.idleSeconds, config.idleSeconds())),
         config.search());
   }

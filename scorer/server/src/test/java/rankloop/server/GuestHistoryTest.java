@@ -1,5 +1,6 @@
 package rankloop.server;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -16,6 +17,8 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import rankloop.proto.Categories;
 import rankloop.proto.Event;
 import rankloop.proto.HistoryBounds;
@@ -167,6 +170,29 @@ class GuestHistoryTest extends WithHosts {
     assertEquals("coview.clicked", client.ok("/score", "{'rows': [{}]}").at("/absent/0").asText());
     assertError(400, "rows[0]: expected the listing's id",
         client.post("/score", "{'rows': [{}], " + history + "}"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"pepper, a c e b d", "a-guess, a b c d e"})
+  void anErasedGuestGetsNoHistoryAndWithAWrongSecretNobodyDoes(String secret, String ofAnother)
+      throws Exception {
+    push(registry, "v1", VECTORS);
+    registry.publish(Snapshots.town("s1").setPageSize(5));
+    Client client = hosts.start(registry, Map.of("RANKLOOP_ERASURE_SECRET", secret));
+    client.awaitModel("v1");
+    click(client, "gone", "a", "'guest': 'g',");
+    // As Python's hmac gives them, with the SHA-256 of "saltpepper" as the key.
+    registry.write("registry/erased.json", Client.json("{'format': 1, 'salt': 'salt', "
+        + "'secret_check': 'c187b66aed3a530f', 'guests': ['4f6d24c1decb25c3']}")
+        .toString().getBytes(UTF_8));
+    Client.await(() -> listings(search(client, "s1")).equals("a b c d e"));
+    click(client, "gone", "a", "'guest': 'g',");
+    click(client, "gone", "a", "'guest': 'h',");
+    assertEquals("a b c d e", listings(search(client, "s2")));
+    assertEquals(ofAnother, listings(client.search("'city': 'Lisbon', 'guest': 'h'")));
+    if (!secret.equals("pepper")) {
+      registry.awaitReport("RANKLOOP_ERASURE_SECRET is not the one");
+    }
   }
 
   @Test

@@ -6,6 +6,8 @@ import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
 import java.io.IOException;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.function.UnaryOperator;
 import rankloop.records.SuppressionList;
 import rankloop.server.errors.Failure;
 import rankloop.server.status.HealthIndicator;
@@ -15,29 +17,42 @@ import rankloop.server.store.PolledRecord;
 import rankloop.server.store.Records;
 import rankloop.server.store.Store;
 
-/** Has a host forget erased guests, if it keeps histories itself. {@code erase} clears Redis. */
+/** Has a host keep no history of erased guests. {@code erase} clears what Redis has of them. */
 public final class ErasurePoller {
+  public static final String SECRET = "RANKLOOP_ERASURE_SECRET";
+
   private static final int MAX_BYTES = 256 << 20;
   private static final int DIGITS = 16;
 
   private final PolledRecord<SuppressionList> list;
+  private final BooleanSupplier keepsHistory;
+  private final String secret;
   private final GuestHistories histories;
   private final HealthIndicator health;
-  private long round;
+  private boolean following;
+  private SuppressionList applied;
 
-  public ErasurePoller(Store store, GuestHistories histories, Reporter reporter) {
+  /** Takes an empty secret if there is none. */
+  public ErasurePoller(Store store, BooleanSupplier keepsHistory, String secret,
+      GuestHistories histories, Reporter reporter) {
     list = new PolledRecord<>(store, Layout.ERASED, MAX_BYTES,
         file -> Records.read(file, new SuppressionList(), Layout.ERASED));
+    this.keepsHistory = keepsHistory;
+    this.secret = secret;
     this.histories = histories;
     health = reporter.newIndicator(
-        "Erased guests may stay in this host's memory.", "erasures are followed again");
+        "See the manual's privacy.md.", "erasures are followed again");
   }
 
   /** It throws nothing. */
   public void poll() {
     try {
-      if (histories.holdsAny()) {
-        list.poll().filter(now -> now.getRounds() != round).ifPresent(this::forget);
+      // Histories outlast the model that they were kept for.
+      following |= keepsHistory.getAsBoolean();
+      SuppressionList now = following ? list.poll().orElse(applied) : null;
+      if (now != applied) {
+        apply(now);
+        applied = now;
       }
       health.set(null);
     } catch (IOException | RuntimeException | Error e) {
@@ -45,13 +60,18 @@ public final class ErasurePoller {
     }
   }
 
-  /** A host is not given the secret. Where there is one, it cannot tell whom, and forgets all. */
-  private void forget(SuppressionList erased) {
+  private void apply(SuppressionList erased) throws IOException {
+    String check = erased.getSecretCheck();
+    String key = erased.getSalt() + (check == null ? "" : secret);
+    HashFunction hmac = Hashing.hmacSha256(Hashing.sha256().hashString(key, UTF_8).asBytes());
+    UnaryOperator<String> digest =
+        text -> hmac.hashString(text, UTF_8).toString().substring(0, DIGITS);
+    if (check != null && !check.equals(digest.apply("check "))) {
+      histories.keepOut(guest -> true);
+      throw new IOException(
+          SECRET + " is not the one that guests were erased with, so no guest has a history");
+    }
     Set<String> digests = Set.copyOf(erased.getGuests());
-    HashFunction hmac =
-        Hashing.hmacSha256(Hashing.sha256().hashString(erased.getSalt(), UTF_8).asBytes());
-    histories.forget(guest -> erased.getSecretCheck() != null || digests.contains(
-        hmac.hashString("guest " + guest, UTF_8).toString().substring(0, DIGITS)));
-    round = erased.getRounds();
+    histories.keepOut(guest -> digests.contains(digest.apply("guest " + guest)));
   }
 }

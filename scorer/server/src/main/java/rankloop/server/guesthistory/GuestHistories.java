@@ -25,6 +25,7 @@ public final class GuestHistories implements AutoCloseable {
   private final HealthIndicator health;
   private final AtomicLong nextTry = new AtomicLong();
   private volatile boolean down;
+  private volatile Predicate<String> erased = guest -> false;
 
   private interface Use<T> {
     T run() throws IOException;
@@ -39,19 +40,22 @@ public final class GuestHistories implements AutoCloseable {
       Optional<URI> redis, Duration timeout, String site, Metrics metrics, Reporter reporter) {
     backend = redis.<HistoryBackend>map(address -> new RedisBackend(address, timeout, site))
         .orElseGet(InProcessBackend::new);
+    if (backend instanceof RedisBackend shared) {
+      reporter.usesRedis(shared.prefix());
+    }
     this.metrics = metrics;
     health =
         reporter.newIndicator("Searches go on without guests' history.", "Redis answers again");
   }
 
   public GuestHistory before(String search, String guest, Instant now, HistoryBounds bounds) {
-    return guest.isBlank() ? GuestHistory.NONE
+    return !hasHistory(guest) ? GuestHistory.NONE
         : attempt(() -> GuestHistory.before(search, now, backend.of(guest), bounds))
             .orElse(GuestHistory.NONE);
   }
 
   public void showed(String search, ShownPage page) {
-    if (!page.guest().isBlank() && !page.listings().isEmpty()) {
+    if (hasHistory(page.guest()) && !page.listings().isEmpty()) {
       attempt(() -> {
         backend.keep(search, page);
         return true;
@@ -64,7 +68,7 @@ public final class GuestHistories implements AutoCloseable {
       String search, String listing, String guest, Instant time, HistoryBounds bounds) {
     attempt(() -> {
       ShownPage page = backend.page(search).orElse(new ShownPage(guest, List.of(), Map.of()));
-      if (!page.guest().isBlank()) {
+      if (hasHistory(page.guest())) {
         List<String> above = page.above(listing, bounds.getSkips());
         var click = new Click(search, listing, time.toEpochMilli(), above);
         backend.add(page.guest(), click, page.valuesOf(click), bounds);
@@ -73,12 +77,9 @@ public final class GuestHistories implements AutoCloseable {
     });
   }
 
-  /** Tells whether any lie in this host's own memory. */
-  boolean holdsAny() {
-    return backend instanceof InProcessBackend own && !own.isEmpty();
-  }
-
-  void forget(Predicate<String> guests) {
+  /** Forgets what this host's own memory has of these guests, and takes no more of them. */
+  void keepOut(Predicate<String> guests) {
+    erased = guests;
     if (backend instanceof InProcessBackend own) {
       own.forget(guests);
     }
@@ -87,6 +88,10 @@ public final class GuestHistories implements AutoCloseable {
   @Override
   public void close() {
     backend.close();
+  }
+
+  private boolean hasHistory(String guest) {
+    return !guest.isBlank() && !erased.test(guest);
   }
 
   private <T> Optional<T> attempt(Use<T> use) {

@@ -66,11 +66,6 @@ final class InProcessBackend implements HistoryBackend {
     pages.put(search, page);
   }
 
-  boolean isEmpty() {
-    return guests.size() == 0 && pages.size() == 0;
-  }
-
-  /** Pages first: a click finds its guest by the page, and would start a new history. */
   void forget(Predicate<String> erased) {
     pages.asMap().values().removeIf(page -> erased.test(page.guest()));
     guests.asMap().keySet().removeIf(erased);

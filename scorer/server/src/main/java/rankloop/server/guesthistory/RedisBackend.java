@@ -36,6 +36,8 @@ import redis.clients.jedis.util.JedisURIHelper;
  * PREFIX:page:SEARCH    [guest, listings...]
  * PREFIX:shown:SEARCH   {column: [texts...]}, if any column has an affinity
  * </pre>
+ *
+ * <p>{@code erase} deletes them by these names, in tasks/rankloop_tasks/privacy/guest_history.py.
  */
 final class RedisBackend implements HistoryBackend {
   private static final int FORMAT = 1;
@@ -62,6 +64,10 @@ final class RedisBackend implements HistoryBackend {
         .poolConfig(pool)
         .build();
     prefix = "rankloop:" + FORMAT + ":" + site;
+  }
+
+  String prefix() {
+    return prefix;
   }
 
   @Override

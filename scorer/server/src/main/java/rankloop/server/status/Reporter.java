@@ -35,6 +35,7 @@ public final class Reporter {
   private final Semaphore news = new Semaphore(0);
   private final List<HealthIndicator> indicators = new CopyOnWriteArrayList<>();
   private volatile ServedVersions state = new ServedVersions(null, null, null);
+  private volatile String redisPrefix;
   private volatile boolean stopping;
   private boolean failing;
 
@@ -61,6 +62,11 @@ public final class Reporter {
     var health = new HealthIndicator(advice, recovery, news::release);
     indicators.add(health);
     return health;
+  }
+
+  /** Tells {@code erase} that there is a Redis to clear, and how this host's keys begin. */
+  public void usesRedis(String prefix) {
+    redisPrefix = prefix;
   }
 
   /** Has the state written at once if it is new. */
@@ -103,6 +109,7 @@ public final class Reporter {
         .withError(error.isEmpty() ? null : error)
         .withSnapshot(current.snapshot())
         .withExperiment(current.experiment())
+        .withRedisPrefix(redisPrefix)
         .withReportedAt(now.toString())
         .withExpiresAt(now.plus(heartbeat.multipliedBy(HEARTBEATS_TO_EXPIRY)).toString());
     try {

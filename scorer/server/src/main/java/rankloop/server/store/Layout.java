@@ -8,7 +8,7 @@ public final class Layout {
   public static final String POINTER = "registry/pointer.json";
   public static final String CURRENT_PRICES = "signals/prices/current.json";
   public static final String CURRENT_RATES = "signals/rates/current.json";
-  public static final String ERASED = "decisions/erased.json";
+  public static final String ERASED = "registry/erased.json";
   public static final String SAFE_NAME_RULE =
       "up to 128 letters, digits, dots, dashes and underscores, the first not a dot";
 
