@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import rankloop.scorer.features.Columns;
 import rankloop.scorer.features.Scope;
@@ -14,17 +15,18 @@ import rankloop.scorer.inference.LoadedModel;
 final class WarmUp {
   private static final int PASSES = 32;
   private static final int ROWS = 512;
-  // Compiled code serves every model with the same kinds of parts. Warming it again at each swap
-  // would only take time from searches.
+  // Compiled code serves every model with the same kinds of parts and features. Warming it again
+  // at each swap would only take time from searches.
   private static final Set<List<Object>> WARMED = ConcurrentHashMap.newKeySet();
 
   private WarmUp() {}
 
   static void warm(ExecutionPlan plan, Columns examples) {
     LoadedModel model = plan.model;
-    if (!WARMED.add(List.of(model.kernel.getClass(), model.networks.isEmpty(), model.hasTowers,
-        model.forest.splits() == 0, model.factorisationMachine == null,
-        model.diversity == null))) {
+    List<Object> parts = List.of(model.kernel.getClass(), model.networks.isEmpty(), model.hasTowers,
+        model.forest.splits() == 0, model.factorisationMachine == null, model.diversity == null);
+    var kinds = model.features.numeric.stream().map(each -> each.kind).collect(Collectors.toSet());
+    if (!WARMED.add(List.of(parts, kinds))) {
       return;
     }
     Columns rows = examples.repeatedTo(ROWS);

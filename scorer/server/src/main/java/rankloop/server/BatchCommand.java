@@ -26,7 +26,7 @@ final class BatchCommand {
   // The Vector API is slower than plain loops until it is compiled, and that takes about as long as
   // they take for this many multiply-adds. Counting those, not seconds, keeps a run repeatable.
   private static final double WORK_BEFORE_VECTORS = 2e10;
-  private static final int WORK_OF_A_SPLIT = 10;
+  private static final int WORK_OF_A_SPLIT = 2;
 
   private final Path modelFile;
   private final InputStream in;

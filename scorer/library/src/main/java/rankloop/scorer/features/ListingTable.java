@@ -13,8 +13,6 @@ public final class ListingTable {
   public static final int MAX_FLOATS = Integer.MAX_VALUE / 2;
 
   private static final int FLOATS_A_LINE = 16;
-  // The default collector puts a large array at the start of a page, after a header of four floats.
-  private static final int FIRST_LINE = FLOATS_A_LINE - 4;
 
   public final float[] values;
 
@@ -33,7 +31,7 @@ public final class ListingTable {
 
   /** Returns where a listing's floats lie. */
   public int at(int listing) {
-    return FIRST_LINE + listing * stride;
+    return Tile.FIRST_LINE + listing * stride;
   }
 
   /** Keeps the floats of {@code count} listings, the first of which is number {@code first}. */

@@ -3,6 +3,7 @@ package rankloop.scorer.features;
 import static rankloop.scorer.modelfile.Checks.require;
 
 import java.util.Arrays;
+import java.util.List;
 import rankloop.proto.NumericFeature;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.kernels.Kernel;
@@ -20,15 +21,18 @@ public final class NumericEncoder {
   final String name;
   // Places in the input. The flag and the relative value are -1 if it has none.
   public final int place;
-  final int flag;
+  public final int flag;
   public final int relative;
   public final int firstBin;
+  public final double limit;
+  /** Features of one kind run the same code. */
+  public final List<Object> kind;
 
+  private final float[] edges;
   private final Scaling[] bins;
   // Null if the scaling does all of it.
   private final Kernel.Transformer transform;
   private final Scaling scaling;
-  private final double limit;
   private final ValueReader reader;
   private final Kernel kernel;
 
@@ -50,12 +54,13 @@ public final class NumericEncoder {
     flag = feature.getFlagMissing() ? next++ : -1;
     relative = feature.getRelative() ? next++ : -1;
     firstBin = next;
-    float[] edges = Matrices.finite(feature.getEdgesList(), "feature " + name + ": an edge");
+    edges = Matrices.finite(feature.getEdgesList(), "feature " + name + ": an edge");
     bins = new Scaling[Math.max(0, edges.length - 1)];
     for (int i = 0; i < bins.length; i++) {
       require(edges[i] < edges[i + 1], "feature %s: the edges do not rise strictly", name);
       bins[i] = Scaling.bin(edges[i], edges[i + 1]);
     }
+    kind = List.of(read.getClass(), transform == null, bins.length > 0);
   }
 
   public int width() {
@@ -69,6 +74,34 @@ public final class NumericEncoder {
     if (relative != -1) {
       bounds[relative] = 2 * limit;
     }
+  }
+
+  /** Returns the ends of the value's range and the edges between them, rising. */
+  public float[] knots() {
+    float[] knots = new float[edges.length + 2];
+    int count = 0;
+    knots[count++] = (float) -limit;
+    for (float edge : edges) {
+      if (Math.abs(edge) < (float) limit) {
+        knots[count++] = edge + 0f;
+      }
+    }
+    knots[count++] = (float) limit;
+    return Arrays.copyOf(knots, count);
+  }
+
+  /** Returns what its places hold for a normalised value, or if it has a flag, for NaN. */
+  public float[] encode(float value) {
+    float[] encoded = new float[width()];
+    if (Float.isNaN(value)) {
+      encoded[flag - place] = 1;
+    } else {
+      encoded[0] = value;
+    }
+    for (int bin = 0; bin < bins.length; bin++) {
+      encoded[firstBin - place + bin] = bins[bin].apply(encoded[0]);
+    }
+    return encoded;
   }
 
   /** Writes the value and the flag of the tile's rows, from raw values. */

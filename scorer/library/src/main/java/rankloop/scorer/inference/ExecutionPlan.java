@@ -41,8 +41,8 @@ public final class ExecutionPlan {
     long room = MAX_TABLE_FLOATS;
     // From the last, so that a listing's tower, which saves the most, is first to get room.
     for (int i = networks.length - 1; i >= 0; i--) {
-      networks[i] =
-          new PrecomputedNetwork(model.networks.get(i), model.kernel, places, listings, room);
+      networks[i] = new PrecomputedNetwork(
+          model.networks.get(i), model.features, model.kernel, places, listings, room);
       room -= networks[i].table == null ? 0 : networks[i].table.values.length;
     }
     forest = new PrunedForest(model.forest, places, scopes.categories);

@@ -59,6 +59,11 @@ public final class LoadedModel {
     for (Network network : model.getNetworksList()) {
       score += addNetwork(network, bounds);
     }
+    if (DenseNetwork.areEnsemble(networks)) {
+      var sum = new DenseNetwork(networks);
+      networks.clear();
+      networks.add(sum);
+    }
     Checks.requireNoOverflow(
         "the sum of the parts", score + (hasTowers ? addTowers(model.getTowers(), bounds) : 0));
   }

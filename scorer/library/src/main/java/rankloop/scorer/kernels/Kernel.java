@@ -1,5 +1,6 @@
 package rankloop.scorer.kernels;
 
+import java.util.List;
 import rankloop.scorer.transforms.Scaling;
 import rankloop.scorer.transforms.Transform;
 
@@ -45,6 +46,9 @@ public interface Kernel {
    */
   Product product(float[][] weights, int[] places, boolean relu);
 
+  /** Lays out one or more curves. Their product only adds, so it takes no bias. */
+  Product product(List<Curve> curves);
+
   Transformer transformer(Transform transform);
 
   /** Scales the tile's rows. Unless {@code flags} is -1, it gets 1 for NaN and else 0. */
@@ -56,8 +60,11 @@ public interface Kernel {
    */
   void gather(float[] table, int[] inTile, float[] shared, float[] to, Tile tile);
 
-  /** Writes the exits that no split rules out for each row to {@link Tile#exits}. */
-  void findExits(Subtrees forest, int subtree, Tile tile, int at);
+  /** Does what {@link #findExits} needs once a tile, given the places that splits read. */
+  default void beginTrees(int[] places, Tile tile) {}
+
+  /** Writes the exits that no split rules out for each row, to one of {@link Tile#exits}. */
+  void findExits(Subtrees forest, int subtree, Tile tile, int[] exits);
 
   /** Returns the squared distance from a point to the one that lies at {@code at} in a table. */
   float distance(float[] point, float[] table, int at, Tile tile);

@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;
 import java.util.Arrays;
+import java.util.List;
 import rankloop.scorer.transforms.Scaling;
 import rankloop.scorer.transforms.Transform;
 
@@ -27,7 +28,15 @@ final class NoInlineKernel implements Kernel {
 
   @Override
   public Product product(float[][] weights, int[] places, boolean relu) {
-    Product product = kernel.product(weights, places, relu);
+    return notInlined(kernel.product(weights, places, relu));
+  }
+
+  @Override
+  public Product product(List<Curve> curves) {
+    return notInlined(kernel.product(curves));
+  }
+
+  private Product notInlined(Product product) {
     return (inputs, bias, sums, tile) -> {
       try {
         apply.invokeExact(product, inputs, bias, sums, tile);
@@ -57,8 +66,8 @@ final class NoInlineKernel implements Kernel {
 
   /** Likewise for the loops that this calls. */
   @Override
-  public void findExits(Subtrees forest, int subtree, Tile tile, int at) {
-    kernel.findExits(forest, subtree, tile, at);
+  public void findExits(Subtrees forest, int subtree, Tile tile, int[] exits) {
+    kernel.findExits(forest, subtree, tile, exits);
   }
 
   @Override

@@ -1,6 +1,6 @@
 package rankloop.scorer.kernels;
 
-import java.util.Arrays;
+import java.util.List;
 import rankloop.scorer.transforms.Scaling;
 import rankloop.scorer.transforms.Transform;
 
@@ -8,7 +8,12 @@ import rankloop.scorer.transforms.Transform;
 public final class PlainKernel implements Kernel {
   @Override
   public Product product(float[][] weights, int[] places, boolean relu) {
-    return new PlainProduct(weights, places, relu);
+    return PlainProduct.of(weights, places, relu);
+  }
+
+  @Override
+  public Product product(List<Curve> curves) {
+    return PlainProduct.of(curves.toArray(Curve[]::new));
   }
 
   @Override
@@ -45,27 +50,13 @@ public final class PlainKernel implements Kernel {
   }
 
   @Override
-  public void findExits(Subtrees forest, int subtree, Tile tile, int at) {
-    int[] exits = tile.exits;
-    Arrays.fill(exits, at, at + tile.count, ~forest.closed()[subtree]);
-    Subtrees.Splits splits = forest.byThreshold();
-    for (int split = splits.starts()[subtree]; split < splits.starts()[subtree + 1]; split++) {
-      int from = splits.inputs()[split];
-      float threshold = splits.operands()[split];
-      int left = splits.leftExits()[split];
-      for (int row = 0; row < tile.count; row++) {
-        exits[at + row] &= ~(Subtrees.goesRight(threshold, tile.inputs[from + row]) & left);
-      }
-    }
-    splits = forest.byCategories();
-    for (int split = splits.starts()[subtree]; split < splits.starts()[subtree + 1]; split++) {
-      int from = splits.inputs()[split];
-      int shift = (int) splits.operands()[split];
-      int left = splits.leftExits()[split];
-      for (int row = 0; row < tile.count; row++) {
-        exits[at + row] &= ~(Subtrees.goesRight(shift, tile.memberships[from + row]) & left);
-      }
-    }
+  public void beginTrees(int[] places, Tile tile) {
+    PlainTrees.writeKeys(places, tile);
+  }
+
+  @Override
+  public void findExits(Subtrees forest, int subtree, Tile tile, int[] exits) {
+    PlainTrees.findExits(forest, subtree, tile, exits);
   }
 
   @Override

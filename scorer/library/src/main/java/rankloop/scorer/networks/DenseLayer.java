@@ -2,6 +2,9 @@ package rankloop.scorer.networks;
 
 import static rankloop.scorer.modelfile.Checks.require;
 
+import java.nio.FloatBuffer;
+import java.util.Arrays;
+import java.util.List;
 import rankloop.proto.Layer;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.modelfile.Matrices;
@@ -17,6 +20,14 @@ final class DenseLayer {
     bias = Matrices.finite(layer.getBiasList(), name + ": a bias");
     require(bias.length == weights.length,
         "%s: expected %d biases, found %d", name, weights.length, bias.length);
+  }
+
+  /** Puts the outputs of layers that take the same inputs side by side. */
+  DenseLayer(List<DenseLayer> layers) {
+    weights = layers.stream().flatMap(each -> Arrays.stream(each.weights)).toArray(float[][]::new);
+    bias = new float[weights.length];
+    FloatBuffer joined = FloatBuffer.wrap(bias);
+    layers.forEach(each -> joined.put(each.bias));
   }
 
   /** Returns the largest magnitude of each output, given that of each input: |W| x + |b|. */

@@ -22,6 +22,7 @@ public final class DenseNetwork {
   static final int MAX_STEPS = 512;
   // With the limit on a layer's width, it bounds a call's working memory.
   static final int MAX_LIVE_VALUES = 32;
+  private static final String SUM = "the sum of the parts";
 
   /** The places that the first layer takes. */
   final int[] inputs;
@@ -69,6 +70,36 @@ public final class DenseNetwork {
         "%s: more than the limit of %d values in use at once", name, MAX_LIVE_VALUES);
   }
 
+  /** Makes an ensemble's sum. The members' first layers lie side by side, and are one product. */
+  public DenseNetwork(List<DenseNetwork> members) throws InvalidModelException {
+    inputs = members.get(0).inputs;
+    first = new DenseLayer(members.stream().map(member -> member.first).toList());
+    firstBounds =
+        members.stream().flatMapToDouble(member -> Arrays.stream(member.firstBounds)).toArray();
+    int unit = 0;
+    for (DenseNetwork member : members) {
+      int sum = steps.size();
+      add(Step.slice(unit, member.firstBounds), new int[] {0}, SUM);
+      steps.addAll(member.steps);
+      for (int[] from : member.sources) {
+        sources.add(Arrays.stream(from).map(value -> sum + 1 + value).toArray());
+      }
+      if (unit > 0) {
+        add(Step.add(boundsOf(sum), member.bounds, SUM), new int[] {sum, steps.size()}, SUM);
+      }
+      unit += member.firstBounds.length;
+    }
+    bounds = boundsOf(steps.size());
+    held = allocate();
+  }
+
+  /** Tells whether networks take the same inputs, and their first layers would fit in one. */
+  public static boolean areEnsemble(List<DenseNetwork> networks) {
+    return networks.size() > 1
+        && networks.stream().allMatch(each -> Arrays.equals(each.inputs, networks.get(0).inputs))
+        && networks.stream().mapToInt(each -> each.firstBounds.length).sum() <= Checks.MAX_WIDTH;
+  }
+
   /** Takes the first layer's sums in the tile's first set of units, and returns the outputs. */
   float[] applyLaterLayers(Tile tile) {
     float[][] units = tile.units;
@@ -89,10 +120,9 @@ public final class DenseNetwork {
     return (long) inputs.length * first.bias.length + steps.stream().mapToLong(Step::weights).sum();
   }
 
-  /** Returns the most inputs or units that any of its layers and steps has. */
+  /** Returns the most units that any of its layers and steps has. */
   public int widest() {
-    return IntStream.range(0, held.length).map(value -> boundsOf(value).length)
-        .reduce(inputs.length, Math::max);
+    return IntStream.range(0, held.length).map(at -> boundsOf(at).length).reduce(0, Math::max);
   }
 
   /** Returns how many sets of units a tile needs for it. */

@@ -2,6 +2,7 @@ package rankloop.scorer.networks;
 
 import java.util.Arrays;
 import java.util.stream.IntStream;
+import rankloop.scorer.features.Features;
 import rankloop.scorer.features.ListingTable;
 import rankloop.scorer.features.Scope;
 import rankloop.scorer.kernels.Kernel;
@@ -22,20 +23,15 @@ public final class PrecomputedNetwork {
   /** The listings' partial sums, or null if they are not kept. */
   public final ListingTable table;
 
-  private final Kernel kernel;
   private final DenseNetwork network;
-  private final Block listing;
-  private final Block search;
-  private final Block row;
-
-  /** Some of the first layer's inputs, by their places, and their weights. */
-  private record Block(int[] places, Kernel.Product product) {}
+  private final PartialLayer listing;
+  private final PartialLayer search;
+  private final PartialLayer row;
 
   /** Keeps the listings' partial sums only if that pays, and takes at most {@code room} floats. */
-  public PrecomputedNetwork(
-      DenseNetwork network, Kernel kernel, Scope[] places, int listings, long room) {
+  public PrecomputedNetwork(DenseNetwork network, Features features, Kernel kernel, Scope[] places,
+      int listings, long room) {
     this.network = network;
-    this.kernel = kernel;
     Scope[] inputs = Arrays.stream(network.inputs).mapToObj(place -> places[place])
         .toArray(Scope[]::new);
     long own = Arrays.stream(inputs).filter(Scope.LISTING::equals).count();
@@ -44,15 +40,15 @@ public final class PrecomputedNetwork {
     boolean keeps = (whole || own >= FEWEST_KEPT_INPUTS) && (long) width * listings <= room;
     Arrays.setAll(inputs, i -> inputs[i] == Scope.LISTING && !keeps ? Scope.ROW : inputs[i]);
     scope = Arrays.stream(inputs).reduce(Scope::with).orElse(Scope.SEARCH);
-    listing = block(inputs, Scope.LISTING);
-    search = block(inputs, Scope.SEARCH);
-    row = block(inputs, Scope.ROW);
+    listing = new PartialLayer(network, placesOf(inputs, Scope.LISTING), features.numeric, kernel);
+    search = new PartialLayer(network, placesOf(inputs, Scope.SEARCH), features.numeric, kernel);
+    row = new PartialLayer(network, placesOf(inputs, Scope.ROW), features.numeric, kernel);
     table = keeps ? new ListingTable(kernel, IntStream.range(0, width).toArray(), listings) : null;
   }
 
   /** Returns the places that it reads for each candidate. */
   public IntStream rowPlaces() {
-    return Arrays.stream(row.places);
+    return row.places();
   }
 
   /** Keeps the partial sums of the tile's listings, the first of which is number {@code start}. */
@@ -88,20 +84,14 @@ public final class PrecomputedNetwork {
         ? run(row, table == null ? searchSums : null, tile, true) : tile.units[0];
   }
 
-  /**
-   * Adds a block's product to the bias, or to the sums so far. After the last come the other
-   * layers.
-   */
-  private float[] run(Block block, float[] bias, Tile tile, boolean last) {
-    if (block.places.length > 0 || bias != null) {
-      block.product.apply(tile.inputs, bias, tile.units[0], tile);
-    }
+  /** Adds a part to the bias, or to the sums so far. After the last come the other layers. */
+  private float[] run(PartialLayer part, float[] bias, Tile tile, boolean last) {
+    part.apply(bias, tile);
     return last ? network.applyLaterLayers(tile) : tile.units[0];
   }
 
-  private Block block(Scope[] scopes, Scope wanted) {
-    int[] inputs = IntStream.range(0, scopes.length).filter(i -> scopes[i] == wanted).toArray();
-    int[] places = Arrays.stream(inputs).map(input -> network.inputs[input]).toArray();
-    return new Block(places, kernel.product(network.first.weightsOf(inputs), places, false));
+  private int[] placesOf(Scope[] inputs, Scope wanted) {
+    return IntStream.range(0, inputs.length).filter(i -> inputs[i] == wanted)
+        .map(i -> network.inputs[i]).toArray();
   }
 }

@@ -113,8 +113,13 @@ record Step(Operation operation, double[] bounds, long weights) {
     }
   }
 
-  private static Step add(double[] first, double[] second, String name)
-      throws InvalidModelException {
+  /** Takes as many units as there are bounds, from {@code first} on. */
+  static Step slice(int first, double[] bounds) {
+    return new Step((x, none, out, tile) ->
+        System.arraycopy(x, Tile.at(first), out, 0, Tile.at(bounds.length)), bounds, 0);
+  }
+
+  static Step add(double[] first, double[] second, String name) throws InvalidModelException {
     double[] bounds = new double[commonWidth(first, second, name)];
     Arrays.setAll(bounds, unit -> first[unit] + second[unit]);
     return new Step((x, y, out, tile) -> {

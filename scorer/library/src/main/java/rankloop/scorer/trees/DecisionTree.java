@@ -48,7 +48,7 @@ final class DecisionTree {
     for (int row = 0; row < tile.count; row++) {
       int next = 0;
       while (next >= 0) {
-        next = exits[next][Integer.numberOfTrailingZeros(tile.exits[next * Tile.ROWS + row])];
+        next = exits[next][Integer.numberOfTrailingZeros(tile.exits[next][row])];
       }
       tile.indices[row] = -1 - next;
       tile.scores[row] += values.length == 0 ? 0 : values[-1 - next];

@@ -28,6 +28,7 @@ public final class Forest {
   final List<Node> nodes = new ArrayList<>();
 
   private final Kernel kernel;
+  private final int[] tested;
   private int subtrees;
   private final DecisionTree[] trees;
 
@@ -54,6 +55,8 @@ public final class Forest {
       trees[i] = new DecisionTree(messages.get(i), partition.exits(), embeddings[i], name(i));
       subtrees += trees[i].subtrees();
     }
+    tested = nodes.stream().filter(Node::byThreshold).mapToInt(node -> node.input() / Tile.at(1))
+        .distinct().sorted().toArray();
   }
 
   /** Returns for how many subtrees it needs room in {@link Tile#exits}. */
@@ -85,11 +88,12 @@ public final class Forest {
   /** Adds each tree's leaf value to the tile's scores, or writes its leaf embedding. */
   public void apply(Subtrees splits, Tile tile) {
     inputs.write(tile);
+    kernel.beginTrees(tested, tile);
     for (int tree = 0, subtree = 0; tree < trees.length; ) {
       boolean grouped = startsGroup(tree);
       int count = grouped ? GROUP : trees[tree].subtrees();
       for (int i = 0; i < count; i++) {
-        kernel.findExits(splits, subtree++, tile, i * Tile.ROWS);
+        kernel.findExits(splits, subtree++, tile, tile.exits[i]);
       }
       if (grouped) {
         addGroup(tree, tile.exits, tile.scores, tile.count);
@@ -114,16 +118,15 @@ public final class Forest {
     return true;
   }
 
-  private void addGroup(int first, int[] exits, float[] scores, int count) {
+  private void addGroup(int first, int[][] exits, float[] scores, int count) {
     float[] a = trees[first].valueOfExit;
     float[] b = trees[first + 1].valueOfExit;
     float[] c = trees[first + 2].valueOfExit;
     float[] d = trees[first + 3].valueOfExit;
     for (int row = 0; row < count; row++) {
-      scores[row] = scores[row] + a[numberOfTrailingZeros(exits[row])]
-          + b[numberOfTrailingZeros(exits[Tile.ROWS + row])]
-          + c[numberOfTrailingZeros(exits[2 * Tile.ROWS + row])]
-          + d[numberOfTrailingZeros(exits[3 * Tile.ROWS + row])];
+      scores[row] = scores[row] + a[numberOfTrailingZeros(exits[0][row])]
+          + b[numberOfTrailingZeros(exits[1][row])] + c[numberOfTrailingZeros(exits[2][row])]
+          + d[numberOfTrailingZeros(exits[3][row])];
     }
   }
 

@@ -5,6 +5,7 @@ import static jdk.incubator.vector.VectorOperators.XOR;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.List;
 import jdk.incubator.vector.DoubleVector;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
@@ -65,6 +66,11 @@ final class VectorKernel implements Kernel {
   }
 
   @Override
+  public Product product(List<Curve> curves) {
+    return new VectorCurves(curves, NOT_INLINED);
+  }
+
+  @Override
   public Transformer transformer(Transform transform) {
     // Processors with two doubles to a vector gain little, and not every JDK converts so few.
     if (DOUBLES.length() >= 4) {
@@ -112,9 +118,9 @@ final class VectorKernel implements Kernel {
 
   @Override
   public void gather(float[] table, int[] inTile, float[] shared, float[] to, Tile tile) {
-    int edge = VectorGather.ROWS - 1;
+    int edge = VectorGather.UNITS;
     int end = inTile.length - edge;
-    if (LANES < VectorGather.ROWS || end <= edge) {
+    if (LANES < VectorGather.ROWS || end < 2 * edge) {
       PLAIN.gather(table, inTile, shared, to, tile);
       return;
     }
@@ -126,12 +132,12 @@ final class VectorKernel implements Kernel {
   }
 
   @Override
-  public void findExits(Subtrees forest, int subtree, Tile tile, int at) {
+  public void findExits(Subtrees forest, int subtree, Tile tile, int[] exits) {
     int[] starts = forest.byCategories().starts();
     for (int row = 0; row < tile.count; row += VectorTrees.ROWS) {
-      VectorTrees.byThreshold(forest, subtree, tile.inputs, row, tile.exits, at + row);
+      VectorTrees.byThreshold(forest, subtree, tile.inputs, row, exits);
       if (starts[subtree] < starts[subtree + 1]) {
-        VectorTrees.byCategories(forest, subtree, tile.memberships, row, tile.exits, at + row);
+        VectorTrees.byCategories(forest, subtree, tile.memberships, row, exits);
       }
     }
   }

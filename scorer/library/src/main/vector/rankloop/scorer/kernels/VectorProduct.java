@@ -15,7 +15,10 @@ import jdk.incubator.vector.FloatVector;
  */
 final class VectorProduct implements Kernel.Product {
   private static final int PANEL = 2 * LANES;
-  private static final int BLOCK = Tile.SPARE_UNITS + 1;
+  // JDK 25 loads several weights ahead. On AVX2 it then spills a sum, which halves the speed, so
+  // there a block has five outputs, and the sixth's sums go back as they came.
+  private static final int BLOCK =
+      Tile.SPARE_UNITS + (Runtime.version().feature() > 17 && LANES == 8 ? 0 : 1);
   private static final int UNIT = Tile.at(1);
   // Up to this many outputs are left over rather than padded to a block.
   private static final int MOST_SINGLES = 2;
@@ -121,9 +124,11 @@ final class VectorProduct implements Kernel.Product {
       w = FloatVector.broadcast(FLOATS, weights[input * BLOCK + 4]);
       a4 = a.fma(w, a4);
       b4 = b.fma(w, b4);
-      w = FloatVector.broadcast(FLOATS, weights[input * BLOCK + 5]);
-      a5 = a.fma(w, a5);
-      b5 = b.fma(w, b5);
+      if (BLOCK > 5) {
+        w = FloatVector.broadcast(FLOATS, weights[input * BLOCK + 5]);
+        a5 = a.fma(w, a5);
+        b5 = b.fma(w, b5);
+      }
     }
     EXACT.cast(a0).intoArray(sums, at);
     EXACT.cast(b0).intoArray(sums, at + LANES);

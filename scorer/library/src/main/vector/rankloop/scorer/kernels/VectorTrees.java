@@ -21,8 +21,7 @@ final class VectorTrees {
   private VectorTrees() {}
 
   /** Writes the exits that the splits by a threshold leave. */
-  static void byThreshold(
-      Subtrees forest, int subtree, float[] inputs, int row, int[] exits, int to) {
+  static void byThreshold(Subtrees forest, int subtree, float[] inputs, int row, int[] exits) {
     IntVector a = IntVector.broadcast(INTS, forest.closed()[subtree]);
     IntVector b = a;
     IntVector c = a;
@@ -46,20 +45,19 @@ final class VectorTrees {
           .reinterpretAsInts().lanewise(ASHR, SIGN).and(left).or(d);
     }
     IntVector all = IntVector.broadcast(INTS, -1);
-    all.sub(a).intoArray(exits, to);
-    all.sub(b).intoArray(exits, to + LANES);
-    all.sub(c).intoArray(exits, to + 2 * LANES);
-    all.sub(d).intoArray(exits, to + 3 * LANES);
+    all.sub(a).intoArray(exits, row);
+    all.sub(b).intoArray(exits, row + LANES);
+    all.sub(c).intoArray(exits, row + 2 * LANES);
+    all.sub(d).intoArray(exits, row + 3 * LANES);
   }
 
   /** Takes out of those the exits that the splits by categories rule out. */
-  static void byCategories(
-      Subtrees forest, int subtree, int[] memberships, int row, int[] exits, int to) {
+  static void byCategories(Subtrees forest, int subtree, int[] memberships, int row, int[] exits) {
     IntVector all = IntVector.broadcast(INTS, -1);
-    IntVector a = all.sub(IntVector.fromArray(INTS, exits, to));
-    IntVector b = all.sub(IntVector.fromArray(INTS, exits, to + LANES));
-    IntVector c = all.sub(IntVector.fromArray(INTS, exits, to + 2 * LANES));
-    IntVector d = all.sub(IntVector.fromArray(INTS, exits, to + 3 * LANES));
+    IntVector a = all.sub(IntVector.fromArray(INTS, exits, row));
+    IntVector b = all.sub(IntVector.fromArray(INTS, exits, row + LANES));
+    IntVector c = all.sub(IntVector.fromArray(INTS, exits, row + 2 * LANES));
+    IntVector d = all.sub(IntVector.fromArray(INTS, exits, row + 3 * LANES));
     Subtrees.Splits splits = forest.byCategories();
     for (int split = splits.starts()[subtree]; split < splits.starts()[subtree + 1]; split++) {
       int at = splits.inputs()[split] + row;
@@ -74,9 +72,9 @@ final class VectorTrees {
       d = IntVector.fromArray(INTS, memberships, at + 3 * LANES)
           .lanewise(LSHL, shift).lanewise(ASHR, SIGN).and(left).or(d);
     }
-    all.sub(a).intoArray(exits, to);
-    all.sub(b).intoArray(exits, to + LANES);
-    all.sub(c).intoArray(exits, to + 2 * LANES);
-    all.sub(d).intoArray(exits, to + 3 * LANES);
+    all.sub(a).intoArray(exits, row);
+    all.sub(b).intoArray(exits, row + LANES);
+    all.sub(c).intoArray(exits, row + 2 * LANES);
+    all.sub(d).intoArray(exits, row + 3 * LANES);
   }
 }
