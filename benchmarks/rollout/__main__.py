@@ -26,9 +26,6 @@ def main(
     first_seed: Annotated[int, typer.Option(min=0, help="Tune on 100 and above.")] = 0,
     days: Annotated[int, typer.Option(min=LAST_DAYS + 1)] = 24,
     searches: Annotated[int, typer.Option(min=100, help="A day, in the loops.")] = SEARCHES_A_DAY,
-    default_model: Annotated[
-        str, typer.Option(help="The world that has it.")
-    ] = "hidden_candidates",
     models: Annotated[int, typer.Option(min=1, help="Of each flaw, a world and seed.")] = 5,
     settings: Annotated[str, typer.Option(help="More of the loops' config, in TOML.")] = "",
     only: Literal["loops", "injected"] | None = None,
@@ -37,12 +34,8 @@ def main(
     started = time.monotonic()
     if unknown := set(world or ()) - WORLDS.keys():
         raise typer.BadParameter(f"There is no world {min(unknown)}.", param_hint="--world")
-    # The default model takes longest, so its world starts first.
-    worlds = sorted(world or WORLDS, key=lambda name: name != default_model)
-    runs = list(product(worlds, range(first_seed, first_seed + seeds)))
-    plans = [
-        Plan(name, seed, days, searches, name == default_model, settings) for name, seed in runs
-    ]
+    runs = list(product(world or WORLDS, range(first_seed, first_seed + seeds)))
+    plans = [Plan(name, seed, days, searches, settings) for name, seed in runs]
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
         loops = [pool.submit(run_loop, plan) for plan in plans if only != "injected"]
         trials = [pool.submit(inject, *run, models) for run in runs if only != "loops"]

@@ -24,7 +24,6 @@ LAST_DAYS = 4
 
 # The host looks for a new pointer often, since a simulated night is short.
 _POLLING = "\n[serve]\npoll_seconds = 0.2\n"
-_QUICK_MODEL = '\n[model]\nkind = "gbdt"\n'
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,6 @@ class Plan:
     seed: int
     days: int
     searches: int
-    default_model: bool
     settings: str = ""
     """More of the config, in TOML."""
 
@@ -65,8 +63,7 @@ def run_loop(plan: Plan) -> Loop:
     verdicts: list[str] = []
     moves: list[str] = []
     with scratch_folder() as folder:
-        quick = "" if plan.default_model else _QUICK_MODEL
-        config = load_config(write_config(folder, f"{_POLLING}{quick}{plan.settings}"))
+        config = load_config(write_config(folder, _POLLING + plan.settings))
         store = open_store(config.store)
         with running_host(config, folder) as host:
             for day in range(plan.days):

@@ -48,7 +48,8 @@ def test_an_injected_model_is_worth_what_is_asked_and_meets_the_gate_and_the_can
 
 @pytest.mark.slow
 def test_a_shops_loop_starts_a_canary_and_its_figures_are_summed_up():
-    loop = run_loop(Plan("weak_engine", seed=0, days=5, searches=150, default_model=False))
+    trees = '[model]\nkind = "gbdt"\n'
+    loop = run_loop(Plan("weak_engine", seed=0, days=5, searches=150, settings=trees))
 
     gains = [{"gain": 0.1, "randomised_gain": possible} for possible in (0.2, 0.4, -0.1)]
     figures = summary([loop.model_copy(update=each) for each in gains], [])
