@@ -1,7 +1,8 @@
-"""Tells the store how a daily run ends, for the status page and `rankloop status`.
+"""Tells the store how a run ends, for the status page, the watch and `rankloop status`.
 
 A stage records its own failure. These callbacks add what only Airflow sees: a stage that was
-killed, logs that came late, a question that nobody answered.
+killed, logs that came late, a question that nobody answered. Airflow may call none for a task that
+is itself killed, so the status page also asks Airflow: see `page.schedule`.
 """
 
 from contextlib import suppress
@@ -9,7 +10,7 @@ from contextlib import suppress
 from airflow.sdk import Context
 
 from rankloop_core.errors import RankloopError
-from rankloop_core.records.failures import WHOLE_RUN, record_failure, record_success
+from rankloop_core.records.failures import DECISION, WHOLE_RUN, record_failure, record_success
 from rankloop_dags.conventions import Loop, Notifier
 from rankloop_dags.credentials import connected
 from rankloop_dags.failures import cause_and_next_step
@@ -23,6 +24,17 @@ def run_failed(loop: Loop) -> Notifier:
             with suppress(RankloopError), connected(loop.config) as store:
                 cause = cause_and_next_step(context)
                 record_failure(store, context["ti"].task_id, day_of(context), cause)
+
+    return record
+
+
+def decision_failed(loop: Loop) -> Notifier:
+    """Not the tasks after it: hosts that are late raise an alarm of their own."""
+
+    def record(context: Context) -> None:
+        if context["ti"].task_id == DECISION:
+            with suppress(RankloopError), connected(loop.config) as store:
+                record_failure(store, DECISION, None, cause_and_next_step(context))
 
     return record
 

@@ -15,8 +15,9 @@ from rankloop_core.records.hosts import Fleet, read_fleet
 from rankloop_core.records.pointer import EMPTY_POINTER
 from rankloop_core.records.readings import Readings
 from rankloop_core.store import open_store
-from tests.support.overviews import host, overview, verdict, with_canary
+from tests.support.overviews import host, overview, with_canary
 from tests.support.site import march
+from tests.support.verdicts import verdict
 
 FLEET = {"hosts": ["aa", "aa"]}
 
@@ -91,9 +92,7 @@ def test_having_no_live_model_is_a_fault():
     [(29, None, "warning"), (30, None, "critical"), (1, "bb", "critical")],
 )
 def test_a_new_site_may_wait_a_month_for_enough_logs(runs, candidate, state):
-    held = [
-        verdict(19 - n, "hold").model_copy(update={"candidate": candidate}) for n in range(runs)
-    ]
+    held = [verdict(19 - n, "hold", candidate=candidate) for n in range(runs)]
     seen = overview().model_copy(update={"pointer": EMPTY_POINTER, "verdicts": tuple(held)})
     assert health_of(seen).state == state
 
@@ -124,12 +123,13 @@ def test_an_old_model_and_holds_are_no_alarm_while_candidates_are_tried_on_guest
     assert alarm.startswith("Promotion has been held for 5 days")
 
 
-@pytest.mark.parametrize(("day", "alarms"), [(16, 0), (15, 1)])
-def test_runs_that_have_stopped_without_a_word_are_a_fault(day, alarms):
-    seen = overview(**FLEET).model_copy(update={"verdicts": (verdict(day, "hold"),)})
-    assert (
-        raised(seen) == [f"No run has come as far as the gate since that of {march(day)}."] * alarms
-    )
+@pytest.mark.parametrize(
+    ("day", "state"), [(18, "ok"), (17, "warning"), (16, "warning"), (15, "critical")]
+)
+def test_runs_that_have_stopped_without_a_word_are_a_warning_and_then_a_fault(day, state):
+    health = health_of(overview().model_copy(update={"verdicts": (verdict(day, "hold"),)}))
+    missed = f"No run has come as far as the gate since that of {march(day)}."
+    assert (health.state, missed in str(health)) == (state, state != "ok")
 
 
 @pytest.fixture
@@ -202,7 +202,7 @@ def test_a_damaged_verdict_is_named_and_hides_no_other(folder):
     folder.create(verdict(5, "hold").key, b"{")
     seen = read_overview(folder)
     assert seen.verdicts == (whole,)
-    assert "2026-03-05/r/verdict-aa.json is damaged" in health_of(seen).alarms[0].next_step
+    assert "2026-03-05/r/verdict-first.json is damaged" in health_of(seen).alarms[0].next_step
 
 
 def report(store, name, hours_ago):

@@ -1,10 +1,8 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support.airflow import Airflow
-from tests.support.servers import program
 
 # Airflow runs this. Importing it here would set it up in the user's home folder.
 collect_ignore = ["describe.py"]
@@ -21,11 +19,3 @@ def _migrated(tmp_path_factory):
 def airflow(_migrated, tmp_path):
     """An Airflow that has had `airflow db migrate` and nothing else."""
     return Airflow(shutil.copytree(_migrated.home, tmp_path / "airflow"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        yield browser
-        browser.close()

@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -9,42 +10,16 @@ from rankloop_core.store import open_store
 from rankloop_dags.page.plot import plot_of
 from rankloop_dags.page.reader import read_in_subprocess
 from rankloop_dags.page.render import Panel, render
+from rankloop_dags.page.schedule import DagState, RedRun, Schedule
 from rankloop_dags.page.source import Source
-from tests.support.overviews import NOW, in_trouble, overview, verdict, with_canary
-
-# WCAG's contrast of each text with the nearest background behind it, and its size on the screen.
-LEAST_READABLE = """() => {
-  const canvas = document.createElement("canvas").getContext("2d");
-  const luminance = colour => {
-    canvas.fillStyle = colour;
-    canvas.fillRect(0, 0, 1, 1);
-    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data]
-      .map(v => v / 255).map(v => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b;
-  };
-  const behind = e => {
-    const colour = getComputedStyle(e).backgroundColor;
-    return colour === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : luminance(colour);
-  };
-  const texts = [...document.querySelectorAll("body *")].filter(e => e.checkVisibility()
-    && [...e.childNodes].some(node => node.nodeType === 3 && node.data.trim()));
-  const contrasts = texts.map(e => {
-    const style = getComputedStyle(e);
-    const both = [luminance(e.tagName === "text" ? style.fill : style.color), behind(e)];
-    return (Math.max(...both) + 0.05) / (Math.min(...both) + 0.05);
-  });
-  const boxes = texts.map(e => e.getBoundingClientRect());
-  return {
-    paper: behind(document.body),
-    contrast: Math.min(...contrasts),
-    height: Math.min(...boxes.map(box => box.height)),
-    right: Math.max(document.documentElement.scrollWidth, ...boxes.map(box => box.right)),
-  };
-}"""
+from tests.support.browser import assert_readable_on_a_phone
+from tests.support.overviews import in_trouble, overview, with_canary
+from tests.support.verdicts import NOW, verdict
 
 
-def text_of(seen):
-    page = render([Panel.of("shop", seen)]).partition("</style>")[2]
+def text_of(seen, *dags, has_scheduler=True):
+    panel = Panel.of("shop", seen).with_schedule(Schedule(has_scheduler, dags))
+    page = render([panel]).partition("</style>")[2]
     return " ".join(re.sub("<.*?>", " ", page).replace("&#34;", '"').split())
 
 
@@ -64,6 +39,34 @@ def test_the_page_opens_with_what_is_wrong_and_as_of_when():
     )
     assert "lost0 lost" in text
     assert "2026-03-02 is excluded text" in text
+
+
+def test_a_store_that_looks_well_does_not_hide_that_nothing_runs():
+    well, daily = overview(verdicts=["hold"]), DagState("d", "daily")
+    assert text_of(well, daily).startswith("shop: All is well")
+    assert re.match("shop: Not well.*scheduler is down", text_of(well, daily, has_scheduler=False))
+    for kind, headline in [("daily", "Not well"), ("experiment", "Working"), ("watch", "Working")]:
+        text = text_of(well, DagState("d", kind, is_paused=True))
+        assert re.match(f"shop: {headline}.*The DAG d is paused", text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "tasks", "hours_after_the_verdict", "cause"),
+    [
+        ("daily", ("train",), 1, 'failed at "train", on'),
+        ("daily", ("check", "price"), 1, 'failed at "check" and "price", on'),
+        ("daily", (), 1, "failed, on"),
+        ("experiment", ("decide",), -1, 'failed at "decide", on'),
+        ("daily", ("check",), 1, None),
+        ("daily", ("train",), -1, None),
+    ],
+)
+def test_a_red_run_is_a_fault_unless_the_store_has_its_cause_or_a_later_verdict(
+    kind, tasks, hours_after_the_verdict, cause
+):
+    run = RedRun("night", NOW + timedelta(hours=hours_after_the_verdict), tasks)
+    text = text_of(in_trouble(), DagState("d", kind, red_run=run))
+    assert f"The last run of d {cause}" in text if cause else "The last run of d" not in text
 
 
 def test_a_verdict_of_promote_during_a_pause_is_not_shown_as_a_new_model():
@@ -86,17 +89,12 @@ def test_a_store_that_is_not_there_is_not_taken_for_one_without_a_model(tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("scheme", "width"), [("dark", 390), ("light", 390), ("dark", 1100)])
-def test_the_page_is_readable_on_a_phone_and_in_the_dark(browser, scheme, width):
-    page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": 800})
+def test_the_page_is_readable_on_a_phone_and_in_the_dark(browser):
+    page = browser.new_page(viewport={"width": 1100, "height": 800})
     long = "cannot-load-s3://a-bucket/" + "long" * 30
     page.set_content(render([Panel.of("shop", with_canary(in_trouble(long)))]))
-    least = page.evaluate(LEAST_READABLE)
-
-    assert (least["paper"] < 0.1) == (scheme == "dark")
-    assert least["contrast"] >= 4.5
-    assert least["height"] >= 12
-    assert least["right"] <= width
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1100
+    assert_readable_on_a_phone(page)
 
 
 def test_the_plot_spaces_days_by_date_and_puts_a_higher_ndcg_higher():

@@ -1,7 +1,8 @@
 """The rollout's state machine, with readings made by the real statistics from made-up guests."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,43 +12,18 @@ from hypothesis import strategies as st
 from rankloop_core.config.operations import ExperimentSettings, RolloutPolicy, RolloutSettings
 from rankloop_core.records.pointer import EMPTY_POINTER
 from rankloop_core.records.readings import Effects, Readings
-from rankloop_core.records.verdict import Comparison, Coverage, Evidence, Guard, Verdict
+from rankloop_core.records.verdict import Coverage
 from rankloop_deploy.rollout import next_step, with_holdback
 from rankloop_deploy.steps import Step, after
 from rankloop_validation.experiments.result import loses_to_holdback, summarise, summarise_holdback
 from rankloop_validation.experiments.sequential import relative
+from tests.support import verdicts
 from tests.support.experiments import guests_of, voters
-from tests.support.site import march
+from tests.support.verdicts import NOW
 
-NOW = datetime(2026, 3, 20, tzinfo=UTC)
 POLICY = RolloutPolicy()
 
-
-def verdict(day, outcome="promote", coverage=0.6, low=0.0, bookings_low=None):
-    """A coverage of None stands for page logs, which hosts did not write."""
-    compared = Comparison(candidate=1, baseline=1, change=low, low=low, high=low)
-    return Verdict(
-        verdict=outcome,
-        reasons=("because",),
-        evidence=Evidence(
-            searches=1,
-            skipped=0,
-            units=1,
-            eta=1,
-            eta_source="config",
-            weighted=compared,
-            plain=compared,
-            bookings=compared.model_copy(update={"low": bookings_low or low}),
-        ),
-        guards=(Guard(name="finite scores", outcome="passed", finding=""),),
-        coverage=None if coverage is None else Coverage(share=coverage, searches=100),
-        day=march(day),
-        run="r",
-        candidate=f"{day:02}",
-        sha256="0",
-        against=None,
-        judged_at=NOW,
-    )
+verdict = partial(verdicts.verdict, coverage=0.6)
 
 
 def step_of(pointer, offered=None, guests=None, policy=POLICY, now=NOW):
@@ -59,8 +35,8 @@ def moved(pointer, step):
     return after(pointer, step, str(pointer.moves), "test", NOW)
 
 
-def offered(pointer, *verdicts):
-    for each in verdicts:
+def offered(pointer, *judged):
+    for each in judged:
         pointer = moved(pointer, step_of(pointer, each))
     return pointer
 
@@ -88,7 +64,7 @@ CANARY = offered(LIVE, verdict(2))
             verdict(2).model_copy(update={"coverage": Coverage(share=None, searches=0)}),
             "start",
         ),
-        (LIVE, verdict(2, "hold").model_copy(update={"guards": ()}), "wait"),
+        (LIVE, verdict(2, "hold", guards=()), "wait"),
         (LIVE, verdict(0), "wait"),
         (CANARY, verdict(3, coverage=1), "wait"),
     ],
@@ -265,7 +241,9 @@ def test_whatever_happens_only_a_model_that_was_tried_and_not_rejected_goes_live
     for day, (outcome, coverage, clicks, bookings, pause) in enumerate(story, start=1):
         rejected |= {f"{day:02}"} if outcome == "reject" else set()
         before, guests = pointer, pointer.experiment and voters(clicks, bookings, 3)
-        pointer = moved(pointer, step := step_of(pointer, verdict(day, outcome, coverage), guests))
+        pointer = moved(
+            pointer, step := step_of(pointer, verdict(day, outcome, coverage=coverage), guests)
+        )
         assert not before.paused or step.action == "wait"
         if step.action == "promote":
             assert before.experiment.challenger.version == pointer.live_version

@@ -8,7 +8,13 @@ PHONE = {"width": 390, "height": 844}
 
 # Each visible text that is under 9 pixels as drawn, or below WCAG's contrast of 4.5.
 _HARD_TO_READ = """() => {
-  const rgb = (colour) => colour.match(/[\\d.]+/g).map(Number);
+  const canvas = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
+  const rgb = (colour) => {
+    canvas.reset();
+    canvas.fillStyle = colour;
+    canvas.fillRect(0, 0, 1, 1);
+    return [...canvas.getImageData(0, 0, 1, 1).data];
+  };
   const light = (colour) => rgb(colour).slice(0, 3)
     .map((part) => (part > 10 ? ((part / 255 + 0.055) / 1.055) ** 2.4 : part / 3294))
     .reduce((sum, part, at) => sum + part * [0.2126, 0.7152, 0.0722][at], 0.05);

@@ -1,6 +1,6 @@
 """States of a store, for the watch and the status page to look at."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
@@ -10,13 +10,12 @@ from rankloop_core.records.failures import Failures, Repair, StageFailure
 from rankloop_core.records.hosts import Fleet, HostReport
 from rankloop_core.records.pointer import Challenger, Holdback, Move, Pointer, Release
 from rankloop_core.records.readings import Readings
-from rankloop_core.records.verdict import Comparison, Coverage, Evidence, Guard, Verdict
+from rankloop_core.records.verdict import Coverage
 from rankloop_deploy.steps import new_experiment
 from rankloop_validation.experiments.result import summarise, summarise_holdback
 from tests.support.experiments import guests_of, voters
 from tests.support.site import march
-
-NOW = datetime(2026, 3, 20, 12, tzinfo=UTC)
+from tests.support.verdicts import NOW, verdict
 
 
 def overview(
@@ -36,7 +35,10 @@ def overview(
             ),
             lost=tuple(host(f"lost{n}", "aa", at=NOW - timedelta(hours=1)) for n in range(lost)),
         ),
-        verdicts=tuple(verdict(19 - n, outcome, text) for n, outcome in enumerate(verdicts)),
+        verdicts=tuple(
+            verdict(19 - n, outcome, reasons=(text,), candidate="bb")
+            for n, outcome in enumerate(verdicts)
+        ),
     )
 
 
@@ -67,30 +69,6 @@ def host(name, model, error=None, at=NOW):
     return HostReport(host=name, model=model, error=error, reported_at=at, expires_at=expiry)
 
 
-def verdict(day, outcome, reason="text", ndcg=0.5, baseline=0.5):
-    compared = Comparison(candidate=ndcg, baseline=baseline, change=0, low=0, high=0)
-    evidence = Evidence(
-        searches=1,
-        skipped=0,
-        units=1,
-        eta=1,
-        eta_source="config",
-        weighted=compared,
-        plain=compared,
-    )
-    return Verdict(
-        verdict=outcome,
-        reasons=(reason,),
-        evidence=evidence,
-        day=march(day),
-        run="r",
-        candidate="bb",
-        sha256="",
-        against="aa",
-        judged_at=NOW,
-    )
-
-
 def with_canary(seen, guests=1000):
     """Model "bb" has been on trial for 10 days, and 1 guest in 20 is held back."""
     start = NOW - timedelta(10)
@@ -106,10 +84,7 @@ def with_canary(seen, guests=1000):
             summarise_holdback(holdback, guests_of(challenger=place >= 1000, bookings=booked)),
         ),
     )
-    tried = {
-        "coverage": Coverage(share=0.5, searches=1),
-        "guards": (Guard(name="finite scores", outcome="passed", finding=""),),
-    }
+    tried = {"coverage": Coverage(share=0.5, searches=1)}
     pointer = seen.pointer.model_copy(update={"experiment": trial, "holdback": holdback})
     verdicts = tuple(each.model_copy(update=tried) for each in seen.verdicts)
     return seen.model_copy(update={"pointer": pointer, "readings": readings, "verdicts": verdicts})

@@ -23,8 +23,7 @@ def health_of(seen: Overview) -> Health:
         )
     of_hosts = _lost_hosts, _lagging_hosts, _readings
     checks = _records, _runs, *of_hosts, _model_age, _pause, _gate, _prices
-    alarms = [alarm for check in checks for alarm in check(seen)]
-    return Health(at=seen.now, alarms=tuple(sorted(alarms, key=lambda a: a.severity == "warning")))
+    return Health(at=seen.now, alarms=tuple(alarm for check in checks for alarm in check(seen)))
 
 
 def unreadable(cause: str, now: datetime) -> Health:
@@ -56,11 +55,8 @@ def _records(seen: Overview) -> Iterator[Alarm]:
 
 
 def _runs(seen: Overview) -> Iterator[Alarm]:
-    """A failure counts until its stage succeeds, or a later day's run comes as far as the gate."""
-    judged, today = seen.verdicts[0].day if seen.verdicts else None, seen.now.date()
-    failures = sorted(seen.failures.stages.values(), key=lambda each: each.at, reverse=True)
-    red = [each for each in failures if not each.day or each.day >= (judged or each.day)]
-    for failure in red:
+    """A run that was killed, or never began, records no failure. Its verdict is missed instead."""
+    for failure in seen.red:
         what = f"The run of {failure.day}" if failure.day else "The rollout's decision"
         where = f' at "{failure.stage}"' if failure.day and failure.stage != WHOLE_RUN else ""
         since = f" It first failed for {failure.first_day}."
@@ -72,12 +68,17 @@ def _runs(seen: Overview) -> Iterator[Alarm]:
             repairs=failure.repairs,
             report_key=failure.report_key,
         )
-    is_late = judged and (today - judged).days > seen.limits.watch.stalled_days + 1
-    if is_late and seen.limits.scheduled and not red:
+    if not (seen.verdicts and seen.limits.scheduled) or any(each.day for each in seen.red):
+        return
+    judged = seen.verdicts[0].day
+    # Today has not ended, and yesterday's run has all of today.
+    if (missed := (seen.now.date() - judged).days - 2) > 0:
         yield Alarm(
             check="runs",
+            severity="critical" if missed >= seen.limits.watch.stalled_days else "warning",
             cause=f"No run has come as far as the gate since that of {judged}.",
-            next_step="See whether the daily DAG is paused or waiting, or its scheduler is down.",
+            next_step="See whether the last run was killed or is still waiting, the daily DAG is "
+            "paused, or its scheduler is down.",
         )
 
 

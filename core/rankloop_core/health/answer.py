@@ -4,7 +4,7 @@ from datetime import datetime
 from textwrap import indent
 from typing import Literal
 
-from pydantic import computed_field
+from pydantic import Field, computed_field, field_validator
 
 from rankloop_core.records import Value
 from rankloop_core.records.failures import Repair
@@ -22,6 +22,8 @@ class Alarm(Value):
     """Only a critical one fails the watch."""
     repairs: tuple[Repair, ...] = ()
     report_key: str | None = None
+    link: str | None = Field(None, exclude=True)
+    """To the place in Airflow where the next step is taken."""
 
     def __str__(self) -> str:
         return f"{self.cause}\n{self.next_step}"
@@ -30,7 +32,11 @@ class Alarm(Value):
 class Health(Value):
     at: datetime
     alarms: tuple[Alarm, ...]
-    """The critical ones first."""
+
+    @field_validator("alarms")
+    @classmethod
+    def _faults_first(cls, alarms: tuple[Alarm, ...]) -> tuple[Alarm, ...]:
+        return tuple(sorted(alarms, key=lambda alarm: alarm.severity == "warning"))
 
     @computed_field  # type: ignore[prop-decorator]
     @property

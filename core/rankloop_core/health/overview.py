@@ -1,7 +1,7 @@
 """All that is read from a store to tell how the loop is. None of it grows with the store's age."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ from rankloop_core.errors import StoreError
 from rankloop_core.records import Value, read_record
 from rankloop_core.records.decisions import Acceptance, Acceptances, Exclusion, Exclusions
 from rankloop_core.records.erasures import Erasure, Erasures, read_erasures
-from rankloop_core.records.failures import Failures, read_failures
+from rankloop_core.records.failures import Failures, StageFailure, read_failures
 from rankloop_core.records.hosts import Fleet, read_fleet
 from rankloop_core.records.pointer import Pointer, read_pointer
 from rankloop_core.records.pointer_log import is_pruned
@@ -74,6 +74,13 @@ class Overview(Value):
     def age_days(self) -> int | None:
         """Since the last day that the live model's run read. Yesterday's model is 1 day old."""
         return (self.now.date() - self.pointer.live.day).days if self.pointer.live else None
+
+    @property
+    def red(self) -> list[StageFailure]:
+        """Latest first. A failure no longer counts once a later day's run has reached the gate."""
+        judged = self.verdicts[0].day if self.verdicts else date.min
+        red = (each for each in self.failures.stages.values() if (each.day or judged) >= judged)
+        return sorted(red, key=lambda each: each.at, reverse=True)
 
     @property
     def is_starting(self) -> bool:

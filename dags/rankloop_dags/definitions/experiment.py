@@ -6,6 +6,7 @@ from rankloop_dags.conventions import Loop
 from rankloop_dags.operators.branches import announce
 from rankloop_dags.operators.commands import command
 from rankloop_dags.operators.sensors import wait_for_hosts
+from rankloop_dags.outcomes import decision_failed
 from rankloop_dags.run_facts import actor_of
 
 
@@ -17,7 +18,11 @@ def experiment_dag(loop: Loop) -> DAG:
     schedule = midnight if loop.settings.scheduled else None
     # It never starts a trial, and a harmful one must not go on because nobody switched this on.
     with loop.dag(
-        "experiment", schedule=schedule, max_active_runs=1, is_paused_upon_creation=False
+        "experiment",
+        schedule=schedule,
+        on_task_failure=[decision_failed(loop)],
+        max_active_runs=1,
+        is_paused_upon_creation=False,
     ) as dag:
         chain(
             command(loop, "experiment decide", lambda context: {"by": actor_of(context)}),

@@ -20,7 +20,12 @@ from rankloop_dags.credentials import aws_environment
 from rankloop_dags.definitions.forms import fields_of
 from rankloop_dags.links import airflow_path
 from rankloop_dags.notes import notes_on
-from rankloop_dags.page.airflow_api import broken_configs, readable_sources
+from rankloop_dags.page.airflow_api import (
+    broken_configs,
+    has_scheduler,
+    readable_sources,
+    schedule_of,
+)
 from rankloop_dags.page.reader import read_in_subprocess
 from rankloop_dags.page.render import Panel, render, render_form
 from rankloop_dags.page.source import Source
@@ -39,7 +44,7 @@ app = FastAPI(openapi_url=None)
 async def status_page(request: Request) -> HTMLResponse:
     """One panel for each config that the user may see. One that is broken must not just vanish."""
     sources, causes = await readable_sources(request), await broken_configs(request)
-    panels = await asyncio.gather(*(run_in_threadpool(_panel, source) for source in sources))
+    panels = await asyncio.gather(*(_panel(request, source) for source in sources))
     broken = [Panel.of_broken(dag_id, cause) for dag_id, cause in causes.items()]
     return _own_page(partial(render, [*panels, *broken]))
 
@@ -74,6 +79,7 @@ async def form(name: str, command: str, request: Request) -> HTMLResponse:
         about=notes_on(command)[0].partition("\n\n")[0],
         fields=fields,
         values=request.query_params,
+        has_scheduler=await has_scheduler(request),
         api=f"{airflow_path()}/api/v2/{dag}",
         dag_page=f"{airflow_path()}/{dag}",
     )
@@ -98,11 +104,14 @@ def _own_page(fill: Callable[..., str]) -> HTMLResponse:
     return HTMLResponse(fill(nonce=nonce), headers=_HEADERS | {"Content-Security-Policy": policy})
 
 
-def _panel(source: Source) -> Panel:
+async def _panel(request: Request, source: Source) -> Panel:
+    schedule = await schedule_of(request, source)
     try:
-        return Panel.of(source.name, Overview.model_validate_json(_read(source)))
+        seen = Overview.model_validate_json(await run_in_threadpool(_read, source))
+        panel = Panel.of(source.name, seen)
     except RankloopError as error:
-        return Panel(source.name, unreadable(str(error), datetime.now(UTC)))
+        panel = Panel(source.name, unreadable(str(error), datetime.now(UTC)))
+    return panel.with_schedule(schedule)
 
 
 def _read(source: Source, key: str = "") -> str:

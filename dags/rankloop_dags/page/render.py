@@ -1,7 +1,7 @@
 """Fills the pages' templates. All text is escaped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,6 +11,7 @@ from rankloop_core.health.answer import Alarm, Health
 from rankloop_core.health.overview import Overview
 from rankloop_core.wording import counted, moment
 from rankloop_dags.page.plot import plot_of
+from rankloop_dags.page.schedule import Schedule
 
 _TEMPLATES = Environment(
     loader=PackageLoader("rankloop_dags.page"),
@@ -34,6 +35,11 @@ class Panel:
     @classmethod
     def of(cls, name: str, seen: Overview) -> "Panel":
         return cls(name, health_of(seen), seen if seen.found else None)
+
+    def with_schedule(self, schedule: Schedule) -> "Panel":
+        """Its alarms come first, since an old model or an empty store may follow from them."""
+        alarms = (*schedule.alarms(self.seen), *self.health.alarms)
+        return replace(self, health=Health(at=self.health.at, alarms=alarms))
 
     @classmethod
     def of_broken(cls, dag_id: str, cause: str) -> "Panel":
