@@ -15,9 +15,16 @@ from rankloop_deploy.steps import Step, after
 
 
 def make_move(
-    store: Store, by: str, decide: Callable[[Pointer], Step | None], request: str | None = None
+    store: Store,
+    by: str,
+    decide: Callable[[Pointer], Step | None],
+    request: str | None = None,
+    asked_at: datetime | None = None,
 ) -> Pointer:
-    """`request` is an idempotency key: a move with this id in the pointer log is not made again."""
+    """`request` is an idempotency key: a move with this id in the pointer log is not made again.
+
+    It is sought only as far back as `asked_at`, so that a rollback needs no old piece of the log.
+    """
     move_id = request or uuid.uuid4().hex
     # A key of our own can only be among the moves that land after the first look at the pointer.
     settled = 0 if request else None
@@ -25,7 +32,7 @@ def make_move(
     def change(old: Pointer) -> Pointer:
         nonlocal settled
         settled = old.moves if settled is None else settled
-        made = islice(read_moves(store, old), max(old.moves - settled, 0))
+        made = islice(read_moves(store, old, asked_at), max(old.moves - settled, 0))
         if any(move.id == move_id for move in made) or not (step := decide(old)):
             return old
         if (served := step.serves) and served.sha256:

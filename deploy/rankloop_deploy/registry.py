@@ -115,7 +115,7 @@ def rollback(
         target, rolled_back = rollback_plan(pointer, read_releases(store, pointer), to)
         return Step("rollback", reason, release=target, rolled_back=rolled_back)
 
-    return make_move(store, by, decide, request and f"rollback:{request}")
+    return make_move(store, by, decide, request and f"rollback:{request}", asked_at)
 
 
 def resume(
@@ -130,7 +130,7 @@ def resume(
             refuse_stale([pointer.paused], asked_at)
         return Step("resume", reason)
 
-    return make_move(store, by, decide, request and f"resume:{request}")
+    return make_move(store, by, decide, request and f"resume:{request}", asked_at)
 
 
 def serve_snapshot(store: Store, snapshot: Snapshot, file: bytes) -> Pointer:

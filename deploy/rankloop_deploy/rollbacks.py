@@ -55,7 +55,8 @@ def rollback_plan(
     if pointer.live is None and (to is None or to_base):
         if pointer.experiment:
             return None, withdrawn
-        raise RefusedError("No model is live, so there is nothing to roll back.")
+        lost = "" if pointer.revision else " If one should be, check the store's mount or bucket."
+        raise RefusedError(f"No model is live, so there is nothing to roll back.{lost}")
     if to and to == pointer.live_version:
         raise RefusedError(f"{to} is already live.")
 

@@ -7,6 +7,7 @@ import pytest
 
 import rankloop
 from rankloop_core.errors import RefusedError, UsageError
+from rankloop_core.records import pointer_log
 from rankloop_core.records.decisions import Exclusions
 from rankloop_core.records.failures import DECISION, record_failure
 from tests.support.experiments import challenged, log_guests
@@ -95,11 +96,23 @@ def test_a_model_that_was_pruned_is_marked(project, released_site):
     assert "is gone from the store" in alarm.cause
 
 
+def test_the_json_has_the_whole_pointer_log_unless_only_the_recent_moves_are_asked_for(
+    project, released_site, monkeypatch
+):
+    monkeypatch.setattr(pointer_log, "RECENT_MOVES", 1)
+    project.rollback("odd results")
+    for options, moves in [((), 3), (("--recent",), 1)]:
+        shown = released_site.json("status", *options)
+        assert (len(shown["history"]), shown["moves"]) == (moves, 3)
+
+
 def test_a_missing_store_is_not_said_to_lack_a_model(project):
     shutil.rmtree(project.store.address())
-    shown = str(project.status())
-    assert "The store cannot be read" in shown
-    assert "No model" not in shown
+    for shown in (str(project.status()), project.resume("fixed").after_a_move):
+        assert "The store cannot be read" in shown
+        assert "No model" not in shown
+    with pytest.raises(RefusedError, match="check the store's mount"):
+        project.rollback("odd results")
 
 
 def test_a_winning_challenger_whose_file_is_damaged_is_a_fault_until_it_is_stopped(released_site):

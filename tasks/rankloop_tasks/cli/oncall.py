@@ -35,9 +35,15 @@ AskedAt = Annotated[
 
 
 @app.command()
-def status(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+def status(
+    recent: Annotated[
+        bool, typer.Option("--recent", help="With --json: only the last moves, not the whole log.")
+    ] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
     """Say whether all is well. Show the live model, the hosts and the pointer log."""
-    report(Project.open(config).status(whole_log=as_json), as_json)
+    report(Project.open(config).status(whole_log=as_json and not recent), as_json)
 
 
 @app.command()

@@ -62,6 +62,8 @@ class Status(Value):
     @property
     def after_a_move(self) -> str:
         """For whoever has just asked to roll back or resume: the last move, and the next step."""
+        if not self.seen.found:
+            return str(self.health)
         last = self.history[-1] if self.history else "The pointer has never moved."
         step = "is paused. Once the cause is fixed, resume. Then" if self.paused else "is on. Now"
         return f"{last}\n{self._serving()[0]}\nPromotion {step} {next_push(self.seen)}."
