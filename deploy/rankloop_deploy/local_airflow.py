@@ -15,7 +15,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -27,11 +27,6 @@ log = logging.getLogger(__name__)
 Parts = Mapping[str, "subprocess.Popen[bytes]"]
 
 _HOST = "127.0.0.1"
-_PARTS = {
-    "api-server": ["api-server"],
-    "dag-processor": ["dag-processor"],
-    "scheduler": ["scheduler", "--skip-serve-logs"],
-}
 _START_SECONDS = 300
 _STOP_SECONDS = 10
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -48,13 +43,15 @@ def run_airflow(configs: Sequence[Path], names: Sequence[str], folder: Path, por
         _write_dag_file(folder, configs)
         if _start("migrate", ["db", "migrate"], folder, environment).wait():
             raise _stopped("migrate", folder)
-        parts = {name: _start(name, words, folder, environment) for name, words in _PARTS.items()}
-
-        deadline = time.monotonic() + _START_SECONDS
-        while not (_healthy(port) and _has_dags(folder)):
-            if time.monotonic() > deadline:
-                raise RankloopError(f"Airflow did not come up. Read the .log files in {folder}.")
-            _supervise(parts, folder)
+        parts = {
+            name: _start(name, [name], folder, environment)
+            for name in ("api-server", "dag-processor")
+        }
+        # A task that is due would fail if it started before the API server listens.
+        _await(lambda: _is_healthy("dag_processor", port), parts, folder)
+        words = ["scheduler", "--skip-serve-logs"]
+        parts["scheduler"] = _start("scheduler", words, folder, environment)
+        _await(lambda: _is_healthy("scheduler", port) and _has_dags(folder), parts, folder)
         print(
             f"Airflow is ready at http://{_HOST}:{port}\n"
             f"  User      admin\n  Password  {password}\n"
@@ -136,6 +133,7 @@ def _environment(folder: Path, port: int) -> dict[str, str]:
         "core__parallelism": min(4, os.cpu_count() or 1),
         "core__simple_auth_manager_passwords_file": folder / "passwords.json",
         "database__sql_alchemy_conn": f"sqlite:///{folder / 'airflow.db'}",
+        "workers__execution_api_timeout": 60,  # a training may leave the API server little time
     }
     return {
         **inherited,
@@ -159,11 +157,18 @@ def _start(
         )
 
 
-def _healthy(port: int) -> bool:
+def _await(is_ready: Callable[[], bool], parts: Parts, folder: Path) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while not is_ready():
+        if time.monotonic() > deadline:
+            raise RankloopError(f"Airflow did not come up. Read the .log files in {folder}.")
+        _supervise(parts, folder)
+
+
+def _is_healthy(part: str, port: int) -> bool:
     with suppress(OSError), closing(http.client.HTTPConnection(_HOST, port, timeout=10)) as server:
         server.request("GET", "/api/v2/monitor/health")
-        health = json.load(server.getresponse())
-        return all(health[part]["status"] == "healthy" for part in ("scheduler", "dag_processor"))
+        return bool(json.load(server.getresponse())[part]["status"] == "healthy")
     return False
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from airflow.sdk import DAG, task
+from airflow.sdk import DAG, CronTriggerTimetable, task
 
 from rankloop_core.config.airflow import AirflowSettings
 from rankloop_core.errors import UsageError
@@ -24,7 +24,8 @@ def broken_dag(file: Path, cause: str, notifiers: Sequence[Notifier]) -> DAG:
         "broken",
         AirflowSettings(),
         notifiers,
-        schedule="@daily",
+        # At once, since the watch has gone with the config and nothing else would notify.
+        schedule=CronTriggerTimetable("@daily", timezone="UTC", run_immediately=True),
         is_paused_upon_creation=False,
         description=cause,
     ) as dag:
