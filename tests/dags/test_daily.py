@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from rankloop_core.naming import name_of
 from rankloop_core.records.failures import read_failures, record_failure
 from rankloop_core.records.hosts import HostReport
 from rankloop_deploy.registry import rollback
@@ -23,6 +22,8 @@ from tests.support.site import march
 DAG = "rankloop_homes"
 MAPPED = {"read_files", "merge_days", "build_datasets"}
 AFTER_ACCEPTED = {"accepted", "push", "announce", "wait_for_hosts"}
+DONE = "--mark-success-pattern=extract|build|check|train"
+"""By `_judged`. Other tests have a DAG do it all."""
 
 
 @pytest.fixture
@@ -32,7 +33,6 @@ def released_site(released_site):
 
 
 def _judged(site, day):
-    """Stages are idempotent, so a DAG finds this work done. Other tests have a DAG do it all."""
     extract(site.store, site.config, march(day))
     run = frozen_run(site.store, site.config, march(day))
     for stage in (build, check, train):
@@ -58,7 +58,7 @@ def test_a_rejected_candidate_is_a_green_run_that_says_so(airflow, released_site
     write_report(released_site.store, *_judged(released_site, 4))
     path = [folder for folder in os.get_exec_path() if not Path(folder, "rankloop").exists()]
     variables = {"AIRFLOW__CORE__DEFAULT_TIMEZONE": "Asia/Tokyo", "PATH": os.pathsep.join(path)}
-    run = airflow.test(released_site.config_file, DAG, "2026-03-04", **variables)
+    run = airflow.test(released_site.config_file, DAG, "2026-03-04", DONE, **variables)
 
     assert run.state == "success"
     assert "rankloop gate --day=2026-03-04" in run.output
@@ -109,7 +109,7 @@ def test_a_push_killed_after_its_write_is_retried_and_then_waits_for_the_hosts(
             "wait": {"hosts_deadline_minutes": 0.02, "poll_seconds": 0.5},
         }
     )
-    run = airflow.test(site.config_file, DAG, conf={"day": march(5)})
+    run = airflow.test(site.config_file, DAG, DONE, conf={"day": march(5)})
 
     new = site.pointer.live_version
     assert [move.live.day for move in site.pointer.recent] == [march(3), march(4), march(5)]
@@ -145,12 +145,3 @@ def test_a_task_that_is_stopped_takes_its_command_and_that_ones_children_with_it
     assert run.last_words.startswith("The task ran for longer than airflow.timeout_hours")
     shell, child = map(int, pids.read_text().split())
     eventually(lambda: has_ended(shell) and has_ended(child))
-
-
-def test_a_broken_config_fails_with_its_cause(airflow, site):
-    site.configure(window={"train_days": 0})
-    dag_id = f"rankloop_broken_site_rankloop_{name_of(site.config_file)[:6]}"
-    run = airflow.test(site.config_file, dag_id)
-
-    assert (run.state, run.tries) == ("failed", {"read_config": 1})
-    assert "window.train_days: Input should be greater than or equal to 1" in run.last_words

@@ -62,7 +62,7 @@ def local(homes, boats, s3_endpoint, smtp):
     A third config is broken.
     """
     settings = {"connection": "lake", "wait": {"marker": "_done.{day}", "poll_seconds": 600}}
-    boats.configure(name="boats", store="s3://tests/boats", airflow=settings)
+    boats.configure(name="boats", store="s3://tests/boats", airflow=settings | {"retries": 0})
     lake = {
         "conn_type": "aws",
         "login": os.environ["AWS_ACCESS_KEY_ID"],
@@ -76,13 +76,13 @@ def local(homes, boats, s3_endpoint, smtp):
         "AIRFLOW_CONN_SMTP_DEFAULT": json.dumps(mail),
         "AIRFLOW__API__HOST": "meant-for-another-airflow",
         "AWS_SECRET_ACCESS_KEY": "wrong",
-        "RANKLOOP_TEST_USERS": "admin:admin,grace:user,boats:viewer",
     }
     (broken := homes.folder / "cars.toml").write_text("name = ")
     (dags := homes.folder / ".airflow/dags").mkdir(parents=True)
     loading = f"from rankloop_dags.loader import *\nglobals().update(airflow_dags({str(broken)!r}))"
     (dags / "cars.py").write_text(loading)
-    with local_airflow(homes.folder, homes.config_file, boats.config_file, **variables) as local:
+    configs, users = (homes.config_file, boats.config_file), "admin:admin,grace:user,boats:viewer"
+    with local_airflow(homes.folder, *configs, users=users, **variables) as local:
         yield local
 
 
@@ -142,6 +142,16 @@ def test_it_listens_on_loopback_only_and_has_only_our_dags_and_a_private_passwor
     assert local.password in file.read_text()
 
 
+def test_a_broken_config_fails_at_once_with_its_cause(local, homes):
+    (dag,) = local.call("GET", "dags?tags=rankloop-broken")["dags"]
+    runs = f"dags/{dag['dag_id']}/dagRuns"
+    run = eventually(lambda: local.call("GET", runs)["dag_runs"][0], pause=0.5)
+    assert local.await_run(dag["dag_id"], run["dag_run_id"]) == "failed"
+    log, *_ = homes.folder.glob(".airflow/logs/*/*/task_id=read_config/attempt=1.log")
+    eventually(lambda: re.search(r"cars\.toml.*rankloop_dags\.failures", log.read_text()))
+    assert list(log.parent.iterdir()) == [log]
+
+
 def test_the_status_page_is_refused_without_a_login(local):
     for cookies in ({}, {"_token": "made-up"}):
         reply = httpx.get(f"{local.url}/rankloop/", cookies=cookies, trust_env=False)
@@ -168,7 +178,7 @@ def test_a_link_leads_through_the_login_to_its_page(local, homes, browse):
     page.goto("/rankloop")
     expect(page.get_by_role("heading", name="homes: All is well")).to_be_visible()
     expect(page.locator("section").first).to_contain_text(
-        re.compile("boats: Not well.*The store cannot be read.*s3://tests/boats", re.DOTALL)
+        re.compile("boats: Not well.*is paused.*cannot be read.*s3://tests/boats", re.DOTALL)
     )
     expect(page.locator("section[id^=rankloop_broken_]")).to_contain_text(
         re.compile(r"Not well.*A config cannot be used.*cars\.toml", re.DOTALL)
@@ -211,7 +221,7 @@ def test_bad_logs_show_on_the_page_and_in_a_mail_until_they_are_fixed(local, hom
     page.get_by_role("table").get_by_role("link", name="extract").click()
     log = page.get_by_test_id("virtualized-list")
     expect(log).to_contain_text("2026-03-05.csv has no header")
-    assert log.inner_text().strip().endswith('Then clear "extract".')
+    expect(log).to_have_text(re.compile(r'Then clear "extract"\.\s*$'), use_inner_text=True)
 
     homes.log(5, dearer_in("Cape Town"))
     page.get_by_role("button", name="to clear").click()
@@ -353,6 +363,17 @@ def test_the_page_and_a_reports_links_work_on_s3(homes, boats, browse, s3_endpoi
     section.locator(".verdicts").get_by_role("link", name="2026-03-04").click()
     page.get_by_role("link", name="Data Docs").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Data Docs of 2026-03-04")
+
+
+def test_a_task_that_is_killed_without_a_word_is_the_first_fault_on_the_page(local, boats, browse):
+    boats.configure(airflow={"command": ["sh", "-c", "kill -9 $PPID"]})
+    local.trigger("rankloop_boats", "killed", day="2026-03-01")
+    assert local.await_run("rankloop_boats", "killed") == "failed"
+    alarm = status_of(browse("boats"), "boats").locator(".alarm").first
+    expect(alarm).to_contain_text('The last run of rankloop_boats failed at "plan_files"')
+    expect(alarm.get_by_role("link")).to_have_js_property(
+        "href", f"{local.url}/dags/rankloop_boats/runs/killed"
+    )
 
 
 def test_a_connections_keys_reach_no_log_even_if_a_command_prints_them(local, homes, boats):

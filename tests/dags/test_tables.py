@@ -25,14 +25,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 from rankloop_core.config import load_config
+from rankloop_core.errors import UsageError
 from rankloop_dags.conventions import Loop
-from rankloop_dags.credentials import command_environment, masked
+from rankloop_dags.credentials import aws_environment, command_environment, masked
 from rankloop_dags.operators.sensors import wait_for_logs
 
 loop = Loop(Path(sys.argv[1]), load_config(Path(sys.argv[1])))
 run = SimpleNamespace(run_after=datetime.now(UTC), conf={}, logical_date=None)
 given = {word: command_environment(loop.settings, word) for word in ("extract", "rollback")}
-print(json.dumps([wait_for_logs(loop).awaited({"dag_run": run}), given, masked("a hunter2")]))
+try:
+    aws_environment("lake")
+except UsageError as error:
+    shown = masked("a hunter2"), str(error)
+print(json.dumps([wait_for_logs(loop).awaited({"dag_run": run}), given, *shown]))
 """
 
 
@@ -62,10 +67,11 @@ def test_only_commits_count_as_writes_and_a_connection_gives_the_password(site, 
     os.utime(f"{path}/_delta_log/{0:020}.json", (long_ago, long_ago))
     site.configure(logs={"path": path}, airflow={"database_connection": "shop"})
     connection = "postgres://ada:hunter2@127.0.0.1:5433/shop"
-    obstacle, given, shown = in_a_task(site, AIRFLOW_CONN_SHOP=connection)
+    obstacle, given, shown, lacking = in_a_task(site, AIRFLOW_CONN_SHOP=connection)
     assert obstacle.startswith("No log has been written since")
     login = {"PGHOST": "127.0.0.1", "PGPORT": "5433", "PGUSER": "ada", "PGPASSWORD": "hunter2"}
     assert (given, shown) == ({"extract": login, "rollback": {}}, "a ***")
+    assert lacking.startswith('Airflow has no connection "lake"')
 
 
 def test_a_database_is_waited_for_by_the_clock_and_takes_no_marker(site):

@@ -13,11 +13,3 @@ def test_the_watch_dag_fails_with_the_alarms_that_status_gives(airflow, released
     assert [alarm.check for alarm in alarms] == ["runs", "model_age", "prices"]
     for alarm in alarms:
         assert f"{alarm.cause} {alarm.next_step}" in run.last_words
-
-
-def test_a_connection_that_is_not_there_is_named(airflow, site):
-    site.configure(airflow={"connection": "lake"})
-    run = airflow.test(site.config_file, "rankloop_homes_watch")
-
-    assert set(run.tries.values()) == {1}
-    assert run.last_words.startswith('Airflow has no connection "lake"')

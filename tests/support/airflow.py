@@ -130,21 +130,31 @@ class LocalAirflow:
         return self.api.post(f"{self.url}/auth/token", json=login).json()["access_token"]
 
     def await_task(self, dag_id, run_id, task_id, state):
-        eventually(lambda: self.tasks(dag_id, run_id)[task_id] == state, seconds=300, pause=1)
+        eventually(lambda: self.tasks(dag_id, run_id)[task_id] == state, seconds=300, pause=0.5)
 
     def await_run(self, dag_id, run_id):
         def ended():
             state = self.call("GET", f"dags/{dag_id}/dagRuns/{run_id}")["state"]
             return state in ("success", "failed") and state
 
-        return eventually(ended, seconds=300, pause=1)
+        return eventually(ended, seconds=300, pause=0.5)
 
     def processes(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
 
 @contextmanager
-def local_airflow(folder, *config_files, **variables):
+def local_airflow(folder, *config_files, users="admin:admin", **variables):
+    """A viewer among the `users` may read only the DAGs that have their name in them."""
+    settings = {
+        "CORE__AUTH_MANAGER": "own_dags.OwnDagsAuthManager",
+        "CORE__SIMPLE_AUTH_MANAGER_USERS": users,
+        # Each task reads its config anew. A parse could meet one that is half written.
+        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
+        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.2",
+        "SCHEDULER__SCHEDULER_HEALTH_CHECK_THRESHOLD": "600",  # a busy machine fails no test
+    }
+    variables |= {f"RANKLOOP_TEST_AIRFLOW__{name}": value for name, value in settings.items()}
     (port,) = free_ports(1)
     log = folder / "rankloop-airflow.log"
     environment = os.environ | quick_start() | variables
