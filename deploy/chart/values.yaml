@@ -51,6 +51,7 @@ autoscaling:
 resources:
   requests: {cpu: 1, memory: 2Gi}
   limits: {memory: 2Gi}
+# The heap's share of the memory limit. The rest is for Java itself, its threads and its buffers.
 javaOptions: -XX:+UseG1GC -XX:MaxRAMPercentage=65 -XX:+ExitOnOutOfMemoryError
 
 # Each host's volume: its model, its snapshot, and all events while the store is down.
@@ -65,11 +66,13 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
-# The image's user. On OpenShift, which chooses the ids itself, set these three to null.
+# The image's user. On OpenShift, which chooses the ids itself, set the three ids to null.
 podSecurityContext:
   runAsUser: 50000
   runAsGroup: 50000
   fsGroup: 50000
+  # Else each start of a host would first go through every file of a store on a volume.
+  fsGroupChangePolicy: OnRootMismatch
 
 monitoring:
   podMonitor: false

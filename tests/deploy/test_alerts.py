@@ -26,6 +26,10 @@ PANELS = json.loads((FILES / "dashboard.json").read_text())["panels"]
 TOKEN = "secret"
 
 
+def reaches_the_team(alert):
+    return alert["metric"].get("namespace") == "search"
+
+
 class Prometheus:
     def __init__(self, http):
         self.http, self.sounded = http, set()
@@ -38,7 +42,8 @@ class Prometheus:
 
     def holding(self, in_seconds=0):
         """The alerts whose condition holds. Each would fire after some minutes of that."""
-        return {rule["alert"] for rule in RULES if self.query(rule["expr"], in_seconds)}
+        found = {rule["alert"]: self.query(rule["expr"], in_seconds) for rule in RULES}
+        return {name for name, alerts in found.items() if any(map(reaches_the_team, alerts))}
 
     def await_alerts(self, *names, doing=lambda: None, in_seconds=0):
         wanted = {f"Rankloop{name}" for name in names}
@@ -56,7 +61,9 @@ def prometheus_of(folder, ports):
     job = {
         "job_name": "homes",
         "authorization": {"credentials": TOKEN},
-        "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in ports]}],
+        "static_configs": [
+            {"targets": [f"127.0.0.1:{port}" for port in ports], "labels": {"namespace": "search"}}
+        ],
     }
     config = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},

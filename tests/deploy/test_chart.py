@@ -1,5 +1,6 @@
 """The Helm chart, installed into a real control plane that enforces "restricted"."""
 
+import base64
 import gzip
 import json
 import re
@@ -23,6 +24,13 @@ LEAST = {"image": "host:1", "token": {"secretName": "ours"}, "store": "s3://buck
 def helm(*words, **values):
     command = [tool("helm"), *words, CHART, "--values", "-"]
     return subprocess.run(command, input=json.dumps(LEAST | values), capture_output=True, text=True)
+
+
+def mounted(path, kind="persistentVolumeClaim"):
+    return {
+        "extraVolumes": [{"name": "store", kind: {"claimName": "store"}}],
+        "extraVolumeMounts": [{"name": "store", "mountPath": path}],
+    }
 
 
 def install(cluster, **values):
@@ -67,18 +75,20 @@ def test_two_hosts_start_a_drain_takes_one_at_a_time_and_its_volume_stays(cluste
 def as_a_process(pod, root):
     """The pod's command and variables, on loopback, with its own folders below `root`."""
     [container] = pod["spec"]["containers"]
-    known = {"POD_NAME": pod["metadata"]["name"], "RANKLOOP_TOKEN": "secret"}
+    name = pod["metadata"]["name"]
+    known = {"POD_NAME": name, "RANKLOOP_TOKEN": "secret", "MEMORY_LIMIT": str(1000 << 20)}
 
     def local(text):
         text = text.replace("/opt/rankloop/rankloop.jar", str(JAR)).replace("=8080", "=0")
-        text = text.replace("0.0.0.0", "127.0.0.1").replace("$(POD_NAME)", known["POD_NAME"])
+        text = re.sub(r"\$\((\w+)\)", lambda at: known[at[1]], text.replace("0.0.0.0", "127.0.0.1"))
         return re.sub(r"(?=/(etc|var/lib)/rankloop)", str(root), text)
 
     variables = {e["name"]: local(e.get("value") or known[e["name"]]) for e in container["env"]}
     command = list(map(local, container["command"] + container["args"]))
     (log := root / "log").write_text("")
-    with running([tool("java"), *command[1:]], log, env=variables):
+    with running([tool("java"), "-XshowSettings:vm", *command[1:]], log, env=variables):
         address = eventually(lambda: re.search(r"listening on (\S+)\n", log.read_text()))[1]
+        assert re.search(r"Max. Heap Size.*: 65\d\.00M", log.read_text())
         with httpx.Client(base_url=address, trust_env=False, timeout=30) as http:
             for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
                 path = container[probe]["httpGet"]["path"]
@@ -90,16 +100,11 @@ def test_a_pods_command_is_ready_without_a_model_and_ships_what_a_killed_one_lef
     cluster, site, tmp_path
 ):
     site.configure(store=str(site.config.store), search={"page_size": 1})
-    namespace, (pod, _) = install(
-        cluster,
-        store="",
-        config=site.config_file.read_text(),
-        extraVolumes=[{"name": "store", "persistentVolumeClaim": {"claimName": "store"}}],
-        extraVolumeMounts=[{"name": "store", "mountPath": site.config.store}],
-    )
-    config = cluster.call("GET", f"/api/v1/namespaces/{namespace}/configmaps/homes-hosts")
+    values = {"store": "", "config": site.config_file.read_text(), **mounted(site.config.store)}
+    namespace, (pod, _) = install(cluster, **values)
+    config = cluster.call("GET", f"/api/v1/namespaces/{namespace}/secrets/homes-hosts-config")
     (folder := tmp_path / "etc/rankloop").mkdir(parents=True)
-    (folder / "rankloop.toml").write_text(config["data"]["rankloop.toml"])
+    (folder / "rankloop.toml").write_bytes(base64.b64decode(config["data"]["rankloop.toml"]))
     search = {"id": "q1", "candidates": [{"listing": "a"}, {"listing": "b"}]}
 
     with as_a_process(pod, tmp_path) as http:
@@ -143,7 +148,8 @@ def test_every_value_gives_objects_that_the_api_server_takes_as_they_are(cluster
         "RANKLOOP_TOKEN": {"name": "ours", "key": "token"},
         "RANKLOOP_REDIS": {"name": "history", "key": "url"},
     }
-    assert (pod["spec"]["securityContext"], container["envFrom"]) == ({}, values["envFrom"])
+    assert list(pod["spec"]["securityContext"]) == ["fsGroupChangePolicy"]
+    assert container["envFrom"] == values["envFrom"]
     maps = f"/api/v1/namespaces/{namespace}/configmaps"
     [dashboard] = cluster.call("GET", maps, labelSelector="grafana_dashboard=1")["items"]
     assert list(dashboard["data"].values()) == [(CHART / "files/dashboard.json").read_text()]
@@ -171,8 +177,14 @@ def test_the_prometheus_operator_gets_the_rules_and_the_token():
         ({"store": ""}, "Set config"),
         ({"config": "name = "}, "config is no valid TOML"),
         ({"store": "", "config": '\ufeffstore = "store"\r\n'}, 'The store "store" is not on S3'),
-        ({"store": "/data2", "extraVolumeMounts": [{"mountPath": "/data"}]}, "is not on S3"),
+        ({"store": "/data2", **mounted("/data")}, "is not on S3"),
+        ({"store": "/data", **mounted("/data", "emptyDir")}, "nor on a shared volume"),
     ],
 )
 def test_values_that_would_give_no_working_host_are_refused(values, cause):
     assert cause in helm("template", "homes", **values).stderr
+
+
+@pytest.mark.parametrize("name", ["1st", "homes.eu", "h" * 47])
+def test_a_name_that_only_some_objects_could_have_is_refused(name):
+    assert "The release's name must" in helm("template", name).stderr

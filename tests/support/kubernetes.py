@@ -117,6 +117,7 @@ def control_plane(folder):
             "kube-controller-manager",
             kubeconfig=cluster.kubeconfig(),
             controllers=CONTROLLERS,
+            horizontal_pod_autoscaler_sync_period="0.5s",  # it is what starts the second host
             secure_port=0,
             leader_elect="false",
         )

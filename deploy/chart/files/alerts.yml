@@ -1,12 +1,13 @@
 # Prometheus rules for rankloop's hosts. The hosts of one job are one site.
+# Every alert keeps the label "namespace", by which the Prometheus Operator routes it to a team.
 # Each host has rankloop_poll_failures_total from its start, so that series stands for the host.
 groups:
   - name: rankloop
     rules:
       - alert: RankloopNoHosts
         expr: >-
-          group by (job) (last_over_time(rankloop_poll_failures_total[1d]))
-          unless group by (job) (rankloop_poll_failures_total)
+          group by (namespace, job) (last_over_time(rankloop_poll_failures_total[1d]))
+          unless group by (namespace, job) (rankloop_poll_failures_total)
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -23,8 +24,10 @@ groups:
 
       - alert: RankloopRequestsFail
         expr: >-
-          sum by (job, path) (rate(rankloop_requests_total{path!~"/health|/ready", status=~"5.."}[5m]))
-          / sum by (job, path) (rate(rankloop_requests_total[5m])) > 0.01
+          sum by (namespace, job, path) (
+            rate(rankloop_requests_total{path!~"/health|/ready", status=~"5.."}[5m])
+          )
+          / sum by (namespace, job, path) (rate(rankloop_requests_total[5m])) > 0.01
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -35,7 +38,7 @@ groups:
 
       - alert: RankloopSlow
         expr: >-
-          histogram_quantile(0.99, sum by (job, path, le) (
+          histogram_quantile(0.99, sum by (namespace, job, path, le) (
             rate(rankloop_request_duration_seconds_bucket{path=~"/rank|/search|/score"}[5m])
           )) > 0.25
         for: 10m
@@ -67,7 +70,8 @@ groups:
             model, roll back.
 
       - alert: RankloopHostsDisagree
-        expr: count by (job) (group by (job, version) (rankloop_model_info)) > 1
+        expr: >-
+          count by (namespace, job) (group by (namespace, job, version) (rankloop_model_info)) > 1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -95,8 +99,8 @@ groups:
 
       - alert: RankloopHistoryFails
         expr: >-
-          sum by (job) (rate(rankloop_history_failures_total[5m]))
-          / sum by (job) (rate(rankloop_pages_total[5m])) > 0.05
+          sum by (namespace, job) (rate(rankloop_history_failures_total[5m]))
+          / sum by (namespace, job) (rate(rankloop_pages_total[5m])) > 0.05
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -104,7 +108,7 @@ groups:
           description: Check the Redis that RANKLOOP_REDIS names.
 
       - alert: RankloopUnknownValues
-        expr: max by (job, feature) (rankloop_unknown_values_ratio) > 0.75
+        expr: max by (namespace, job, feature) (rankloop_unknown_values_ratio) > 0.75
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -113,10 +117,11 @@ groups:
 
       - alert: RankloopFeatureAbsent
         expr: >-
-          sum by (job, feature) (rate(rankloop_absent_features_total[15m]))
-          / on (job) group_left
-          sum by (job) (rate(rankloop_requests_total{path=~"/rank|/search|/score", status="200"}[15m]))
-          > 0.9
+          sum by (namespace, job, feature) (rate(rankloop_absent_features_total[15m]))
+          / on (namespace, job) group_left
+          sum by (namespace, job) (
+            rate(rankloop_requests_total{path=~"/rank|/search|/score", status="200"}[15m])
+          ) > 0.9
         for: 30m
         labels: {severity: warning}
         annotations:

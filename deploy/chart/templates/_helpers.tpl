@@ -1,6 +1,8 @@
-{{/* A StatefulSet's name may have 52 characters, and a release's 53. */}}
+{{/* Helm allows longer names than a StatefulSet can have, and odder ones than a Service. */}}
 {{- define "rankloop.name" -}}
-{{- if gt (len .Release.Name) 46 }}{{ fail "The release's name may have 46 characters at most." }}{{ end -}}
+{{- if not (regexMatch "^[a-z][a-z0-9-]{0,45}$" .Release.Name) }}
+{{- fail "The release's name must begin with a letter, and have no dot and at most 46 characters." }}
+{{- end -}}
 {{ .Release.Name }}-hosts
 {{- end }}
 
@@ -16,15 +18,19 @@ labels:
   app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* A folder that no volume covers would be the pod's own, with no model in it. */}}
+{{/* A folder on no shared volume would be the pod's own: no model comes, and events are lost. */}}
 {{- define "rankloop.store" -}}
 {{- $config := fromToml .Values.config }}
 {{- with $config.Error }}{{ fail (print "config is no valid TOML: " .) }}{{ end }}
 {{- $store := .Values.store | default $config.store | required "Set config, as with --set-file config=rankloop.toml, or store." }}
 {{- $shared := hasPrefix "s3://" $store }}
-{{- range .Values.extraVolumeMounts }}
+{{- range $volume := .Values.extraVolumes }}
+{{- range $.Values.extraVolumeMounts }}
+{{- if and (eq .name $volume.name) (not (pick $volume "emptyDir" "ephemeral")) }}
 {{- $shared = or $shared (hasPrefix (print (trimSuffix "/" .mountPath) "/") (print $store "/")) }}
 {{- end }}
-{{- if not $shared }}{{ fail (printf "The store %q is not on S3, nor below one of extraVolumeMounts." $store) }}{{ end }}
+{{- end }}
+{{- end }}
+{{- if not $shared }}{{ fail (printf "The store %q is not on S3, nor on a shared volume. Set extraVolumes and extraVolumeMounts." $store) }}{{ end }}
 {{- $store }}
 {{- end }}

@@ -9,9 +9,11 @@ spec:
   minReplicas: {{ .Values.autoscaling.minReplicas }}
   maxReplicas: {{ .Values.autoscaling.maxReplicas }}
   metrics:
-    - type: Resource
-      resource:
+    # Not the whole pod's use, which cannot be judged once a sidecar without a request is injected.
+    - type: ContainerResource
+      containerResource:
         name: cpu
+        container: host
         target: {type: Utilization, averageUtilization: {{ .Values.autoscaling.cpuPercent }}}
   behavior:
     # Loading a new model takes the processor for a moment, which is no reason for more hosts.

@@ -55,7 +55,11 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - {name: XDG_CACHE_HOME, value: /var/lib/rankloop/cache}
             - {name: XDG_STATE_HOME, value: /var/lib/rankloop/state}
-            - {name: JDK_JAVA_OPTIONS, value: {{ quote .Values.javaOptions }}}
+            # On Linux 6.12 and later, Java 17 may miss the limit and size its heap by the node.
+            - name: MEMORY_LIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory}}
+            - name: JDK_JAVA_OPTIONS
+              value: {{ print "-XX:MaxRAM=$(MEMORY_LIMIT) " .Values.javaOptions | quote }}
             - name: RANKLOOP_TOKEN
               valueFrom:
                 secretKeyRef:
@@ -101,7 +105,7 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
-        - {name: config, configMap: {name: {{ include "rankloop.name" . }}}}
+        - {name: config, secret: {secretName: {{ include "rankloop.name" . }}-config}}
         - {name: tmp, emptyDir: {}}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
