@@ -54,7 +54,7 @@ class Started:
         values = {f"$({name})": value for name, value in self.environment.items()} | {"$$": "$"}
         return [
             re.sub(r"\$\$|\$\(\w+\)", lambda found: values.get(found[0], found[0]), word)
-            for word in self.container["command"]
+            for word in self.container["command"] + self.container.get("args", [])
         ]
 
 
@@ -131,7 +131,9 @@ class Node(ThreadingHTTPServer):
 
     def end(self, name, status, **more):
         state = {"terminated": {"exitCode": status, "finishedAt": _now()}}
-        self.report(name, "Failed" if status else "Succeeded", state, **more)
+        sidecars = self.started[name].manifest["spec"]["containers"][1:]
+        phase = "Running" if sidecars and not more else "Failed" if status else "Succeeded"
+        self.report(name, phase, state, **more)
         self.started[name].ended.set()
 
     def report(self, name, phase, state, **more):

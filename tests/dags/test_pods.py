@@ -18,6 +18,15 @@ from tests.support.site import march
 DAG = "rankloop_homes"
 MANUAL = (ROOT / "docs/kubernetes.md").read_text()
 ROLE, TEMPLATE = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[:2])
+SIDECAR = yaml.safe_load("""
+name: proxy
+image: proxy
+securityContext:
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+""")
 
 
 @pytest.fixture
@@ -44,12 +53,16 @@ def worker(cluster, node):
     return {"AIRFLOW_CONN_KUBERNETES_DEFAULT": json.dumps(connection)}
 
 
-def on_a_volume(site, container=(), **settings):
-    """Has the site's commands run in pods that mount its store."""
-    mount = {"name": "store", "mountPath": str(site.config.store)}
+def on_a_volume(site, container=(), sidecars=(), **settings):
+    """Has the site's commands run in pods that mount its store, inside a scratch volume."""
+    places = {"store": site.config.store, "scratch": site.folder}
+    mounts = [{"name": name, "mountPath": str(path)} for name, path in places.items()]
     spec = {
-        "containers": [{"name": "base", "volumeMounts": [mount], **dict(container)}],
-        "volumes": [{"name": "store", "persistentVolumeClaim": {"claimName": "store"}}],
+        "containers": [{"name": "base", "volumeMounts": mounts, **dict(container)}, *sidecars],
+        "volumes": [
+            {"name": "store", "persistentVolumeClaim": {"claimName": "store"}},
+            {"name": "scratch", "emptyDir": {}},
+        ],
     }
     (site.folder / "pod.yaml").write_text(yaml.safe_dump({"spec": spec}))
     pod = {"image": "ranker", "template": "pod.yaml"}
@@ -119,7 +132,8 @@ def test_an_eviction_and_a_lack_of_memory_are_retried_a_refusal_is_not_and_text_
         node.cluster.call("POST", node.pods, orphan)
         node.end(name, 137, reason="Evicted", message="The node was low on memory.")
 
-    on_a_volume(site, {"env": [{"name": "KEY", "value": "hunter2"}]}, retries=5)
+    own = {"env": [{"name": "KEY", "value": "hunter2"}], "args": ["of the template"]}
+    on_a_volume(site, own, [SIDECAR], retries=5, timeout_hours=0.05)
     node.mishaps = [evict_and_leave_an_orphan, lambda node, name: node.end(name, 137)]
     reason = "--undo {{ 7 * 7 }} $(KEY) $$ 'é'"
     run = airflow.test(site.config_file, f"{DAG}_rollback", conf={"reason": reason}, **worker)
@@ -129,7 +143,9 @@ def test_an_eviction_and_a_lack_of_memory_are_retried_a_refusal_is_not_and_text_
     assert '"rankloop rollback" was killed by signal 9' in run.last_words
     assert "No model is live, so there is nothing to roll back." in run.last_words
     assert "Removing orphan" in run.output
-    assert f"--reason={reason}" in list(node.started.values())[-1].command
+    last = list(node.started.values())[-1]
+    assert f"--reason={reason}" in last.command
+    assert list(last.files) == [str(site.config_file)]
     assert_nothing_is_left(node)
 
 
@@ -182,7 +198,12 @@ def test_the_kubernetes_executor_makes_its_pod_as_the_config_says(airflow, site,
         ("", "is no Kubernetes pod"),
         ("kind: Pod", "needs spec.containers"),
         ("spec: {containers: [{name: base, envFrm: []}]}", "spec.containers.0.envFrm: Extra"),
-        ("\ufeffspec:\r\n  containers: [{name: base}]\r\n", "is on no volume of the pod"),
+        ("\ufeffspec:\r\n  containers: [{name: base}]\r\n", "is on no shared volume"),
+        (
+            "spec: {containers: [{name: base, volumeMounts: [{name: v, mountPath: /}]}],"
+            " volumes: [{name: v, emptyDir: {}}]}",
+            "is on no shared volume",
+        ),
     ],
 )
 def test_a_template_that_would_not_do_what_was_meant_is_refused(site, template, cause):

@@ -54,6 +54,7 @@ def pod_and_secret(
     pod = _template(file)
     spec = pod["spec"]
     container = spec["containers"][0]
+    container.pop("args", None)  # they would be appended to the command
     container["securityContext"] = _RESTRICTED | container.get("securityContext", {})
     spec.setdefault("automountServiceAccountToken", False)
     spec.setdefault("terminationGracePeriodSeconds", 5)
@@ -62,9 +63,9 @@ def pod_and_secret(
     gpus = int(config.model.require_gpu) if settings.gpus is None else settings.gpus
     if training and gpus:
         _ask_for_gpus(spec, gpus)
-    if config.store.is_local and not _is_mounted(config.store, container):
+    if config.store.is_local and not _is_shared(config.store, spec):
         raise UsageError(
-            f"The store {config.store} is on no volume of the pod, and would be lost with it. "
+            f"The store {config.store} is on no shared volume, and would be lost with the pod. "
             "Mount one there in airflow.pod.template, or use S3. Then clear this task."
         )
 
@@ -76,7 +77,9 @@ def pod_and_secret(
     data = {name: value.encode() for name, value in variables.items()}
 
     _add(spec, "volumes", name="rankloop-files", secret={"secretName": secret_name})
-    for number, path in enumerate(_to_send(files, container)):
+    # A file that is missing is left out. The command names it.
+    unseen = [file for file in files if file.is_file() and not _is_shared(file, spec)]
+    for number, path in enumerate(dict.fromkeys(unseen)):
         data[key := f"file-{number}"] = path.read_bytes()
         _add(container, "volumeMounts", name="rankloop-files", mountPath=str(path), subPath=key)
 
@@ -102,21 +105,24 @@ def _ask_for_gpus(spec: dict[str, Any], count: int) -> None:
     container = spec["containers"][0]
     container.setdefault("resources", {}).setdefault("limits", {})[_GPU] = count
     _add(spec, "tolerations", key=_GPU, operator="Exists", effect="NoSchedule")
-    if not _is_mounted("/dev/shm", container):  # NCCL passes gradients through shared memory
+    if not _volume_at("/dev/shm", spec):  # NCCL passes gradients through shared memory
         _add(spec, "volumes", name="rankloop-shm", emptyDir={"medium": "Memory"})
         _add(container, "volumeMounts", name="rankloop-shm", mountPath="/dev/shm")
 
 
-def _to_send(files: Iterable[Path], container: Mapping[str, Any]) -> list[Path]:
-    """A file that is missing is left out. The command names it."""
-    return [
-        file for file in dict.fromkeys(files) if file.is_file() and not _is_mounted(file, container)
-    ]
+def _is_shared(path: str | Path, spec: Mapping[str, Any]) -> bool:
+    """Whether it is on a volume that is not made empty for each pod."""
+    volume = _volume_at(path, spec)
+    return bool(volume) and volume.keys().isdisjoint({"emptyDir", "ephemeral"})
 
 
-def _is_mounted(path: str | Path, container: Mapping[str, Any]) -> bool:
-    mounts = container.get("volumeMounts", ())
-    return any(Path(os.path.normpath(path)).is_relative_to(each["mountPath"]) for each in mounts)
+def _volume_at(path: str | Path, spec: Mapping[str, Any]) -> dict[str, Any]:
+    """The innermost one that the command's container has at or above this path, if any."""
+    mounts = spec["containers"][0].get("volumeMounts", ())
+    names = {Path(each["mountPath"]): each["name"] for each in mounts}
+    place = Path(os.path.normpath(path))
+    name = next((names[at] for at in (place, *place.parents) if at in names), None)
+    return next((each for each in spec.get("volumes", ()) if each["name"] == name), {})
 
 
 def _add(parent: dict[str, Any], field: str, **item: object) -> None:

@@ -77,6 +77,10 @@ class PodOperator(ContainerOperator, KubernetesPodOperator):
         self.client.create_namespaced_secret(self.namespace, self.secret)
         return pod
 
+    def is_istio_enabled(self, pod: V1Pod) -> bool:
+        """Only then does the provider wait for our container alone. No sidecar ends by itself."""
+        return True
+
     def cleanup(self, *args: Any, **kwargs: Any) -> None:
         """The provider would delete the pod before its status and its log are read."""
 
