@@ -71,7 +71,8 @@ WORKDIR /opt/airflow
 USER 50000
 CMD ["airflow", "version"]
 
-# CUDA 12 and cuDNN come as wheels. NVIDIA's container toolkit adds the machine's driver.
+# CUDA 12 and cuDNN come as wheels. NVIDIA's container toolkit adds the machine's driver, but
+# Google Kubernetes Engine only mounts it, in /usr/local/nvidia.
 FROM requirements AS gpu
 RUN --mount=type=cache,target=/root/.cache \
     uv pip install -c constraints.txt -r pyproject.toml --extra airflow \
@@ -81,7 +82,8 @@ COPY --from=wheel /src/dist/*.whl ./
 RUN pip install --no-cache-dir --no-deps ./*.whl \
     && install -d -o rankloop -g rankloop /opt/airflow /opt/airflow/logs
 COPY dags/load_rankloop.py /opt/airflow/dags/
-ENV AIRFLOW_HOME=/opt/airflow NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV AIRFLOW_HOME=/opt/airflow NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 WORKDIR /opt/airflow
 USER 50000
 CMD ["airflow", "version"]
