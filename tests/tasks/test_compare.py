@@ -41,6 +41,7 @@ def test_kinds_are_compared_on_a_fresh_store_and_nothing_is_run_or_promoted(site
     page = browser.new_page()
     page.goto((site.folder / f"compare-{march(3)}.html").as_uri())
     assert page.locator("p").last.inner_text() == result["recommendation"]["reason"]
+    assert page.locator(".wide").evaluate("table => table.scrollWidth <= table.clientWidth")
     assert_readable_on_a_phone(page)
     assert not [key for key in site.stored_files() if key.startswith(("runs", "models", "reg"))]
 

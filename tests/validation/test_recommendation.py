@@ -28,6 +28,7 @@ def board(reach=0.01, slow="", **changes):
         # With two comparisons the bound reaches 1.960 / 1.645 times as far.
         (board(gbdt=0.011, blend=0), "dnn", "gbdt may be, at +1.10% with 95% bounds of -0.09%"),
         (board(gbdt=0.02, blend=0.03, slow="blend"), "blend", "3.0 times as long to score"),
+        (board(gbdt=-0.04, reach=0.05), "dnn", "gbdt looks worse, at -4.00% with 95% bounds"),
         (board(gbdt=-0.02), "dnn", "Every other kind is worse"),
         (board(gbdt=0.001, reach=0.002), "dnn", "No other kind gains as much as 0.5%"),
         (board(), None, "Add another kind"),

@@ -42,16 +42,21 @@ def recommend(board: Leaderboard, configured: str, margin: float) -> Recommendat
         )
         return Recommendation(kind=winner.kind, reason=reason)
 
-    rival, best = max(bounds.items(), key=lambda pair: pair[1].high)
-    if best.high < 0:
+    undecided = {kind: each for kind, each in bounds.items() if each.high >= margin}
+    if all(each.high < 0 for each in bounds.values()):
         found = f"Every other kind is worse, at 95%{allowing}."
-    elif best.high < margin:
+    elif not undecided:
         found = f"No other kind gains as much as {percent(margin)} on it, at 95%{allowing}."
     else:
-        found = (
-            f"No other kind is shown to be better. {rival} may be, at {best.change:+.2%} with 95% "
-            f"bounds of {best.low:+.2%} and {best.high:+.2%}{allowing}. A longer holdout or an "
-            "experiment would tell more."
+        rival, best = max(undecided.items(), key=lambda pair: pair[1].change)
+        measured = (
+            f"at {best.change:+.2%} with 95% bounds of {best.low:+.2%} and {best.high:+.2%}"
+            f"{allowing}"
+        )
+        found = "No other kind is shown to be better. " + (
+            f"{rival} may be, {measured}. A longer holdout or an experiment would tell more."
+            if best.change > 0
+            else f"{rival} looks worse, {measured}."
         )
     return Recommendation(kind=own.kind, reason=f"Keep {own.kind}. {found}")
 
