@@ -153,6 +153,7 @@ def test_the_last_citys_results_never_stand_under_the_new_citys_name(page):
     with page.expect_request("**/compare?*"):
         city.select_option("Lisbon")
     assert listed(page, "li, .pin") == []
+    assert page.locator("#live ol").bounding_box()["height"] > 400  # so that nothing jumps
 
 
 def test_back_and_reloading_bring_the_search_back(page):
@@ -172,6 +173,11 @@ def test_back_and_reloading_bring_the_search_back(page):
     answer_to(page, page.go_back)
     answer_to(page, page.go_back)
     assert (city.input_value(), listed(page, "li")) == ("Lisbon", first)
+
+
+def test_a_link_to_an_area_that_is_not_on_earth_shows_the_whole_city(demo, page):
+    link = f"{demo.address}?city=Kyoto&north=1&south=2&east=500&west=3"
+    assert answer_to(page, lambda: page.goto(link))["live"]["found"] > 0
 
 
 def test_on_a_phone_a_swipe_over_the_map_scrolls_unless_drawing_was_asked_for(browser, demo):

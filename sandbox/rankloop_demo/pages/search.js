@@ -47,14 +47,15 @@ function fault() {
 }
 
 function row({ listing, position, values }, side, pages) {
-  const there = pages[OTHER[side]].results.find((result) => result.listing === listing);
+  const others = pages[OTHER[side]].results;
+  const there = others.find((result) => result.listing === listing)?.position ?? `${others.length + 1}+`;
   const rating = values.rating === null ? "new" : `★ ${values.rating.toFixed(2)} (${values.reviews})`;
   const item = element("li", "",
     element("span", "rank", position),
     element("span", "what", values.neighbourhood, " ", element("span", "soft", rating),
       element("small", "", values.room_type)),
     element("span", "price", Math.round(values.price).toLocaleString("en"),
-      element("small", "", there ? `${NAMES[OTHER[side]]} #${there.position}` : "\u00a0")));
+      element("small", "", `${NAMES[OTHER[side]]} #${there}`)));
   item.dataset.listing = listing;
   item.title = `Listing ${listing} sleeps ${values.capacity}, ${values.distance_km} km from the centre`;
   return item;
@@ -74,6 +75,7 @@ function show(status, { pages, failed } = {}) {
   byId("whole").hidden = !bounds;
   byId("status").className = failed ? "failed" : "soft";
   byId("status").textContent = status;
+  document.querySelector(".sides").ariaBusy = !pages && !failed;
   byId("empty").hidden = !pages || pages.live.found > 0;
   if (pages) byId("version").textContent = pages.live.model;
 }
@@ -118,8 +120,9 @@ function followAddress() {
   for (const name of new FormData(form).keys()) fields[name].value = query.get(name) ?? market.search[name] ?? "";
   fields.city.value ||= market.search.city;
   fields.room_type.value ||= "";
-  const edges = EDGES.map((edge) => [edge, parseFloat(query.get(edge))]);
-  bounds = edges.every(([, degrees]) => Number.isFinite(degrees)) ? Object.fromEntries(edges) : null;
+  const [north, south, east, west] = EDGES.map((edge) => parseFloat(query.get(edge)));
+  const onEarth = -90 <= south && south < north && north <= 90 && -180 <= west && west < east && east <= 180;
+  bounds = onEarth ? { north, south, east, west } : null;
   answer();
 }
 
