@@ -8,9 +8,13 @@ import pytest
 
 from benchmarks.days import day_of
 from benchmarks.quality.ours import trained
+from rankloop_core.config.metric import BOOKED, USUAL_METRIC
 from rankloop_core.config.recipe import Recipe
 from rankloop_model.data.searches import Searches
-from rankloop_model.training.choices import position_bias, share_of
+from rankloop_model.data.training_set import folds
+from rankloop_model.export.model_file import matrix_of
+from rankloop_model.features.inputs import inputs_of
+from rankloop_model.training.choices import click_weight, position_bias, share_of
 
 RESULTS = 10
 
@@ -62,10 +66,28 @@ def test_position_bias_is_taken_out_where_a_model_would_learn_it(eta, by_feature
     assert position_bias(replace(searches, ranks=np.ones_like(searches.ranks))) == 0
 
 
+@pytest.mark.parametrize(("bait", "low", "high"), [(0, 0.9, 1), (0.3, 0.5, 1), (2, 0, 0.6)])
+def test_the_click_weight_falls_as_clicks_mislead_and_barely_moves_with_a_day(bait, low, high):
+    random, count = np.random.default_rng(0), 1_500
+    values = random.normal(size=(count + 50, RESULTS, 8)).astype("f4")
+    good, booked = values[..., 0], random.random((len(values), 1)) < 0.5
+    grades = np.where(
+        booked, BOOKED * drawn(good, random), drawn(good + bait * values[..., 1], random)
+    )
+    searches = replace(searches_of(good, grades), dense=values.reshape(-1, 8))
+    weights = []
+    for first in range(0, 50, 10):
+        window = searches.take(np.isin(np.arange(len(searches)), first + np.arange(count)))
+        window = replace(window, folds=folds(np.arange(count), count, 5))
+        weights.append(click_weight(window, 4, USUAL_METRIC))
+    assert low <= min(weights) <= max(weights) <= high
+    assert np.abs(np.diff(weights)).max() < 0.1
+
+
 def recipe_with(**settings):
     roles = {name: name for name in ("search", "time", "listing", "booked", "clicked")}
     model = {"hidden": [8], "max_epochs": 2, "trees": {"max_trees": 30}} | settings
-    features = {"numeric": ["good", "bait"]}
+    features = {"numeric": ["good", "bait", "noise"]}
     return Recipe(logs={"columns": roles}, features=features, model=model)
 
 
@@ -75,9 +97,10 @@ def trained_on_bait(days, **settings):
 
     def day(seed):
         random = np.random.default_rng(seed)
-        good, bait = random.normal(size=(2, 100, RESULTS))
+        good, bait, noise = random.normal(size=(3, 100, RESULTS))
         booked = drawn(good, random) & (random.random((100, 1)) < 1 / 3)
-        columns = {"good": good, "bait": bait, "booked": booked, "clicked": drawn(2 * bait, random)}
+        columns = {"good": good, "bait": bait, "noise": noise, "booked": booked}
+        columns["clicked"] = drawn(2 * bait, random)
         table = {name: values.ravel() for name, values in columns.items()}
         return day_of(pa.table(table | {"search": np.arange(good.size) // RESULTS}), recipe)
 
@@ -85,11 +108,16 @@ def trained_on_bait(days, **settings):
 
 
 @pytest.mark.slow
-def test_misleading_clicks_count_less_and_a_day_later_the_choices_are_much_the_same():
-    today, tomorrow = (trained_on_bait(range(at, at + 30)).training.choices for at in (0, 1))
+def test_misleading_clicks_count_less_noise_fades_and_a_day_later_the_choices_are_alike():
+    models = [trained_on_bait(range(at, at + 30)) for at in (0, 1)]
+    today, tomorrow = (each.training.choices for each in models)
     assert max(today.click_weight, tomorrow.click_weight) < 0.4
     assert tomorrow.click_weight == pytest.approx(today.click_weight, abs=0.1)
     assert tomorrow.tree_share == pytest.approx(today.tree_share, abs=0.1)
+
+    names = np.array([each.name for each in inputs_of(models[0])])
+    first = np.hstack([matrix_of(each.layers[0].weights) for each in models[0].networks])
+    assert first[names == "noise"].std() < first[names == "good"].std() / 3
 
 
 @pytest.mark.slow
@@ -103,6 +131,7 @@ def test_what_the_config_states_is_not_chosen():
 def test_the_fewest_searches_with_a_feature_that_never_varies_still_give_a_model():
     rows = np.arange(40)
     table = pa.table({"search": rows // 2, "booked": rows % 4 == 0, "clicked": rows % 2 == 0})
-    table = table.append_column("good", [np.ones(40)]).append_column("bait", [np.zeros(40)])
+    for value, name in enumerate(("bait", "good", "noise")):
+        table = table.append_column(name, [np.full(40, value)])
     model = trained([day_of(table, recipe := recipe_with(max_epochs=1))], recipe)
     assert np.isfinite(model.self_test.scores).all()

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 Float32s = NDArray[np.float32]
 Indexes = NDArray[np.int32]
 
-"""The grade of a booking."""
 NO_FOLD = -1
 """The fold of a search that is for training only."""
 

@@ -32,15 +32,16 @@ class Prior:
         return cls(np.concatenate([part.mean for part in parts]), factors)
 
 
-def fit(design: sparse.csr_array, prior: Prior, loss: Loss) -> Floats:
+def fit(design: sparse.csr_array | NDArray[np.float32], prior: Prior, loss: Loss) -> Floats:
     """The most probable weights, one for each column of the design."""
 
     def weights(u: Floats) -> Floats:
         return np.asarray(prior.mean + prior.factors @ u)
 
     def objective(u: Floats) -> tuple[float, Floats]:
-        value, gradient = loss(design @ weights(u))
-        return value + float(u @ u) / 2, gradient @ design @ prior.factors + u
+        # NumPy would otherwise copy the design to the vector's type.
+        value, gradient = loss(np.asarray(design @ weights(u).astype(design.dtype), float))
+        return value + float(u @ u) / 2, gradient.astype(design.dtype) @ design @ prior.factors + u
 
     start, options = np.zeros(prior.factors.shape[1]), {"maxiter": 200, "ftol": 1e-7}
     return weights(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)

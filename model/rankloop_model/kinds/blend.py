@@ -17,7 +17,7 @@ from rankloop_model.export.model_file import ModelFile
 from rankloop_model.kinds import Kind
 from rankloop_model.networks.targets import targets_of
 from rankloop_model.networks.trained import TrainedNetworks
-from rankloop_model.training.choices import position_bias, share_of, spread
+from rankloop_model.training.choices import click_weight, position_bias, share_of, spread
 from rankloop_model.training.inputs import TrainingInputs
 from rankloop_model.training.networks import train_networks
 from rankloop_model.trees.boosting import MAX_TREE_CELLS, Boosting, Forest, tree_inputs
@@ -25,8 +25,8 @@ from rankloop_model.trees.boosting import MAX_TREE_CELLS, Boosting, Forest, tree
 MAX_TREES = 400
 """With the networks, so many score 1,000 candidates in about a millisecond."""
 
-_TRIAL_TREES, _TRIAL_RATE = 60, 0.4
 _MAX_VALIDATION_CELLS = 20_000_000
+_SPREAD_SEARCHES = 1_000
 # Where validation takes less than this share, it is not worth growing the trees again.
 _SPARE = 0.1
 
@@ -83,17 +83,16 @@ def train(given: TrainingInputs) -> Blend:
     if settings.position is None and settings.loss == "softmax" and not sample.offsets.any():
         choices.position_bias = round(position_bias(sample), 2)
     if settings.enough_bookings is None:
-        choices.click_weight = _click_weight(
-            given, *(_taught(s, choices) for s in (sample, latest))
-        )
+        choices.click_weight = round(click_weight(_taught(sample, choices), last, given.metric), 2)
     given = replace(given, data=data.viewed(partial(_taught, choices=choices)))
+    scaled_networks = partial(train_networks, given, feature_scales=True)
     if settings.tree_share == 0:
-        return Blend(train_networks(given), None, 0, choices)
+        return Blend(scaled_networks(), None, 0, choices)
 
     # On few rows neither keeps two cores busy. Unlike an executor, this pool lets Ctrl-C through.
     with ThreadPool(1) as pool:
         trees = pool.apply_async(_trees, (given, _taught(sample, choices)))
-        networks, (validated, forest) = train_networks(given), trees.get()
+        networks, (validated, forest) = scaled_networks(), trees.get()
     if settings.tree_share is None:
         latest = _taught(latest, choices)
         scores = validated.score(latest), networks.score(latest, member=last)
@@ -101,7 +100,7 @@ def train(given: TrainingInputs) -> Blend:
         choices.tree_share = round(share, 2)
     choices.trees = forest.booster.num_trees()
     # The trees' scores are brought to the networks' spread, so that the shares mean what they say.
-    some = data.shards.sample.with_static_inputs(data.static)
+    some = latest.take(np.arange(len(latest)) < _SPREAD_SEARCHES)
     of_networks, of_trees = (spread(each.score(some), some) for each in (networks, forest))
     weight = choices.tree_share * of_networks / of_trees if of_trees else 0
     return Blend(networks, forest, weight, choices)
@@ -112,25 +111,6 @@ def _taught(searches: Searches, choices: pb.Choices) -> Searches:
     weights = searches.weights * np.where(searches.grades == BOOKED, 1, choices.click_weight)
     offsets = searches.offsets - choices.position_bias * np.log(searches.ranks)
     return replace(searches, weights=weights.astype(np.float32), offsets=offsets.astype(np.float32))
-
-
-def _click_weight(given: TrainingInputs, sample: Searches, latest: Searches) -> float:
-    """A few trees learn from all grades, and a few from bookings alone. Both predict bookings.
-
-    Clicks count in full while the former earn at least half of the best mix, and less from there.
-    """
-    booked, no_clicks = sample.grades == BOOKED, pb.Choices(click_weight=0)
-    if not booked.any() or not sample.grades[~booked].any():
-        return 1
-    trees = given.settings.trees.model_copy(update={"rate": _TRIAL_RATE})
-    quick = replace(given, settings=given.settings.model_copy(update={"trees": trees}))
-    learnt = sample.take(sample.folds != given.data.ensemble_size - 1)
-    of_all, of_bookings = (
-        Boosting(quick, "softmax", each).grown(min(_TRIAL_TREES, trees.max_trees)).score(latest)
-        for each in (learnt, _taught(learnt, no_clicks))
-    )
-    bookings = targets_of(_taught(latest, no_clicks), "softmax", given.metric)
-    return round(min(1, 2 * share_of(of_all, of_bookings, latest, bookings)), 2)
 
 
 def _trees(given: TrainingInputs, sample: Searches) -> tuple[Forest, Forest]:

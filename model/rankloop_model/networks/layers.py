@@ -16,11 +16,15 @@ class InputVector(keras.Layer):
     """What a network sees of `(dense, ids)`: some columns of `dense`, then embeddings of `ids`."""
 
     def __init__(
-        self, columns: Sequence[int], categories: Mapping[int, int], spread: float
+        self,
+        columns: Sequence[int],
+        categories: Mapping[int, int],
+        spread: float,
+        scales: "FeatureScales | None" = None,
     ) -> None:
         """`categories` has the size of the vocabulary for some columns of `ids`."""
         super().__init__()
-        self.columns, self.id_columns = tuple(columns), tuple(categories)
+        self.columns, self.id_columns, self.scales = tuple(columns), tuple(categories), scales
         self.embeddings = [
             keras.layers.Embedding(
                 rows, embedding_width(rows), keras.initializers.RandomUniform(-spread, spread)
@@ -37,7 +41,31 @@ class InputVector(keras.Layer):
         if len(self.columns) < dense.shape[1]:
             dense = ops.take(dense, np.array(self.columns, np.int32), axis=1)
         pairs = zip(self.id_columns, self.embeddings, strict=True)
-        return ops.concatenate([dense, *(embed(ids[:, at]) for at, embed in pairs)], axis=1)
+        vector = ops.concatenate([dense, *(embed(ids[:, at]) for at, embed in pairs)], axis=1)
+        return self.scales(vector) if self.scales else vector
+
+
+class FeatureScales(keras.Layer):
+    """Multiplies all inputs of a feature by one learnt number, which starts at 1.
+
+    Under weight decay this acts as a group lasso: a useless feature fades out as a whole, where a
+    plain network would fit its noise. The model file has the numbers in its first matrix.
+    """
+
+    def __init__(self, features: Sequence[str], speed: float) -> None:
+        """`features` has each input's. The numbers learn `speed` times as fast as other weights."""
+        super().__init__()
+        names, self.feature = np.unique(features, return_inverse=True)
+        self.speed = speed
+        self.slowed = self.add_weight(names.shape, keras.initializers.Constant(1 / speed))
+        self.built = True
+
+    def factors(self) -> Tensor:
+        """One for each input."""
+        return self.speed * ops.take(self.slowed, self.feature.astype(np.int32))
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return inputs * self.factors()
 
 
 def embedding_width(rows: int) -> int:

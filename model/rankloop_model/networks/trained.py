@@ -45,7 +45,10 @@ class TrainedEnsemble:
         inputs, rows = self._write_inputs(file, network.vector)
         message.CopyFrom(steps_of(network.body).network(scales))
         first = message.layers[0].weights
-        first.CopyFrom(matrix_message(matrix_of(first)[rows]))
+        matrix = matrix_of(first)
+        if network.vector.scales:
+            matrix = matrix * ops.convert_to_numpy(network.vector.scales.factors())[:, None]
+        first.CopyFrom(matrix_message(matrix[rows]))
         file.add_network(message, inputs)
 
 

@@ -21,7 +21,7 @@ from rankloop_model.export.learning_curves import tensorboard_events
 from rankloop_model.training.runtime import choose_devices
 
 # Part of every model's version. Raise it when the same inputs would now train a different model.
-TRAINER_VERSION = 7
+TRAINER_VERSION = 8
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from rankloop_model.engine.regression import choice_loss
 from rankloop_model.export.model_file import DIVERGED
 from rankloop_model.features.inputs import Input
 from rankloop_model.networks.architectures import Ensemble, Network, with_head
-from rankloop_model.networks.layers import InputVector
+from rankloop_model.networks.layers import FeatureScales, InputVector, embedding_width
 from rankloop_model.networks.targets import targets_of
 from rankloop_model.networks.trained import TrainedNetworks
 from rankloop_model.training.backend import OneDevice
@@ -38,12 +38,15 @@ _PATIENCE = {"ndcg": 5, "likelihood": 3}
 # On a large site, so many idle epochs would be most of the work.
 _PATIENCE_STEPS = 2_000
 _MAX_AVERAGED_STEPS = 1_000
+_MAX_SCALE_SPEED = 20
 
 
-def train_networks(given: TrainingInputs) -> TrainedNetworks:
+def train_networks(given: TrainingInputs, feature_scales: bool = False) -> TrainedNetworks:
     """An ensemble of the config's network on all inputs, warm-started if there is a parent."""
     layers = with_head(architecture_of(given.settings), 2 if given.settings.long_views else 1)
-    ensemble = ensemble_of(given, lambda: Network(input_vector(given), layers))
+    ensemble = ensemble_of(
+        given, lambda: Network(input_vector(given, scaled=feature_scales), layers)
+    )
     warm = inherit_weights(given, ensemble)
     curves = fit(given, ensemble)
     curves.parent = given.parent.version if given.parent and warm else ""
@@ -55,15 +58,22 @@ def ensemble_of(given: TrainingInputs, member: Callable[[], keras.Model]) -> Ens
 
 
 def input_vector(
-    given: TrainingInputs, wanted: Callable[[Input], bool] = lambda _: True
+    given: TrainingInputs, wanted: Callable[[Input], bool] = lambda _: True, scaled: bool = False
 ) -> InputVector:
     """Those of the training set's inputs that are wanted, each category through an embedding."""
-    data = given.data
-    return InputVector(
-        [column for column, each in enumerate(given.dense_inputs) if wanted(each)],
-        {at: rows for at, rows in enumerate(data.embedding_rows) if wanted(data.categories[at])},
-        given.settings.embedding_spread or 1,
-    )
+    data, dense, scales = given.data, given.dense_inputs, None
+    columns = [column for column, each in enumerate(dense) if wanted(each)]
+    tables = {
+        at: rows for at, rows in enumerate(data.embedding_rows) if wanted(data.categories[at])
+    }
+    if scaled:
+        features = [dense[column].name for column in columns]
+        for at, rows in tables.items():
+            features += [data.categories[at].name] * embedding_width(rows)
+        # With more steps to an epoch, the scales get as far without the noise of long strides.
+        speed = _MAX_SCALE_SPEED * min(1, _MIN_STEPS_PER_EPOCH / _batching(given)[1])
+        scales = FeatureScales(features, max(1, speed))
+    return InputVector(columns, tables, given.settings.embedding_spread or 1, scales)
 
 
 def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
@@ -72,9 +82,7 @@ def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
     That goes by NDCG, except with the softmax loss, which is itself a measure with far less noise.
     """
     data, settings = given.data, given.settings
-    # A small site gets smaller batches, or an epoch would be a few steps.
-    batch = min(settings.batch_searches, max(16, data.searches // _MIN_STEPS_PER_EPOCH))
-    steps = math.ceil(data.searches / batch)
+    batch, steps = _batching(given)
     trainer = _trainer(given, ensemble, batch, steps)
 
     def load(searches: Searches) -> Loaded:
@@ -109,6 +117,13 @@ def fit(given: TrainingInputs, ensemble: Ensemble) -> pb.Training:
     curves = ensemble.history.history
     best = stopping.best_epoch + 1
     return pb.Training(best_epoch=best, loss=curves["loss"], validation_ndcg=curves["ndcg"])
+
+
+def _batching(given: TrainingInputs) -> tuple[int, int]:
+    """The searches of a batch, and the steps of an epoch, which must not be too few."""
+    searches = given.data.searches
+    batch = min(given.settings.batch_searches, max(16, searches // _MIN_STEPS_PER_EPOCH))
+    return batch, math.ceil(searches / batch)
 
 
 def _trainer(given: TrainingInputs, ensemble: Ensemble, batch: int, steps: int) -> Trainer:

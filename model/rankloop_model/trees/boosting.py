@@ -1,9 +1,9 @@
 """Gradient-boosted trees from LightGBM."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import lightgbm
@@ -72,9 +72,11 @@ class Boosting:
     """Grows trees on searches that have been through `tree_inputs`."""
 
     def __init__(self, given: TrainingInputs, loss: str, searches: Searches) -> None:
-        self._given, self._searches, self._listwise = given, searches, loss == "softmax"
+        self._given, self._searches, self._likelihood = given, searches, None
         self._parameters = _parameters(given, loss, len(searches))
         self._rows = rows = _dataset(searches, given, loss, self._parameters).construct()
+        if loss == "softmax":
+            self._parameters["objective"], self._likelihood = _softmax_functions()
         if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
             # With nothing to split on, LightGBM fails unless the objective is one of its own.
             self._parameters["objective"] = "regression"
@@ -95,7 +97,7 @@ class Boosting:
             self._rows,
             max_trees,
             rows,
-            feval=_softmax_likelihood if self._listwise else None,
+            feval=self._likelihood,
             fpreproc=self._with_positions,
             callbacks=[stop, lightgbm.record_evaluation(recorded)],
             return_cvbooster=True,
@@ -103,7 +105,7 @@ class Boosting:
         curve = next(iter(recorded["valid"].values()))
         best = 1 + int(np.argmax(curve))
         text = tried["cvbooster"].boosters[0].model_to_string(num_iteration=best)
-        curves = pb.Training(best_epoch=best, validation_ndcg=() if self._listwise else curve)
+        curves = pb.Training(best_epoch=best, validation_ndcg=() if self._likelihood else curve)
         return Forest(lightgbm.Booster(model_str=text), curves, self._given.data)
 
     def _with_positions(self, learnt: Any, validation: Any, settings: Any) -> tuple[Any, Any, Any]:
@@ -126,7 +128,7 @@ def tree_inputs(searches: Searches, data: TrainingSet) -> Searches:
 
 def leaves_for(searches: int) -> int:
     """The leaves of a tree, unless the config says otherwise."""
-    return int(np.clip(np.sqrt(searches) / 6, 8, 31))
+    return int(np.clip(np.sqrt(searches) / 6, 4, 31))
 
 
 def _parameters(given: TrainingInputs, loss: str, searches: int) -> dict[str, Any]:
@@ -137,7 +139,7 @@ def _parameters(given: TrainingInputs, loss: str, searches: int) -> dict[str, An
         "metric": "ndcg",
         "eval_at": [given.metric.cutoff or int(given.data.shards.sizes.max())],
         "label_gain": [2**grade - 1 for grade in given.metric.ladder],
-        "num_leaves": chosen.leaves or leaves_for(searches),
+        "num_leaves": chosen.leaves or max(8, leaves_for(searches)),
         "learning_rate": chosen.rate or float(np.clip(np.sqrt(searches) / 1500, 0.05, 0.1)),
         "min_data_in_leaf": chosen.rows_a_leaf or int(np.clip(searches / 10, 5, 100)),
         "extra_trees": searches < FEW_SEARCHES,
@@ -154,13 +156,13 @@ def _parameters(given: TrainingInputs, loss: str, searches: int) -> dict[str, An
     if loss != "softmax":
         return usual
     return usual | {
-        "objective": _softmax_objective,
         "metric": "none",
+        "num_leaves": chosen.leaves or leaves_for(searches),
         "learning_rate": chosen.rate or float(np.clip(np.sqrt(searches) / 500, 0.15, 0.4)),
         "extra_trees": True,
         "feature_fraction": 0.6,
         # In searches: a leaf where fewer than so many choices are expected is shrunk by over half.
-        "lambda_l2": 30,
+        "lambda_l2": float(np.clip(searches / 100, 3, 30)),
         "max_bin": 63,
     }
 
@@ -186,7 +188,7 @@ def _dataset(
         init_score=searches.offsets if searches.offsets.any() else None,
         position=searches.ranks - 1 if given.settings.position else None,
         categorical_feature=list(range(table.shape[1] - searches.ids.shape[1], table.shape[1])),
-        params=parameters | {"objective": None},  # it takes no function
+        params=parameters,
         free_raw_data=False,
     )
 
@@ -195,12 +197,17 @@ def _table(searches: Searches) -> Float32s:
     return np.hstack([searches.dense, searches.ids], dtype="f4")
 
 
-def _softmax_objective(scores: Floats, rows: Any) -> tuple[Floats, Floats]:
-    """The networks' listwise loss: its gradient, and a bound on its second derivative."""
-    gradient = choice_loss(rows.get_label(), rows.get_group())(scores)[1]
-    return gradient, gradient + rows.get_label()
+def _softmax_functions() -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The networks' listwise loss, as LightGBM's objective and as its metric."""
+    loss_on = cache(lambda rows: choice_loss(rows.get_label(), rows.get_group()))
 
+    def objective(scores: Floats, rows: Any) -> tuple[Floats, Floats]:
+        """The gradient, and a bound on the second derivative."""
+        gradient = loss_on(rows)(scores)[1]
+        return gradient, gradient + rows.get_label()
 
-def _softmax_likelihood(scores: Floats, rows: Any) -> tuple[str, float, bool]:
-    """It has far less noise than NDCG, so the number of trees moves less from day to day."""
-    return "likelihood", -choice_loss(rows.get_label(), rows.get_group())(scores)[0], True
+    def likelihood(scores: Floats, rows: Any) -> tuple[str, float, bool]:
+        """It has far less noise than NDCG, so the number of trees moves less from day to day."""
+        return "likelihood", -loss_on(rows)(scores)[0], True
+
+    return objective, likelihood
