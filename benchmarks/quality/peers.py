@@ -154,6 +154,7 @@ def _catboost(
     fixed = {"border_count": 64, "max_ctr_complexity": 1, "thread_count": 1, "verbose": False}
     model = catboost.CatBoostRanker(
         trees,
+        loss_function="YetiRank",
         eval_metric=f"NDCG:top={train.k};type=Exp",
         random_seed=seed,
         allow_writing_files=False,
@@ -194,11 +195,11 @@ PEERS: dict[str, tuple[Callable[..., Fitted], Mapping[str, Sequence[object]]]] =
     ),
     "catboost": (
         _catboost,
+        # It gets few trials, so none goes to mode=NDCG or no penalty, which lost in validation.
         {
-            "loss_function": ("YetiRank", "YetiRank:mode=NDCG"),
             "depth": (6, 4),
-            "learning_rate": (0.08, 0.04, 0.15),
-            "l2_leaf_reg": (3, 0.3),
+            "learning_rate": (0.08, 0.15),
+            "l2_leaf_reg": (3, 10),
             "one_hot_max_size": (255, 2),
         },
     ),
