@@ -154,7 +154,7 @@ def test_a_broken_config_fails_at_once_with_its_cause(local, homes):
 
 def test_the_status_page_is_refused_without_a_login(local):
     for cookies in ({}, {"_token": "made-up"}):
-        reply = httpx.get(f"{local.url}/rankloop/", cookies=cookies, trust_env=False)
+        reply = local.signed_out("/rankloop/", cookies=cookies)
         assert reply.status_code in (401, 403)
         assert "homes" not in reply.text
 
@@ -169,7 +169,10 @@ def test_a_taken_port_or_folder_is_refused(local, homes):
 
 def test_a_link_leads_through_the_login_to_its_page(local, homes, browse):
     page, report = browse(), homes.store.entries("reports/2026-03-04/")[-1].key
-    page.goto(f"/rankloop/homes/{report}")
+    page.goto(f"/rankloop/homes/{report}?from=a+mail")
+    # The browser's first request after the login may still lack the cookie.
+    first = local.signed_out(httpx.URL(page.url).params["next"])
+    assert first.headers["location"] == f"/rankloop/homes/{report}?from=a+mail"
     page.locator("[name=username]").fill("admin")
     page.locator("[name=password]").fill(local.password)
     page.get_by_role("button", name="Sign in").click()
@@ -268,7 +271,7 @@ def test_an_approved_model_goes_live_and_two_responders_roll_it_back_once(local,
 
     page.goto(f"/dags/{DAG}/runs/night/tasks/gate/details")
     report = page.get_by_role("link", name="Report").get_attribute("href")
-    assert httpx.get(local.url + report, trust_env=False).status_code == 401
+    assert local.signed_out(report).status_code == 401
     assert page.goto(report).ok
 
     with host_of(homes) as host:
@@ -372,7 +375,7 @@ def test_a_task_that_is_killed_without_a_word_is_the_first_fault_on_the_page(loc
     alarm = status_of(browse("boats"), "boats").locator(".alarm").first
     expect(alarm).to_contain_text('The last run of rankloop_boats failed at "plan_files"')
     expect(alarm.get_by_role("link")).to_have_js_property(
-        "href", f"{local.url}/dags/rankloop_boats/runs/killed"
+        "href", f"{local.url}/dags/rankloop_boats/runs/killed?task_state=failed"
     )
 
 

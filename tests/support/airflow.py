@@ -111,6 +111,9 @@ class LocalAirflow:
         assert reply.is_success, reply.text
         return reply.json()
 
+    def signed_out(self, path, **options):
+        return httpx.get(self.url + path, trust_env=False, timeout=60, **options)
+
     def trigger(self, dag_id, run_id, **conf):
         self.call("PATCH", f"dags/{dag_id}", is_paused=False)
         self.call("POST", f"dags/{dag_id}/dagRuns", dag_run_id=run_id, logical_date=None, conf=conf)
@@ -165,7 +168,9 @@ def local_airflow(folder, *config_files, users="admin:admin", **variables):
         assert shown, log.read_text()
         url, password = shown.groups()
         try:
-            with httpx.Client(base_url=f"{url}/api/v2/", trust_env=False, timeout=60) as api:
+            # The server closes an idle connection after 5 s, when httpx may just be reusing it.
+            options = {"trust_env": False, "timeout": 60, "headers": {"Connection": "close"}}
+            with httpx.Client(base_url=f"{url}/api/v2/", **options) as api:
                 login = {"username": "admin", "password": password}
                 token = api.post(f"{url}/auth/token", json=login).json()["access_token"]
                 api.headers["Authorization"] = f"Bearer {token}"

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
@@ -18,7 +18,7 @@ from rankloop_core.health.overview import Overview
 from rankloop_core.store import layout
 from rankloop_dags.credentials import aws_environment
 from rankloop_dags.definitions.forms import fields_of
-from rankloop_dags.links import airflow_path
+from rankloop_dags.links import PREFIX, airflow_path, page_path
 from rankloop_dags.notes import notes_on
 from rankloop_dags.page.airflow_api import (
     broken_configs,
@@ -47,6 +47,12 @@ async def status_page(request: Request) -> HTMLResponse:
     panels = await asyncio.gather(*(_panel(request, source) for source in sources))
     broken = [Panel.of_broken(dag_id, cause) for dag_id, cause in causes.items()]
     return _own_page(partial(render, [*panels, *broken]))
+
+
+@app.get("/@signed-in/{path:path}")
+def after_login(path: str, request: Request) -> RedirectResponse:
+    """Airflow's login page sets its cookie by script, and its next request can overtake that."""
+    return RedirectResponse(_with_query(page_path() + quote(path), request))
 
 
 @app.get("/{name}/reports/{path:path}")
@@ -92,9 +98,14 @@ def refuse(request: Request, error: HTTPException) -> Response:
     # Airflow answers 403 to a token that it no longer knows, and its middleware then drops that.
     signed_out = error.status_code == 401 or (error.status_code == 403 and "JWT" in error.detail)
     if signed_out and "text/html" in request.headers.get("accept", ""):
-        back = "?".join(filter(None, (request.url.path, request.url.query)))
+        page = request.url.path.removeprefix(airflow_path()).removeprefix(f"{PREFIX}/")
+        back = _with_query(f"{page_path()}@signed-in/{page}", request)
         return RedirectResponse(f"{airflow_path()}/api/v2/auth/login?{urlencode({'next': back})}")
     return PlainTextResponse(error.detail, error.status_code, _HEADERS)
+
+
+def _with_query(path: str, request: Request) -> str:
+    return "?".join(filter(None, (path, request.url.query)))
 
 
 def _own_page(fill: Callable[..., str]) -> HTMLResponse:

@@ -71,7 +71,8 @@ class Schedule:
                     f"on {moment(run.ended_at)}.",
                     next_step="Read the task's log. If that just stops, the task was killed, most "
                     "often for lack of memory. Fix the cause, then clear the task.",
-                    link=f"../dags/{dag.dag_id}/runs/{quote(run.run_id, safe='')}",
+                    link=f"../dags/{dag.dag_id}/runs/{quote(run.run_id, safe='')}"
+                    + ("?task_state=failed" if run.tasks else ""),
                 )
 
 
