@@ -83,13 +83,13 @@ def test_having_no_host_is_a_fault_only_if_there_were_some():
 
 
 def test_having_no_live_model_is_a_fault():
-    seen = overview().model_copy(update={"pointer": EMPTY_POINTER})
+    seen = overview(verdicts=["reject"]).model_copy(update={"pointer": EMPTY_POINTER})
     assert raised(seen, min_hosts=0) == ["No model is live."]
 
 
 @pytest.mark.parametrize(
     ("runs", "candidate", "state"),
-    [(29, None, "warning"), (30, None, "critical"), (1, "bb", "critical")],
+    [(0, None, "warning"), (29, None, "warning"), (30, None, "critical"), (1, "bb", "critical")],
 )
 def test_a_new_site_may_wait_a_month_for_enough_logs(runs, candidate, state):
     held = [verdict(19 - n, "hold", candidate=candidate) for n in range(runs)]

@@ -77,8 +77,8 @@ def _runs(seen: Overview) -> Iterator[Alarm]:
             check="runs",
             severity="critical" if missed >= seen.limits.watch.stalled_days else "warning",
             cause=f"No run has come as far as the gate since that of {judged}.",
-            next_step="See whether the last run was killed or is still waiting, the daily DAG is "
-            "paused, or its scheduler is down.",
+            next_step="See whether the last run was killed or still waits, and that Airflow or "
+            'cron starts one each day. By hand, use "rankloop run --day" on newer logs.',
         )
 
 
@@ -151,12 +151,15 @@ def _model_age(seen: Overview) -> Iterator[Alarm]:
     if seen.is_starting:
         cause, step = "No model is live yet, as none could be trained.", str(seen.verdicts[0])
         yield Alarm(check="model_age", severity="warning", cause=cause, next_step=step)
+    elif seen.is_new:
+        cause = "No run has come as far as the gate yet."
+        step = 'Once a day has logs, switch the daily DAG on or use "rankloop run --day".'
+        yield Alarm(check="model_age", severity="warning", cause=cause, next_step=step)
     elif live is None:
-        step = step if seen.verdicts else "No run has come as far as the gate. Start one."
         yield Alarm(check="model_age", cause="No model is live.", next_step=step)
     elif (age := seen.age_days or 0) > limit:
         cause = (
-            f"The live model is too old: {live.version} is from {live.day}, {age} days ago, "
+            f"The live model is too old: {live.version} is from {live.day}, {age:,} days ago, "
             f"and the limit is {limit}."
         )
         yield Alarm(check="model_age", cause=cause, next_step=step)

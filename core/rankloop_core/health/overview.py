@@ -83,6 +83,11 @@ class Overview(Value):
         return sorted(red, key=lambda each: each.at, reverse=True)
 
     @property
+    def is_new(self) -> bool:
+        """Whether no run has reached the gate yet, as on the first day behind `/rank`."""
+        return not (self.pointer.moves or self.verdicts)
+
+    @property
     def is_starting(self) -> bool:
         """Whether this is a site in its first month, whose logs are still too few to train on."""
         has_trained = self.pointer.moves or any(verdict.candidate for verdict in self.verdicts)

@@ -42,7 +42,7 @@ def fields_of(name: str) -> dict[str, Param]:
     """Empty if there is no such form."""
     own = {
         "rollback": {
-            "from": _optional("Take down", "The live model, as you see it. Empty means any."),
+            "from": _optional("Take down (--from)", "The live model, as you see it, or empty."),
             "version": _optional(
                 "Go back to", 'A model that was live, "engine" or "formula". Empty: the one before.'
             ),
