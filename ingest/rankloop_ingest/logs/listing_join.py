@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 
 from rankloop_core.config.columns import EVENT_ROLES, column_key
 from rankloop_core.config.logs import LogLayout
-from rankloop_core.sql import Engine, identifier, parquet_files
+from rankloop_core.sql import Engine, identifier
 from rankloop_core.store import Store
 from rankloop_core.values.columns import COMMA, Values, coded, decoded
 from rankloop_ingest.logs.ids import with_keys
 from rankloop_ingest.logs.impressions import from_hosts, search_starts
 from rankloop_ingest.sources.catalog import Catalog
-from rankloop_ingest.sources.listing_checkpoints import Checkpoints
+from rankloop_ingest.sources.listing_checkpoints import Checkpoints, create_versions
 from rankloop_ingest.sources.listing_files import VersionFile, Versions, versions_by
 
 DESCRIBED = ("listing", "search", "guest")
@@ -94,16 +94,9 @@ def _values_at(
     engine: Engine, paths: Sequence[Path], ids: pa.Array, times: pa.Array, partial: bool
 ) -> tuple[dict[str, pa.Array], pa.Array]:
     """Each id's columns at each time, and whether their file has decimal commas."""
-    ages = {str(path): age for age, path in enumerate(reversed(paths))}
+    create_versions(engine, paths)
     asked = {"listing": ids, "time": times, "place": np.arange(len(ids))}
-    engine.db.register("ages", pa.table({"_rl_path": list(ages), "_rl_age": list(ages.values())}))
     engine.db.register("asked", pa.table(asked))
-    # Of two versions with one time the older file's counts, since the newer may hold values from
-    # later. In a file, the later row counts.
-    engine.db.execute(f"""CREATE OR REPLACE VIEW versions AS
-        SELECT *, _rl_age << 40 | _rl_row AS _rl_version
-        FROM {parquet_files(map(Path, ages), ", filename = '_rl_path'")}
-        JOIN ages USING (_rl_path)""")
     wanted = f"""(FROM {with_keys(engine, "versions", "_rl_listing")}
         WHERE _rl_listing IN (SELECT listing FROM asked))"""
     chosen = engine.table(f"""SELECT _rl_version FROM asked ASOF LEFT JOIN (

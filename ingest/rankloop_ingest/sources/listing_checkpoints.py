@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
+from pathlib import Path
 
 import pyarrow as pa
 
-from rankloop_core.sql import identifier, literal, open_engine, parquet_files
+from rankloop_core.sql import Engine, identifier, literal, open_engine, parquet_files
 from rankloop_core.store import Store, layout
 from rankloop_ingest.sources.listing_files import VersionFile, Versions, versions_by
 
@@ -54,16 +55,9 @@ class Checkpoints:
         return {entry.key for entry in self.store.entries(layout.LISTING_CHECKPOINT.folder())}
 
     def _write(self, key: str, keys: Iterable[str], start: date) -> None:
-        """Ties go as in the join: to the older file, and there to the later row."""
         with open_engine() as engine:
-            paths = [self.store.fetch(each, engine.scratch) for each in dict.fromkeys(keys)]
-            ages = {"_rl_path": list(map(str, paths)), "_rl_age": range(len(paths), 0, -1)}
-            engine.db.register("ages", pa.table(ages))
+            create_versions(engine, [self.store.fetch(each, engine.scratch) for each in keys])
             file = engine.scratch / "checkpoint.parquet"
-            files = parquet_files(paths, ", filename = '_rl_path'")
-            engine.db.execute(f"""CREATE VIEW versions AS
-                SELECT *, _rl_age << 40 | _rl_row AS _rl_version
-                FROM {files} JOIN ages USING (_rl_path)""")
             own = [n for n in engine.columns("versions") if not n.startswith("_rl_")]
             last = ", ".join(
                 f"(max((_rl_since, _rl_version)) FILTER ({identifier(name)} IS NOT NULL))[2]"
@@ -78,3 +72,16 @@ class Checkpoints:
                 ) USING (_rl_version)
                 ) TO {literal(file)} (COMPRESSION zstd)""")
             self.store.create(key, file)
+
+
+def create_versions(engine: Engine, paths: Sequence[Path]) -> None:
+    """Create the view `versions` of these files, oldest first. `_rl_version` settles ties in time.
+
+    The older file wins, since the newer may hold values from later. In a file, the later row does.
+    """
+    ages = {str(path): age for age, path in enumerate(reversed(paths))}
+    engine.db.register("ages", pa.table({"_rl_path": list(ages), "_rl_age": list(ages.values())}))
+    engine.db.execute(f"""CREATE OR REPLACE VIEW versions AS
+        SELECT *, _rl_age << 40 | _rl_row AS _rl_version
+        FROM {parquet_files(map(Path, ages), ", filename = '_rl_path'")}
+        JOIN ages USING (_rl_path)""")
