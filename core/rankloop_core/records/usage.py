@@ -86,15 +86,14 @@ class Inventory:
         found = [each for top in sorted(layout.FOLDERS) for each in _walk(store, f"{top}/")]
         folders = [each for each in found if isinstance(each, str)]
         known = (read_record(store, layout.FOLDER_USAGE(), FolderUsage) or FolderUsage()).folders
-        old = [
-            folder
+        old = sorted(  # in ties by day, so that each turn has its share of hosts' many files
+            (usage.measured_at, day, folder)
             for folder in folders
-            if folder in known
-            and (day_in_name(folder) or date.max) < now.date() - RECENT
-            and (known[folder].oldest_guest_data or expiring) >= expiring
-        ]
-        old.sort(key=lambda folder: known[folder].measured_at)
-        unlisted = {folder: known[folder] for folder in old[OLD_FOLDERS_A_TURN:]}
+            if (usage := known.get(folder))
+            and (day := day_in_name(folder) or date.max) < now.date() - RECENT
+            and (usage.oldest_guest_data or expiring) >= expiring
+        )
+        unlisted = {folder: known[folder] for *_, folder in old[OLD_FOLDERS_A_TURN:]}
         return cls(
             files=[each for each in found if isinstance(each, Entry)],
             listed={folder: store.entries(folder) for folder in folders if folder not in unlisted},

@@ -5,7 +5,7 @@ Logs go only if `retention.log_days` says so. Run records, verdicts and decision
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from itertools import islice
+from itertools import groupby, islice
 from posixpath import dirname
 
 from rankloop_core.config import Config
@@ -102,7 +102,7 @@ def _delete_unused(
     to_delete = mark_pruning(
         store, lambda pointer: unused - _needed(store, pointer, settings)
     ).pruning
-    used = {key for run in runs for key in (*_keys_of(run), *signal_keys(run))}
+    used = set(_keys_of(runs)).union(*map(signal_keys, runs))
     used.update(price_keys(store), remembered_profiles(store), _pages(runs, derived))
     used.update(_rate_tables(store, runs, derived))
     used |= {entry.key for entry in derived if entry.modified >= cutoff}
@@ -189,10 +189,11 @@ def _of_kinds(stored: list[Entry], *kinds: layout.Key) -> list[Entry]:
     return [entry for entry in stored if any(kind.parse(entry.key) for kind in kinds)]
 
 
-def _keys_of(run: Run) -> Iterator[str]:
-    for partition in run.partitions:
-        yield from (partition.key, partition.merge_key, exposure_key(partition))
-        yield from (profile_key(partition, run.recipe), dataset_key(partition, run.recipe))
+def _keys_of(runs: list[Run]) -> Iterator[str]:
+    for recipe, alike in groupby(runs, lambda run: run.recipe):
+        for partition in {each for run in alike for each in run.partitions}:  # most are shared
+            yield from (partition.key, partition.merge_key, exposure_key(partition))
+            yield from (profile_key(partition, recipe), dataset_key(partition, recipe))
 
 
 def _named_by(store: Store, key: str) -> Iterator[str]:
