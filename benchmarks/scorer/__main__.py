@@ -44,6 +44,7 @@ _WITHOUT_VECTORS = {"all_live_plain_loops": "batch:standard", "trees_plain_loops
 _RATIOS = {
     "default_small_ratio": ("served_default_small", "peer"),
     "default_large_ratio": ("served_default_large", "peer"),
+    "all_live_default_ratio": ("all_live_default_large", "peer"),
     "quantile_ratio": ("all_live_quantiles", "peer"),
     "served_ratio": ("served", "peer"),
     "served_ratio_same_split": ("served", "peer_split"),

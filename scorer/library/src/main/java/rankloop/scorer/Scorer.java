@@ -115,7 +115,7 @@ public final class Scorer {
     return features.reader.number(text);
   }
 
-  /** Returns how many weights its networks have, which is a row's work in multiply-adds. */
+  /** Returns about how many multiply-adds its networks take for a row. */
   public long weights() {
     return plan.model.networks.stream().mapToLong(network -> network.weights()).sum();
   }

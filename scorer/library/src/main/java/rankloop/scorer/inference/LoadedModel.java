@@ -56,14 +56,15 @@ public final class LoadedModel {
 
     double[] bounds = bounds();
     double score = forest.bound();
-    for (Network network : model.getNetworksList()) {
-      score += addNetwork(network, bounds);
+    List<DenseNetwork> read = new ArrayList<>();
+    for (Network message : model.getNetworksList()) {
+      String name = "network " + (read.size() + 1);
+      var network = new DenseNetwork(message, kernel, bounds, false, name);
+      require(network.outputs() == 1, "%s: expected 1 output, found %d", name, network.outputs());
+      read.add(network);
+      score += network.bounds[0];
     }
-    if (DenseNetwork.areEnsemble(networks)) {
-      var sum = new DenseNetwork(networks);
-      networks.clear();
-      networks.add(sum);
-    }
+    networks.addAll(DenseNetwork.join(read));
     Checks.requireNoOverflow(
         "the sum of the parts", score + (hasTowers ? addTowers(model.getTowers(), bounds) : 0));
   }
@@ -105,15 +106,6 @@ public final class LoadedModel {
     forest.writeBounds(bounds);
     Checks.requireNoOverflow("the input", bounds);
     return bounds;
-  }
-
-  /** Returns the largest magnitude that the network can add to a score. */
-  private double addNetwork(Network message, double[] bounds) throws InvalidModelException {
-    String name = "network " + (networks.size() + 1);
-    var network = new DenseNetwork(message, kernel, bounds, false, name);
-    require(network.outputs() == 1, "%s: expected 1 output, found %d", name, network.outputs());
-    networks.add(network);
-    return network.bounds[0];
   }
 
   /** Returns the largest magnitude that the towers can add to a score. */

@@ -2,9 +2,6 @@ package rankloop.scorer.networks;
 
 import static rankloop.scorer.modelfile.Checks.require;
 
-import java.nio.FloatBuffer;
-import java.util.Arrays;
-import java.util.List;
 import rankloop.proto.Layer;
 import rankloop.scorer.InvalidModelException;
 import rankloop.scorer.modelfile.Matrices;
@@ -22,12 +19,20 @@ final class DenseLayer {
         "%s: expected %d biases, found %d", name, weights.length, bias.length);
   }
 
-  /** Puts the outputs of layers that take the same inputs side by side. */
-  DenseLayer(List<DenseLayer> layers) {
-    weights = layers.stream().flatMap(each -> Arrays.stream(each.weights)).toArray(float[][]::new);
-    bias = new float[weights.length];
-    FloatBuffer joined = FloatBuffer.wrap(bias);
-    layers.forEach(each -> joined.put(each.bias));
+  /** Makes one of zeros. */
+  DenseLayer(int inputs, int outputs) {
+    weights = new float[outputs][inputs];
+    bias = new float[outputs];
+  }
+
+  /** Copies a smaller one in, to the outputs from {@code first} on and to these inputs. */
+  void put(DenseLayer part, int first, int[] inputs) {
+    for (int output = 0; output < part.bias.length; output++) {
+      bias[first + output] = part.bias[output];
+      for (int i = 0; i < inputs.length; i++) {
+        weights[first + output][inputs[i]] = part.weights[output][i];
+      }
+    }
   }
 
   /** Returns the largest magnitude of each output, given that of each input: |W| x + |b|. */

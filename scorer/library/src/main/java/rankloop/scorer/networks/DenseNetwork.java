@@ -1,10 +1,13 @@
 package rankloop.scorer.networks;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
 import static rankloop.scorer.modelfile.Checks.require;
 
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import rankloop.proto.Network;
 import rankloop.scorer.InvalidModelException;
@@ -22,6 +25,8 @@ public final class DenseNetwork {
   static final int MAX_STEPS = 512;
   // With the limit on a layer's width, it bounds a call's working memory.
   static final int MAX_LIVE_VALUES = 32;
+  // Members each have their own embeddings, so a joined layer is larger than all of theirs.
+  private static final int MAX_JOINED_WEIGHTS = 1 << 22;
   private static final String SUM = "the sum of the parts";
 
   /** The places that the first layer takes. */
@@ -70,14 +75,15 @@ public final class DenseNetwork {
         "%s: more than the limit of %d values in use at once", name, MAX_LIVE_VALUES);
   }
 
-  /** Makes an ensemble's sum. The members' first layers lie side by side, and are one product. */
-  public DenseNetwork(List<DenseNetwork> members) throws InvalidModelException {
-    inputs = members.get(0).inputs;
-    first = new DenseLayer(members.stream().map(member -> member.first).toList());
+  /** Makes the members' sum, whose first layer takes these places and has theirs side by side. */
+  private DenseNetwork(List<DenseNetwork> members, int[] inputs) throws InvalidModelException {
+    this.inputs = inputs;
     firstBounds =
         members.stream().flatMapToDouble(member -> Arrays.stream(member.firstBounds)).toArray();
+    first = new DenseLayer(inputs.length, firstBounds.length);
     int unit = 0;
     for (DenseNetwork member : members) {
+      first.put(member.first, unit, indicesOf(member.inputs));
       int sum = steps.size();
       add(Step.slice(unit, member.firstBounds), new int[] {0}, SUM);
       steps.addAll(member.steps);
@@ -93,11 +99,27 @@ public final class DenseNetwork {
     held = allocate();
   }
 
-  /** Tells whether networks take the same inputs, and their first layers would fit in one. */
-  public static boolean areEnsemble(List<DenseNetwork> networks) {
-    return networks.size() > 1
-        && networks.stream().allMatch(each -> Arrays.equals(each.inputs, networks.get(0).inputs))
-        && networks.stream().mapToInt(each -> each.firstBounds.length).sum() <= Checks.MAX_WIDTH;
+  /**
+   * Returns networks with the same sum. Those whose first layers are equally wide, as an ensemble's
+   * are, become one: each input is then read once, and a listing's sums lie together.
+   */
+  public static List<DenseNetwork> join(List<DenseNetwork> networks) throws InvalidModelException {
+    List<DenseNetwork> joined = new ArrayList<>();
+    for (List<DenseNetwork> members : networks.stream().collect(
+        groupingBy(network -> network.firstBounds.length, TreeMap::new, toList())).values()) {
+      int[] inputs = members.stream().flatMapToInt(member -> Arrays.stream(member.inputs))
+          .distinct().sorted().toArray();
+      long units = (long) members.size() * members.get(0).firstBounds.length;
+      boolean fits = units <= Checks.MAX_WIDTH && units * inputs.length <= MAX_JOINED_WEIGHTS;
+      joined.addAll(
+          members.size() > 1 && fits ? List.of(new DenseNetwork(members, inputs)) : members);
+    }
+    return joined;
+  }
+
+  /** Returns which of the first layer's inputs these places are. */
+  int[] indicesOf(int[] places) {
+    return Arrays.stream(places).map(place -> Arrays.binarySearch(inputs, place)).toArray();
   }
 
   /** Takes the first layer's sums in the tile's first set of units, and returns the outputs. */

@@ -96,7 +96,6 @@ final class PartialLayer {
   }
 
   private float[][] weightsOf(int[] places) {
-    return network.first.weightsOf(
-        Arrays.stream(places).map(place -> Arrays.binarySearch(network.inputs, place)).toArray());
+    return network.first.weightsOf(network.indicesOf(places));
   }
 }

@@ -61,8 +61,7 @@ final class VectorKernel implements Kernel {
 
   @Override
   public Product product(float[][] weights, int[] places, boolean relu) {
-    boolean thin = !relu && places.length > 0 && places.length <= ThinProduct.MOST_INPUTS;
-    return thin ? new ThinProduct(weights, places) : new VectorProduct(weights, places, relu);
+    return new VectorProduct(weights, places, relu);
   }
 
   @Override

@@ -5,7 +5,6 @@ import static rankloop.scorer.kernels.VectorKernel.FLOATS;
 import static rankloop.scorer.kernels.VectorKernel.LANES;
 
 import java.util.Arrays;
-import java.util.stream.IntStream;
 import jdk.incubator.vector.FloatVector;
 
 /**
@@ -23,31 +22,48 @@ final class VectorProduct implements Kernel.Product {
   // Up to this many outputs are left over rather than padded to a block.
   private static final int MOST_SINGLES = 2;
 
-  // Where each input lies in a tile, and where blocks read it. Reading that from an array, rather
-  // than computing it, gives a tenth more speed on JDK 17.
   private final int[] inTile;
-  private final int[] inPanel;
   private final boolean relu;
   // As integers, negative floats are negative too. Their max is one instruction, a float's is six.
   private final int floor;
-  // Each block's weights, in the order in which they are read, then those of each output left over.
-  private final float[][] blocks;
+  private final Block[] blocks;
+  // The weights of each output that is left over.
   private final float[][] singles;
+
+  /**
+   * Some outputs' weights, in the order in which they are read. It leaves out the inputs that have
+   * none, such as the embeddings of an ensemble's other members.
+   *
+   * @param inPanel where each input is read. Computing that would cost a tenth more on JDK 17.
+   */
+  private record Block(int[] inPanel, float[] weights) {}
 
   VectorProduct(float[][] weights, int[] places, boolean relu) {
     inTile = Arrays.stream(places).map(Tile::at).toArray();
-    inPanel = relu ? IntStream.range(0, places.length).map(at -> at * PANEL).toArray() : inTile;
     this.relu = relu;
     floor = relu ? 0 : Integer.MIN_VALUE;
     int blocked = weights.length % BLOCK <= MOST_SINGLES
         ? weights.length / BLOCK * BLOCK : weights.length;
-    blocks = new float[(blocked + BLOCK - 1) / BLOCK][places.length * BLOCK];
-    for (int output = 0; output < blocked; output++) {
-      for (int input = 0; input < places.length; input++) {
-        blocks[output / BLOCK][input * BLOCK + output % BLOCK] = weights[output][input];
-      }
-    }
+    blocks = new Block[(blocked + BLOCK - 1) / BLOCK];
+    Arrays.setAll(blocks, block ->
+        layOut(Arrays.copyOfRange(weights, block * BLOCK, Math.min(blocked, (block + 1) * BLOCK))));
     singles = Arrays.copyOfRange(weights, blocked, weights.length);
+  }
+
+  private Block layOut(float[][] outputs) {
+    int[] inPanel = new int[inTile.length];
+    float[] weights = new float[inTile.length * BLOCK];
+    int count = 0;
+    for (int input = 0; input < inTile.length; input++) {
+      boolean counts = false;
+      for (int output = 0; output < outputs.length; output++) {
+        weights[count * BLOCK + output] = outputs[output][input];
+        counts |= outputs[output][input] != 0;
+      }
+      inPanel[count] = relu ? input * PANEL : inTile[input];
+      count += counts ? 1 : 0;
+    }
+    return new Block(Arrays.copyOf(inPanel, count), Arrays.copyOf(weights, count * BLOCK));
   }
 
   @Override
@@ -60,8 +76,8 @@ final class VectorProduct implements Kernel.Product {
       }
       int from = bias == null ? row : 0;
       int output = 0;
-      for (float[] block : blocks) {
-        block(block, relu ? tile.panel : inputs, relu ? 0 : row,
+      for (Block block : blocks) {
+        block(block.inPanel, block.weights, relu ? tile.panel : inputs, relu ? 0 : row,
             starts, from + output * step, step, sums, output * UNIT + row);
         output += BLOCK;
       }
@@ -92,7 +108,7 @@ final class VectorProduct implements Kernel.Product {
     }
   }
 
-  private void block(float[] weights, float[] panel, int row,
+  private void block(int[] inPanel, float[] weights, float[] panel, int row,
       float[] starts, int from, int step, float[] sums, int at) {
     FloatVector a0 = FloatVector.fromArray(FLOATS, starts, from);
     FloatVector b0 = FloatVector.fromArray(FLOATS, starts, from + LANES);

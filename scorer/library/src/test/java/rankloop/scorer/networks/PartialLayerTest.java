@@ -34,7 +34,7 @@ class PartialLayerTest {
   private final Random random = new Random(0);
 
   @ParameterizedTest
-  @CsvSource({"5, 32, 1", "1, 65, 1", "3, 57, 0.8", "2, 5, 1"})
+  @CsvSource({"5, 32, 1", "1, 127, 0.8", "3, 57, 0.4", "2, 5, 1"})
   void anEnsembleScoresAsItsMembersDoWhereverEachColumnComesFrom(
       int members, int units, double shareOfPlaces) throws Exception {
     Model.Builder model = ensemble(members, units, shareOfPlaces);
@@ -68,12 +68,12 @@ class PartialLayerTest {
       model.addNumeric(Models.standard(0, 1).setName("x" + feature).setLimit(feature == 6 ? 9 : 6)
           .setFlagMissing(feature % 2 == 0).addAllEdges(EDGES.get(feature % EDGES.size())));
     }
-    List<Integer> places = IntStream.range(0, encode(model, new float[FEATURES]).size())
-        .filter(place -> random.nextDouble() < shareOfPlaces).boxed().toList();
     for (int member = 0; member < members; member++) {
+      List<Integer> places = IntStream.range(0, encode(model, new float[FEATURES]).size())
+          .filter(place -> random.nextDouble() < shareOfPlaces).boxed().toList();
       model.addNetworks(ModelParts.network(random, places, places.size(), units, 3 + member, 1));
     }
-    return model;
+    return model.addNetworks(ModelParts.linear(List.of(0, 2), 0.5f, -0.25f));
   }
 
   /** The search's values are the same in every row, and the last row is the first again. */
