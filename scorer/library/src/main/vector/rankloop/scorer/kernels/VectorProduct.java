@@ -5,6 +5,7 @@ import static rankloop.scorer.kernels.VectorKernel.FLOATS;
 import static rankloop.scorer.kernels.VectorKernel.LANES;
 
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import jdk.incubator.vector.FloatVector;
 
 /**
@@ -45,25 +46,29 @@ final class VectorProduct implements Kernel.Product {
     int blocked = weights.length % BLOCK <= MOST_SINGLES
         ? weights.length / BLOCK * BLOCK : weights.length;
     blocks = new Block[(blocked + BLOCK - 1) / BLOCK];
-    Arrays.setAll(blocks, block ->
-        layOut(Arrays.copyOfRange(weights, block * BLOCK, Math.min(blocked, (block + 1) * BLOCK))));
+    int[] inPanel =
+        relu ? IntStream.range(0, places.length).map(at -> at * PANEL).toArray() : inTile;
+    Arrays.setAll(blocks, block -> layOut(inPanel,
+        Arrays.copyOfRange(weights, block * BLOCK, Math.min(blocked, (block + 1) * BLOCK))));
     singles = Arrays.copyOfRange(weights, blocked, weights.length);
   }
 
-  private Block layOut(float[][] outputs) {
-    int[] inPanel = new int[inTile.length];
-    float[] weights = new float[inTile.length * BLOCK];
+  /** Blocks that take every input share one list of them, which then stays in the cache. */
+  private static Block layOut(int[] all, float[][] outputs) {
+    int[] taken = new int[all.length];
+    float[] weights = new float[all.length * BLOCK];
     int count = 0;
-    for (int input = 0; input < inTile.length; input++) {
+    for (int input = 0; input < all.length; input++) {
       boolean counts = false;
       for (int output = 0; output < outputs.length; output++) {
         weights[count * BLOCK + output] = outputs[output][input];
         counts |= outputs[output][input] != 0;
       }
-      inPanel[count] = relu ? input * PANEL : inTile[input];
+      taken[count] = all[input];
       count += counts ? 1 : 0;
     }
-    return new Block(Arrays.copyOf(inPanel, count), Arrays.copyOf(weights, count * BLOCK));
+    return count == all.length ? new Block(all, weights)
+        : new Block(Arrays.copyOf(taken, count), Arrays.copyOf(weights, count * BLOCK));
   }
 
   @Override
