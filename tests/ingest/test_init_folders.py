@@ -10,12 +10,15 @@ import pytest
 
 from rankloop_core.config.logs import Notation
 from rankloop_core.errors import UsageError
+from rankloop_core.proto.model_pb2 import Model
+from rankloop_core.records.models import read_model
 from rankloop_core.records.runs import current_run
 from rankloop_ingest.guesses.folder import survey
 from rankloop_ingest.guesses.opening import Opener
 from rankloop_ingest.guesses.reading import Request, read
 from rankloop_tasks.commands.init import init
 from rankloop_tasks.stages.history import history
+from rankloop_tasks.stages.train import train
 from tests.support import events
 from tests.support.logs import extracted, impressions
 from tests.support.site import Site
@@ -138,7 +141,8 @@ def test_metaranks_clicks_alone_go_from_init_to_a_live_model(tmp_path):
     assert site.config.window.label_wait_days == 0
     site.configure(model={"kind": "gbdt"})
     site.run(8)
-    assert site.pointer.live
+    kept = Model.FromString(read_model(site.store, site.pointer.live.version)[1]).trees
+    assert f" {len(kept)} trees" in str(train(site.store, current_run(site.store, result.day)))
     assert {row["_rl_grade"] for row in impressions(site, 8)} == {0, 1}
     assert current_run(site.store, result.day).recipe.goal == "click"
 

@@ -33,7 +33,7 @@ class Trained(Record):
     device: str | None = None
     searches: int = 0
     epochs: int = 0
-    """For the kind "gbdt", the trees."""
+    """For the kind "gbdt", the trees that were kept."""
     validation_ndcg: float | None = None
 
     def __str__(self) -> str:
@@ -73,7 +73,7 @@ def train(store: Store, run: Run) -> Trained:
         kind=training.kind,
         device=training.device,
         searches=training.searches,
-        epochs=len(curve),
+        epochs=training.best_epoch if training.kind == "gbdt" else len(curve),
         validation_ndcg=curve[training.best_epoch - 1] if curve else None,
     )
     return write_record(store, run.key("train"), trained)
