@@ -1,54 +1,25 @@
 """Builds each image, has it do its job as its own user, and gives its size.
 
-It needs root, debootstrap and buildah. A step that fails ends it.
+It needs root, debootstrap, buildah, ip and Helm. A step that fails ends it.
 """
 
 import argparse
 import json
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
 
-import httpx
-import psutil
 import tomlkit
 
+from benchmarks.images import host
 from benchmarks.images.buildah import Buildah
+from benchmarks.images.container import USER, Container, container_of
 from rankloop_sandbox.marketplace import Marketplace
 from rankloop_sandbox.site import write_config, write_log
 
-_USER = 50000
 _DAY = "2026-03-03"
-
-
-@dataclass(frozen=True)
-class Container:
-    buildah: Buildah
-    name: str
-    site: Path
-    entry_point: list[str]
-
-    def command(self, *words: str) -> list[str]:
-        options = (f"--volume={self.site}:/site", "--env=RANKLOOP_CONFIG=/site/rankloop.toml")
-        return self.buildah.command("run", *options, self.name, "--", *words)
-
-    def output(self, *words: str) -> str:
-        return subprocess.check_output(self.command(*words), text=True).strip()
-
-    def rankloop(self, *words: str) -> Any:
-        return json.loads(self.output("rankloop", *words, "--json"))
-
-    def megabytes(self, folder: str) -> int:
-        """As root, who can read all of it."""
-        du = self.buildah.output("run", "--user=0", self.name, "--", "du", "-sxB", "MB", folder)
-        return int(du.partition("MB")[0])
 
 
 def _stages(container: Container) -> dict[str, object]:
@@ -56,25 +27,6 @@ def _stages(container: Container) -> dict[str, object]:
     container.output(*container.entry_point)
     container.rankloop("run", "--day", _DAY)
     return {"doctor_ok": container.rankloop("doctor")["ok"]}
-
-
-def _host(container: Container) -> dict[str, object]:
-    """Serves the model that the stages' image trained, and stops on SIGTERM."""
-    url_file = container.site / "url"
-    serve = container.command(*container.entry_point, "--port=0", "--url-file=/site/url")
-    with subprocess.Popen(serve, stdout=sys.stderr) as process:
-        try:
-            while not url_file.exists() and process.poll() is None:
-                time.sleep(0.2)
-            with httpx.Client(base_url=url_file.read_text(), trust_env=False) as http:
-                while http.get("/ready").is_error:
-                    time.sleep(0.2)
-                reply = http.post("/score", json={"rows": [{"price": 80}]}).raise_for_status()
-        finally:
-            for child in psutil.Process(process.pid).children(recursive=True):
-                if child.name() == "java":
-                    child.terminate()
-    return {"served": reply.json()["model"], "status_after_sigterm": process.returncode}
 
 
 def _airflow(container: Container) -> dict[str, object]:
@@ -99,7 +51,7 @@ def _gpu(container: Container) -> dict[str, object]:
 
 _JOBS: dict[str, Callable[[Container], dict[str, object]]] = {
     "stages": _stages,
-    "host": _host,
+    "host": host.serve,
     "airflow": _airflow,
     "gpu": _gpu,
 }
@@ -117,30 +69,28 @@ def _write_site(folder: Path) -> None:
     market = Marketplace(randomised_share=0.3)
     for day in (date(2026, 3, number) for number in (1, 2, 3)):
         write_log(folder, day, market.day(day, 300))
-    shutil.chown(folder, _USER)
+    shutil.chown(folder, USER)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path(".tools/images"), help="for layers")
-    parser.add_argument("--without-gpu", action="store_true", help="whose image is the largest")
+    parser.add_argument("--only", nargs="+", choices=list(_JOBS), default=list(_JOBS))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     buildah, results = Buildah(options.folder.resolve()), {}
     buildah.make_base()
     with tempfile.TemporaryDirectory() as scratch:
         _write_site(site := Path(scratch))
-        for target, job in _JOBS.items():
-            if target == "gpu" and options.without_gpu:
-                continue
+        for target in options.only:
             buildah.build(target)
-            with buildah.container(f"rankloop-{target}") as name:
-                container = Container(buildah, name, site, buildah.entry_point(target))
+            with container_of(buildah, target, site) as container:
                 results[target] = {
                     "megabytes": container.megabytes("/"),
                     "megabytes_in_opt": container.megabytes("/opt"),
                     "user": int(container.output("id", "-u")),
-                    **job(container),
+                    **_JOBS[target](container),
+                    "written_outside_volumes": len(container.written()),
                 }
     print(json.dumps(results))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -22,13 +23,14 @@ class Buildah:
 
     folder: Path
 
-    def command(self, *arguments: object) -> list[str]:
+    def command(self, verb: str, *arguments: object) -> list[str]:
         storage = (f"--root={self.folder / 'storage'}", f"--runroot={self.folder / 'state'}")
         own = (f"TMPDIR={self.folder}", "BUILDAH_ISOLATION=chroot")
-        return ["env", *own, "buildah", *storage, *map(str, arguments)]
+        limits = _own_limits() if verb in ("build", "from") else []
+        return ["env", *own, "buildah", *storage, verb, *limits, *map(str, arguments)]
 
-    def output(self, *arguments: object) -> str:
-        return subprocess.check_output(self.command(*arguments), text=True).strip()
+    def output(self, verb: str, *arguments: object) -> str:
+        return subprocess.check_output(self.command(verb, *arguments), text=True).strip()
 
     def make_base(self) -> None:
         """A minimal Debian 12, as Debian's own image is. It trusts what this machine trusts."""
@@ -69,3 +71,10 @@ class Buildah:
             yield name
         finally:
             self.output("rm", name)
+
+
+def _own_limits() -> list[str]:
+    """Containers get this process's limits. By default buildah would try to raise them."""
+    kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
+    limits = {name: resource.getrlimit(kind) for name, kind in kinds.items()}
+    return [f"--ulimit={name}={soft}:{hard}" for name, (soft, hard) in limits.items()]
