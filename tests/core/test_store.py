@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import boto3
@@ -31,6 +32,7 @@ def test_a_swap_needs_the_current_tag(store):
     assert store.swap("key", b"2", stale)
     assert not store.swap("key", b"3", stale)
     assert not store.swap("absent", b"3", stale)
+    assert not store.swap("no/folder", b"3", stale)
     assert store.read("key").data == b"2"
 
 
@@ -55,6 +57,28 @@ def test_racing_updates_lose_nothing(store):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add, range(24)))
     assert sorted(read_record(store, "n", Counter).writers) == list(range(24))
+
+
+@pytest.mark.parametrize("moment", ["a/b", "a/b/c"])
+def test_a_writer_outlasts_a_deletion_that_removes_its_empty_folders(tmp_path, monkeypatch, moment):
+    store, mkdir = open_store(str(tmp_path)), os.mkdir
+
+    def mkdir_and_lose_it(path, *arguments):
+        mkdir(path, *arguments)
+        if path == tmp_path / moment:
+            monkeypatch.undo()
+            store.delete(f"{moment}/other")
+
+    monkeypatch.setattr(os, "mkdir", mkdir_and_lose_it)
+    assert store.create("a/b/c/key", b"1")
+    assert (os.mkdir, store.read("a/b/c/key").data) == (mkdir, b"1")
+
+
+def test_a_deletion_leaves_the_folder_that_hosts_may_have_mounted(tmp_path):
+    store = open_store(str(tmp_path))
+    store.create("events/day/key", b"1")
+    store.delete("events/day/key")
+    assert [*tmp_path.rglob("*")] == [tmp_path / "events"]
 
 
 def test_of_two_writers_of_a_record_both_get_the_first_ones(store):

@@ -18,6 +18,7 @@ from rankloop_core.store.interface import Entry, Stored, missing
 
 _DRAFT = re.compile(r"\.[0-9a-f-]{32,36}\.(draft|tmp)")  # ours, or a host's
 _DRAFT_SECONDS = 2
+_TRIES = 10
 
 
 class FolderStore:
@@ -55,13 +56,18 @@ class FolderStore:
         return True
 
     def swap(self, key: str, data: bytes, tag: str) -> bool:
-        with self._access(key) as path, _lock_of(path).open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # the kernel frees it if the holder is killed
-            current = self.read(key)
-            if current is None or current.tag != tag:
+        with self._access(key) as path:
+            try:
+                lock = _lock_of(path).open("a")
+            except FileNotFoundError:  # the file was deleted, and its folder with it
                 return False
-            with _draft(path, data) as draft:
-                draft.replace(path)
+            with lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)  # the kernel frees it if the holder is killed
+                current = self.read(key)
+                if current is None or current.tag != tag:
+                    return False
+                with _draft(path, data) as draft:
+                    draft.replace(path)
         return True
 
     def entries(self, prefix: str, limit: int | None = None) -> list[Entry]:
@@ -87,13 +93,16 @@ class FolderStore:
         with self._access(key) as path:
             path.unlink(missing_ok=True)
             _lock_of(path).unlink(missing_ok=True)
+            folders = Path(key).parents[:-1]
             with suppress(OSError):  # it holds other files
-                for folder in Path(key).parents[:-1]:
+                # The one at the top, such as events/, may have its own rights or be hosts' mount.
+                for folder in folders[:-1] or folders:
                     (self._root / folder).rmdir()
 
     def purge(self, prefix: str) -> int:
         with self._access(prefix) as top:
-            drafts = [path for path in top.rglob(".*") if _DRAFT.fullmatch(path.name)]
+            tree = os.walk(top)  # unlike `rglob`, it passes over a folder that has just gone
+            drafts = [Path(at, n) for at, _, names in tree for n in names if _DRAFT.fullmatch(n)]
             if drafts:  # a writer that is alive has then finished, or else fails and loses nothing
                 time.sleep(_DRAFT_SECONDS)
             left = [path for path in drafts if path.exists()]
@@ -121,8 +130,7 @@ def _lock_of(path: Path) -> Path:
 @contextmanager
 def _draft(path: Path, content: bytes | Path) -> Iterator[Path]:
     """The content, on disk under a hidden name beside `path`, for the caller to publish."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    _begin(draft := path.with_name(f".{uuid.uuid4().hex}.draft"))
     try:
         if isinstance(content, Path):
             shutil.copyfile(content, draft)
@@ -133,6 +141,18 @@ def _draft(path: Path, content: bytes | Path) -> Iterator[Path]:
         _sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _begin(draft: Path) -> None:
+    """Until the file is in them, `delete` may remove the folders that were just made for it."""
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch()
+            return
+        except (FileNotFoundError, FileExistsError):  # the latter if one goes as it is found
+            if not tries_left:
+                raise
 
 
 def _sync(path: Path) -> None:
