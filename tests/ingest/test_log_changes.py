@@ -208,6 +208,22 @@ def test_a_file_that_is_rotated_within_a_day_loses_none_of_that_day(site, cut_of
     assert extracted(site).rows == 16
 
 
+def test_a_late_row_in_a_rotated_file_does_not_pass_for_a_correction_of_its_day(site):
+    write(site, rows_of(2, 3))
+    extracted(site)
+    write(site, [row("late", time="2026-03-02 09:00:00"), row("new", time="2026-03-03 22:00:00")])
+    assert extracted(site).rows == 10
+
+
+@pytest.mark.parametrize(("later", "added"), [((), ()), ((3, 4), (5,))])
+def test_a_correction_that_takes_out_most_of_a_day_does_not_pass_for_a_rotation(site, later, added):
+    noon = [row("noon", time="2026-03-02 12:00:00")]
+    write(site, rows_of(2) + noon + rows_of(*later))
+    extracted(site)
+    write(site, noon + rows_of(*later, *added))
+    assert extracted(site, 2).rows == 1
+
+
 def test_a_file_that_runs_have_used_outlasts_a_bad_day_that_is_appended_to_it(site):
     write(site, rows_of(2))
     extracted(site)

@@ -1,7 +1,7 @@
 """What becomes of stored rows when log files, or a table's days, come, change, move or go."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date, datetime
 from typing import Literal
@@ -129,26 +129,35 @@ def _outlasting(store: Store, name: str, old: LogFile, new: LogFile) -> LogFile 
         return old
     first = min(after)
     kept = {day for day in before if day < first}
-    # An export that has moved on, or a file that was rotated, may have only the end of that day.
-    has_moved_on = kept and max(before) < max(after)
-    if has_moved_on or _begins_later(store, old.source.on([first]), new.source.on([first])):
+    # An export that has moved on may have only the end of that day.
+    if kept and max(before) < max(after):
         kept.add(first)
+    kept |= _rotated_days(store, old.source, new.source)
     return old.model_copy(update={"source": old.source.on(kept)}) if kept else None
 
 
-def _begins_later(store: Store, old: Source, new: Source) -> bool:
-    """Whether most of the old rows are from before the first new one. A correction's are not."""
-    if not _keys(old).isdisjoint(_keys(new)):
-        return False
-    with open_engine() as engine:
+def _rotated_days(store: Store, old: Source, new: Source) -> set[date]:
+    """If the file has lost most of its rows and goes on with later ones, the days that lost most.
 
-        def times(source: Source) -> str:
+    A correction does not do both. Rows are counted, since a few have a wrong clock or come late.
+    """
+    if not _keys(old).isdisjoint(_keys(new)):
+        return set()
+    with open_engine() as engine:
+        for name, source in ("earlier", old), ("later", new):
             kinds = ("_rl_time", source.pieces), ("time", source.actions)
             rows = (f"SELECT {at} FROM {rows_of(engine, store, own)}" for at, own in kinds if own)
-            return " UNION ALL ".join(["SELECT NULL::TIMESTAMP AS time", *rows])
-
-        start = f"(SELECT min(time) FROM ({times(new)}))"
-        return bool(engine.row(f"SELECT median(time) < {start} FROM ({times(old)})")[0])
+            times = " UNION ALL ".join(["SELECT NULL::TIMESTAMP AS time", *rows])
+            engine.db.execute(f"CREATE VIEW {name} AS FROM ({times}) WHERE time IS NOT NULL")
+        end = "(SELECT quantile_disc(time, 0.99) FROM earlier)"
+        (goes_on,) = engine.row(
+            f"SELECT count(*) > 0 FROM later ANTI JOIN earlier USING (time) WHERE time > {end}"
+        )
+        counts = "SELECT time::DATE, count(*) FROM {} GROUP BY ALL"
+        had = Counter(dict(engine.rows(counts.format("earlier"))))
+        has = Counter(dict(engine.rows(counts.format(f"later WHERE time <= {end}"))))
+    is_rotated = goes_on and 2 * has.total() < had.total()
+    return {day for day in had if is_rotated and 2 * has[day] < had[day]}
 
 
 def unreplaced(old: Mapping[str, LogFile], new: Mapping[str, LogFile]) -> dict[str, LogFile]:
