@@ -195,3 +195,10 @@ def test_old_days_folders_are_listed_in_turn_and_all_that_expire_at_once(site, m
     site.configure(retention={"log_days": 4})
     assert prune(site.store, site.config, on(8)).store.oldest_guest_data == march(4)
     assert len(site.store.entries(layout.PIECE.folder())) == 3
+
+    ship(site, 1, search("late", 1))
+    prune(site.store, site.config, on(8))
+    ship(site, 1, search("later", 1))  # to a folder that the last prune has just emptied
+    monkeypatch.setattr(usage, "OLD_FOLDERS_A_TURN", 0)
+    prune(site.store, site.config, on(9))
+    assert site.store.entries("events/") == []

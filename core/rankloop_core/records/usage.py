@@ -90,6 +90,7 @@ class Inventory:
             (usage.measured_at, day, folder)
             for folder in folders
             if (usage := known.get(folder))
+            and usage.files  # one that was emptied and is there again has a late file
             and (day := day_in_name(folder) or date.max) < now.date() - RECENT
             and (usage.oldest_guest_data or expiring) >= expiring
         )
