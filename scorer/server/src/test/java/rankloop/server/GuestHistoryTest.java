@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.http.HttpRequest.BodyPublishers;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -191,7 +192,14 @@ class GuestHistoryTest extends WithHosts {
     assertEquals("a b c d e", listings(search(client, "s2")));
     assertEquals(ofAnother, listings(client.search("'city': 'Lisbon', 'guest': 'h'")));
     if (!secret.equals("pepper")) {
-      registry.awaitReport("RANKLOOP_ERASURE_SECRET is not the one");
+      Files.delete(registry.root().resolve("registry/erased.json"));
+      // Once the second is served, a whole poll has gone by without the list.
+      for (String version : List.of("s2", "s3")) {
+        registry.publish(Snapshots.town(version));
+        client.awaitHealth("snapshot", version);
+      }
+      registry.awaitReport("\"s3\"");
+      assertTrue(Files.readString(registry.report()).contains("ERASURE_SECRET is not the one"));
     }
   }
 

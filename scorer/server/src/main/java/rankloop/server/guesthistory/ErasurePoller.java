@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
+import com.google.common.primitives.Longs;
 import java.io.IOException;
-import java.util.Set;
+import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.function.BooleanSupplier;
-import java.util.function.UnaryOperator;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import rankloop.records.SuppressionList;
 import rankloop.server.errors.Failure;
 import rankloop.server.status.HealthIndicator;
@@ -21,24 +24,23 @@ import rankloop.server.store.Store;
 public final class ErasurePoller {
   public static final String SECRET = "RANKLOOP_ERASURE_SECRET";
 
-  private static final int MAX_BYTES = 256 << 20;
-  private static final int DIGITS = 16;
+  // Reading a list takes three to six times its size, and running out may end the process.
+  private static final int MAX_BYTES =
+      (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 16);
+  private static final Predicate<String> EVERYONE = guest -> true;
 
-  private final PolledRecord<SuppressionList> list;
+  private final PolledRecord<Predicate<String>> list;
   private final BooleanSupplier keepsHistory;
-  private final String secret;
   private final GuestHistories histories;
   private final HealthIndicator health;
   private boolean following;
-  private SuppressionList applied;
+  private Predicate<String> applied;
 
   /** Takes an empty secret if there is none. */
   public ErasurePoller(Store store, BooleanSupplier keepsHistory, String secret,
       GuestHistories histories, Reporter reporter) {
-    list = new PolledRecord<>(store, Layout.ERASED, MAX_BYTES,
-        file -> Records.read(file, new SuppressionList(), Layout.ERASED));
+    list = new PolledRecord<>(store, Layout.ERASED, MAX_BYTES, file -> decode(file, secret));
     this.keepsHistory = keepsHistory;
-    this.secret = secret;
     this.histories = histories;
     health = reporter.newIndicator(
         "See the manual's privacy.md.", "erasures are followed again");
@@ -49,10 +51,14 @@ public final class ErasurePoller {
     try {
       // Histories outlast the model that they were kept for.
       following |= keepsHistory.getAsBoolean();
-      SuppressionList now = following ? list.poll().orElse(applied) : null;
+      Predicate<String> now = following ? list.poll().orElse(applied) : null;
       if (now != applied) {
-        apply(now);
+        histories.keepOut(now);
         applied = now;
+      }
+      if (applied == EVERYONE) {
+        throw new IOException(
+            SECRET + " is not the one that guests were erased with, so no guest has a history");
       }
       health.set(null);
     } catch (IOException | RuntimeException | Error e) {
@@ -60,18 +66,19 @@ public final class ErasurePoller {
     }
   }
 
-  private void apply(SuppressionList erased) throws IOException {
+  /** Returns the test of whether a guest is erased. With a wrong secret, anyone may be. */
+  private static Predicate<String> decode(byte[] file, String secret) throws IOException {
+    SuppressionList erased = Records.read(file, new SuppressionList(), Layout.ERASED);
     String check = erased.getSecretCheck();
     String key = erased.getSalt() + (check == null ? "" : secret);
     HashFunction hmac = Hashing.hmacSha256(Hashing.sha256().hashString(key, UTF_8).asBytes());
-    UnaryOperator<String> digest =
-        text -> hmac.hashString(text, UTF_8).toString().substring(0, DIGITS);
-    if (check != null && !check.equals(digest.apply("check "))) {
-      histories.keepOut(guest -> true);
-      throw new IOException(
-          SECRET + " is not the one that guests were erased with, so no guest has a history");
+    ToLongFunction<String> digest =
+        text -> Longs.fromByteArray(hmac.hashString(text, UTF_8).asBytes());
+    if (check != null && HexFormat.fromHexDigitsToLong(check) != digest.applyAsLong("check ")) {
+      return EVERYONE;
     }
-    Set<String> digests = Set.copyOf(erased.getGuests());
-    histories.keepOut(guest -> digests.contains(digest.apply("guest " + guest)));
+    long[] digests =
+        erased.getGuests().stream().mapToLong(HexFormat::fromHexDigitsToLong).sorted().toArray();
+    return guest -> Arrays.binarySearch(digests, digest.applyAsLong("guest " + guest)) >= 0;
   }
 }

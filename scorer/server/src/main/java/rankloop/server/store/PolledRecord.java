@@ -1,6 +1,7 @@
 package rankloop.server.store;
 
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Optional;
 
 /** A record that changes, and is read by conditional GET. Only one thread may use it. */
@@ -23,8 +24,11 @@ public final class PolledRecord<T> {
   public Optional<T> poll() throws IOException {
     Optional<Store.Blob> latest = store.read(key, maxBytes, file);
     if (latest.isPresent() && latest.get() != file) {
+      // A folder has no ETags, so it gives an unchanged file again.
+      if (file == null || !Arrays.equals(file.bytes(), latest.get().bytes())) {
+        value = decoder.decode(latest.get().bytes());
+      }
       // The ETag is kept only after decoding, or a damaged reply would hide that change for good.
-      value = decoder.decode(latest.get().bytes());
       file = latest.get();
     }
     return latest.map(present -> value);

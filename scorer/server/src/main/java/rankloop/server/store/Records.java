@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import java.io.IOException;
 import java.util.stream.Collectors;
 
@@ -15,6 +16,11 @@ public final class Records {
       .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
       .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
 
+  /** Reading this skips the other fields. A tree of them would take several times their size. */
+  private static final class Header {
+    public JsonNode format = MissingNode.getInstance();
+  }
+
   private Records() {}
 
   /**
@@ -24,8 +30,9 @@ public final class Records {
    */
   public static <T> T read(byte[] file, T blank, String name) throws IOException {
     try {
-      JsonNode root = JSON.readTree(file);
-      JsonNode format = root.path("format");
+      var header = new Header();
+      JSON.readerForUpdating(header).readValue(file);
+      JsonNode format = header.format;
       long known = JSON.valueToTree(blank).get("format").longValue();
       if (!format.isInt()) {
         throw new IOException(name + " states no format");
@@ -34,7 +41,7 @@ public final class Records {
         throw new IOException(
             name + ": expected format " + known + ", found " + format + "; upgrade this host");
       }
-      return JSON.readerForUpdating(blank).readValue(root);
+      return JSON.readerForUpdating(blank).readValue(file);
     } catch (JsonMappingException e) {
       String place = e.getPath().stream()
           .map(JsonMappingException.Reference::getFieldName).collect(Collectors.joining("."));

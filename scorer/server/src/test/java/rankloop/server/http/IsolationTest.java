@@ -26,6 +26,8 @@ import org.eclipse.jetty.util.thread.ScheduledExecutorScheduler;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
+import rankloop.proto.HistoryBounds;
+import rankloop.proto.Signals;
 import rankloop.scorer.Scorer;
 import rankloop.server.Client;
 import rankloop.server.Hosts;
@@ -79,7 +81,7 @@ class IsolationTest extends WithHosts {
   }
 
   @Test
-  void largeBodiesAreAdmittedByMemoryWhileOtherCallsGoOn() throws Exception {
+  void largeBodiesAndSuppressionListsAreAdmittedByMemoryWhileOtherCallsGoOn() throws Exception {
     registry.push(1);
     Client client = hosts.spawn("store", Map.of("JAVA_TOOL_OPTIONS", "-Xmx256m"));
     client.awaitModel("v1");
@@ -99,6 +101,14 @@ class IsolationTest extends WithHosts {
     // As a tree, these 4 MB would take about 100.
     Client.assertError(413, "too large for this host's memory",
         client.post("/events", "{'events': [" + "{},".repeat(1_300_000) + "{}]}"));
+    String digests = ",\"0123456789abcdef\"".repeat(1_000_000).substring(1);
+    registry.write("registry/erased.json",
+        ("{\"format\": 1, \"guests\": [" + digests + "]}").getBytes(UTF_8));
+    registry.publish(Snapshots.town("s1").setSignals(Signals.newBuilder().setFormat(1)
+        .setHistory(HistoryBounds.newBuilder().setClicks(2).setSkips(2).setDays(1))
+        .addAffinities("room_type")));
+    registry.awaitReport("erased.json is larger than the limit");
+    client.score(ONE_ROW);
     assertFalse(hosts.log().contains("OutOfMemory"), hosts.log());
   }
 
