@@ -46,8 +46,12 @@ public interface Kernel {
    */
   Product product(float[][] weights, int[] places, boolean relu);
 
-  /** Lays out one or more curves. Their product only adds, so it takes no bias. */
-  Product product(List<Curve> curves);
+  /**
+   * Lays out one or more curves. Their product only adds, so it takes no bias.
+   *
+   * @param forEachCandidate whether it runs often enough that speed is worth megabytes of padding
+   */
+  Product product(List<Curve> curves, boolean forEachCandidate);
 
   Transformer transformer(Transform transform);
 

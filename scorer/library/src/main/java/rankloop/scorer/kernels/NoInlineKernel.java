@@ -32,8 +32,8 @@ final class NoInlineKernel implements Kernel {
   }
 
   @Override
-  public Product product(List<Curve> curves) {
-    return notInlined(kernel.product(curves));
+  public Product product(List<Curve> curves, boolean forEachCandidate) {
+    return notInlined(kernel.product(curves, forEachCandidate));
   }
 
   private Product notInlined(Product product) {

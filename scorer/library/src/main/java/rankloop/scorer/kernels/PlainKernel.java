@@ -12,7 +12,7 @@ public final class PlainKernel implements Kernel {
   }
 
   @Override
-  public Product product(List<Curve> curves) {
+  public Product product(List<Curve> curves, boolean forEachCandidate) {
     return PlainProduct.of(curves.toArray(Curve[]::new));
   }
 

@@ -6,6 +6,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
 import rankloop.scorer.features.NumericEncoder;
+import rankloop.scorer.features.Scope;
 import rankloop.scorer.kernels.Curve;
 import rankloop.scorer.kernels.Kernel;
 import rankloop.scorer.kernels.Tile;
@@ -23,6 +24,8 @@ final class PartialLayer {
   private static final int FEWEST_OUTPUTS = 128;
   // A curve's rounding errors grow with its range. Training clips to 6 either way.
   private static final double WIDEST_LIMIT = 8;
+  // A curve has sums for all a feature's bins, however few it takes. Training makes at most 64.
+  private static final int MOST_PLACES = 256;
 
   private final DenseNetwork network;
   private final BitSet read = new BitSet();
@@ -31,9 +34,12 @@ final class PartialLayer {
   // Null if it has none.
   private final Kernel.Product curves;
 
-  PartialLayer(DenseNetwork network, int[] places, List<NumericEncoder> numeric, Kernel kernel) {
+  /** Takes the scope of each of the layer's inputs, and has the terms of those in one scope. */
+  PartialLayer(DenseNetwork network, Scope[] inputs, Scope scope, List<NumericEncoder> numeric,
+      Kernel kernel) {
     this.network = network;
-    Arrays.stream(places).forEach(read::set);
+    IntStream.range(0, inputs.length).filter(i -> inputs[i] == scope)
+        .forEach(i -> read.set(network.inputs[i]));
     List<NumericEncoder> curved = numeric.stream().filter(feature -> saving(feature) > 0).toList();
     boolean pays = curved.stream().mapToLong(this::saving).sum()
         > COST_OF_CURVES * network.first.bias.length;
@@ -45,7 +51,7 @@ final class PartialLayer {
     }
     hasDense = !read.isEmpty();
     dense = kernel.product(weightsOf(read.stream().toArray()), read.stream().toArray(), false);
-    curves = made.isEmpty() ? null : kernel.product(made);
+    curves = made.isEmpty() ? null : kernel.product(made, scope == Scope.ROW);
     made.forEach(curve -> read.set(curve.place()));
   }
 
@@ -66,7 +72,7 @@ final class PartialLayer {
 
   private long saving(NumericEncoder feature) {
     int outputs = network.first.bias.length;
-    return feature.limit < 1 || feature.limit > WIDEST_LIMIT ? 0
+    return feature.limit < 1 || feature.limit > WIDEST_LIMIT || feature.width() > MOST_PLACES ? 0
         : placesOf(feature).length * outputs - COST_OF_A_CURVE * Math.max(outputs, FEWEST_OUTPUTS);
   }
 

@@ -40,9 +40,9 @@ public final class PrecomputedNetwork {
     boolean keeps = (whole || own >= FEWEST_KEPT_INPUTS) && (long) width * listings <= room;
     Arrays.setAll(inputs, i -> inputs[i] == Scope.LISTING && !keeps ? Scope.ROW : inputs[i]);
     scope = Arrays.stream(inputs).reduce(Scope::with).orElse(Scope.SEARCH);
-    listing = new PartialLayer(network, placesOf(inputs, Scope.LISTING), features.numeric, kernel);
-    search = new PartialLayer(network, placesOf(inputs, Scope.SEARCH), features.numeric, kernel);
-    row = new PartialLayer(network, placesOf(inputs, Scope.ROW), features.numeric, kernel);
+    listing = new PartialLayer(network, inputs, Scope.LISTING, features.numeric, kernel);
+    search = new PartialLayer(network, inputs, Scope.SEARCH, features.numeric, kernel);
+    row = new PartialLayer(network, inputs, Scope.ROW, features.numeric, kernel);
     table = keeps ? new ListingTable(kernel, IntStream.range(0, width).toArray(), listings) : null;
   }
 
@@ -88,10 +88,5 @@ public final class PrecomputedNetwork {
   private float[] run(PartialLayer part, float[] bias, Tile tile, boolean last) {
     part.apply(bias, tile);
     return last ? network.applyLaterLayers(tile) : tile.units[0];
-  }
-
-  private int[] placesOf(Scope[] inputs, Scope wanted) {
-    return IntStream.range(0, inputs.length).filter(i -> inputs[i] == wanted)
-        .map(i -> network.inputs[i]).toArray();
   }
 }

@@ -36,7 +36,7 @@ final class VectorCurves implements Kernel.Product {
   private final int[] inTile;
   private final float[] zeros;
 
-  VectorCurves(List<Curve> curves, Kernel kernel) {
+  VectorCurves(List<Curve> curves, boolean padded, Kernel kernel) {
     this.kernel = kernel;
     this.curves = curves.toArray(Curve[]::new);
     float[][] knots =
@@ -49,7 +49,7 @@ final class VectorCurves implements Kernel.Product {
     for (int i = 0; i < curves.size(); i++) {
       starts[i + 1] = starts[i] + curves.get(i).sums().length * BLOCK;
     }
-    table = new float[Math.max(LARGE, Tile.FIRST_LINE + knots.length * stride)];
+    table = new float[Math.max(padded ? LARGE : 0, Tile.FIRST_LINE + knots.length * stride)];
     for (int knot = 0; knot < knots.length; knot++) {
       for (int output = 0; output < outputs; output += BLOCK) {
         System.arraycopy(knots[knot], output, table,

@@ -65,8 +65,8 @@ final class VectorKernel implements Kernel {
   }
 
   @Override
-  public Product product(List<Curve> curves) {
-    return new VectorCurves(curves, NOT_INLINED);
+  public Product product(List<Curve> curves, boolean forEachCandidate) {
+    return new VectorCurves(curves, forEachCandidate, NOT_INLINED);
   }
 
   @Override

@@ -2,7 +2,10 @@ package rankloop.scorer.networks;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.sun.management.ThreadMXBean;
+import java.lang.management.ManagementFactory;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +21,11 @@ import rankloop.scorer.Batch;
 import rankloop.scorer.ModelParts;
 import rankloop.scorer.Models;
 import rankloop.scorer.Scorer;
+import rankloop.scorer.features.Scope;
+import rankloop.scorer.features.Scopes;
+import rankloop.scorer.inference.ExecutionPlan;
+import rankloop.scorer.inference.LoadedModel;
+import rankloop.scorer.kernels.Kernel;
 import rankloop.scorer.modelfile.Matrices;
 
 /** Holds ensembles on piecewise-linear encodings to model.proto's formulas, in float64. */
@@ -60,6 +68,23 @@ class PartialLayerTest {
       assertArrayEquals(expected, scores, 3e-6f);
       assertEquals(scores[0], scores[ROWS - 1]);
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"40, 40", "4000, 40"})
+  void aCatalogsPlanTakesMemoryInProportionToTheWeights(int edges, int taken) throws Exception {
+    List<Integer> places = IntStream.range(0, taken).boxed().toList();
+    var model = new LoadedModel(Models.model()
+        .addNumeric(Models.standard(0, 1).setLimit(6)
+            .addAllEdges(IntStream.range(0, edges).mapToObj(edge -> edge / 1000f).toList()))
+        .addNetworks(ModelParts.network(random, places, taken, 160, 1)).build(), Kernel.best());
+    var scopes = new Scopes(model.features, feature -> Scope.LISTING);
+    var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    new ExecutionPlan(model, scopes, 1);
+    long before = threads.getCurrentThreadAllocatedBytes();
+    new ExecutionPlan(model, scopes, 1);
+    long bytes = threads.getCurrentThreadAllocatedBytes() - before;
+    assertTrue(bytes < 15 * Float.BYTES * model.networks.get(0).weights(), bytes + " bytes");
   }
 
   private Model.Builder ensemble(int members, int units, double shareOfPlaces) {
