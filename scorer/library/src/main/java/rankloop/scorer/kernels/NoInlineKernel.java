@@ -46,12 +46,19 @@ final class NoInlineKernel implements Kernel {
     };
   }
 
+  /** The kernel makes its vector transforms with {@link #inSteps}. */
   @Override
   public Transformer transformer(Transform which) {
-    Transformer transformer = kernel.transformer(which);
+    return kernel.transformer(which);
+  }
+
+  /** Runs the steps in turn. Each is compiled apart, since two loops too can use up the budget. */
+  Transformer inSteps(Transformer... steps) {
     return (raw, start, tile, at) -> {
       try {
-        transform.invokeExact(transformer, raw, start, tile, at);
+        for (Transformer step : steps) {
+          transform.invokeExact(step, raw, start, tile, at);
+        }
       } catch (Throwable e) {
         throw unchecked(e);
       }

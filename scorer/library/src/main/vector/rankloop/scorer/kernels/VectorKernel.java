@@ -41,7 +41,7 @@ final class VectorKernel implements Kernel {
 
   private static final Kernel PLAIN = new PlainKernel();
   // One for the process: each new method handle is compiled anew.
-  private static final Kernel NOT_INLINED = new NoInlineKernel(new VectorKernel());
+  private static final NoInlineKernel NOT_INLINED = new NoInlineKernel(new VectorKernel());
 
   private VectorKernel() {}
 
@@ -74,11 +74,13 @@ final class VectorKernel implements Kernel {
     // Processors with two doubles to a vector gain little, and not every JDK converts so few.
     if (DOUBLES.length() >= 4) {
       if (transform instanceof Transform.Standard standard) {
-        return new VectorStandard(standard);
+        return NOT_INLINED.inSteps(new VectorStandard(standard));
       } else if (transform instanceof Transform.Logarithmic log) {
-        return new VectorLog(log);
+        return NOT_INLINED.inSteps(VectorLog::reduce, new VectorLog(log)::sumSeries);
       } else if (transform instanceof Transform.Quantile ranks && VectorQuantile.takes(ranks)) {
-        return new VectorQuantile(ranks);
+        var quantile = new VectorQuantile(ranks);
+        return NOT_INLINED.inSteps(
+            quantile::findLines, VectorQuantile::widen, quantile::interpolate);
       }
     }
     return PLAIN.transformer(transform);

@@ -15,24 +15,19 @@ import rankloop.scorer.transforms.SignedLog;
 import rankloop.scorer.transforms.Transform.Logarithmic;
 
 /** The logarithmic transform, step for step as {@link SignedLog} takes it. */
-record VectorLog(Logarithmic transform) implements Kernel.Transformer {
+record VectorLog(Logarithmic transform) {
   private static final int LANES = DOUBLES.length();
   // AVX2 cannot convert a long. A small one is the fraction of this number, plus itself.
   private static final double SHIFTER = 0x1p52;
   private static final long SHIFTER_BITS = Double.doubleToLongBits(SHIFTER);
 
-  @Override
-  public void apply(float[] raw, int start, Tile tile, int at) {
-    reduce(raw, start, tile.count, tile.doubles);
-    sumSeries(tile.doubles, tile.count, tile.inputs, at);
-  }
-
   /**
    * Writes {@link SignedLog}'s s, and a tile further on its e log 2, each with the value's sign. As
    * one loop with the series, the steps would be too long a chain for the processor to overlap.
    */
-  private static void reduce(float[] raw, int start, int count, double[] parts) {
-    for (int row = 0; row < count; row += LANES) {
+  static void reduce(float[] raw, int start, Tile tile, int at) {
+    double[] parts = tile.doubles;
+    for (int row = 0; row < tile.count; row += LANES) {
       var x = (DoubleVector) FloatVector.fromArray(HALF, raw, start + row)
           .convertShape(F2D, DOUBLES, 0);
       DoubleVector size = x.abs();
@@ -50,10 +45,12 @@ record VectorLog(Logarithmic transform) implements Kernel.Transformer {
     }
   }
 
-  private void sumSeries(double[] parts, int count, float[] to, int at) {
+  /** Turns what {@link #reduce} wrote into the tile's input. */
+  void sumSeries(float[] raw, int start, Tile tile, int at) {
+    double[] parts = tile.doubles;
     double centre = transform.centre();
     double factor = transform.factor();
-    for (int row = 0; row < count; row += LANES) {
+    for (int row = 0; row < tile.count; row += LANES) {
       DoubleVector s = DoubleVector.fromArray(DOUBLES, parts, row);
       DoubleVector z = s.mul(s);
       DoubleVector z2 = z.mul(z);
@@ -63,7 +60,7 @@ record VectorLog(Logarithmic transform) implements Kernel.Transformer {
       DoubleVector high = z.mul(2.0 / 19).add(2.0 / 17);
       DoubleVector y = DoubleVector.fromArray(DOUBLES, parts, Tile.ROWS + row)
           .add(low.add(middle.add(high.mul(z4)).mul(z4)).mul(s)).sub(centre).mul(factor);
-      EXACT_HALF.cast(y.convertShape(D2F, HALF, 0)).intoArray(to, at + row);
+      EXACT_HALF.cast(y.convertShape(D2F, HALF, 0)).intoArray(tile.inputs, at + row);
     }
   }
 }

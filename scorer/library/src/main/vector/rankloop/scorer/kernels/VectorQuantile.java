@@ -23,7 +23,7 @@ import rankloop.scorer.transforms.Transform.Quantile;
  * the 45 that training fits is quicker than a binary search, by gathers or a value at a time.
  * Plain loads then fetch the lines, since they too beat the processor's gather.
  */
-record VectorQuantile(Quantile transform) implements Kernel.Transformer {
+record VectorQuantile(Quantile transform) {
   private static final int MOST_KNOTS = 256;
 
   /** An infinity less itself has no sign to go by. */
@@ -32,16 +32,9 @@ record VectorQuantile(Quantile transform) implements Kernel.Transformer {
     return knots.length <= MOST_KNOTS && Float.isFinite(knots[0]);
   }
 
-  @Override
-  public void apply(float[] raw, int start, Tile tile, int at) {
+  void findLines(float[] raw, int start, Tile tile, int at) {
     for (int row = 0; row < tile.count; row += 2 * LANES) {
       countBelow(transform.before().values, raw, start + row, tile.indices, row);
-    }
-    widen(raw, start, tile.count, tile.doubles);
-    interpolate(tile.indices, tile.count, tile.doubles);
-    for (int row = 0; row < tile.count; row += DOUBLES.length()) {
-      EXACT_HALF.cast(DoubleVector.fromArray(DOUBLES, tile.doubles, row).convertShape(D2F, HALF, 0))
-          .intoArray(tile.inputs, at + row);
     }
   }
 
@@ -69,17 +62,25 @@ record VectorQuantile(Quantile transform) implements Kernel.Transformer {
     IntVector.zero(INTS).add(b).intoArray(counts, at + LANES);
   }
 
-  private static void widen(float[] raw, int start, int count, double[] values) {
-    for (int row = 0; row < count; row += DOUBLES.length()) {
+  static void widen(float[] raw, int start, Tile tile, int at) {
+    for (int row = 0; row < tile.count; row += DOUBLES.length()) {
       var x = (DoubleVector) FloatVector.fromArray(HALF, raw, start + row)
           .convertShape(F2D, DOUBLES, 0);
-      x.blend(0, x.abs().eq(Double.POSITIVE_INFINITY)).intoArray(values, row);
+      x.blend(0, x.abs().eq(Double.POSITIVE_INFINITY)).intoArray(tile.doubles, row);
     }
   }
 
-  private void interpolate(int[] lines, int count, double[] values) {
+  /** Takes the values from {@link #widen} along the lines from {@link #findLines}. */
+  void interpolate(float[] raw, int start, Tile tile, int at) {
+    int[] lines = tile.indices;
+    double[] values = tile.doubles;
+    int count = tile.count;
     for (int row = 0; row < count; row++) {
       values[row] = transform.onLine(lines[row], values[row]);
+    }
+    for (int row = 0; row < count; row += DOUBLES.length()) {
+      EXACT_HALF.cast(DoubleVector.fromArray(DOUBLES, values, row).convertShape(D2F, HALF, 0))
+          .intoArray(tile.inputs, at + row);
     }
   }
 }
