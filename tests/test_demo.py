@@ -111,14 +111,23 @@ def test_the_page_lists_and_plots_both_rankers_results(demo, page):
 
 
 def test_a_box_dragged_on_the_plot_searches_by_map(page):
+    def drag(start, end):
+        """The view follows the model's results, so a pixel has no fixed place on the map."""
+        corners = {"source_position": dict.fromkeys("xy", start)}
+        corners["target_position"] = dict.fromkeys("xy", end)
+        part = answer_to(page, lambda: page.drag_and_drop("#plot", "#plot", **corners))["live"]
+        box = {edge: float(value) for edge, value in re.findall(r"(\w+)=(-?\d+\.\d+)", page.url)}
+        assert 0 < part["found"] < whole
+        for values in (result["values"] for result in part["results"]):
+            assert box["south"] <= values["latitude"] <= box["north"]
+            assert box["west"] <= values["longitude"] <= box["east"]
+        assert answer_to(page, page.get_by_text("Whole city").click)["live"]["found"] == whole
+        return box
+
     whole = answer_to(page, lambda: search(page))["live"]["found"]
-    corners = {"source_position": {"x": 80, "y": 80}, "target_position": {"x": 240, "y": 240}}
-    part = answer_to(page, lambda: page.drag_and_drop("#plot", "#plot", **corners))["live"]
-    assert 0 < part["found"] < whole
-    for values in (result["values"] for result in part["results"]):
-        assert values["latitude"] > 38.72  # north-west of the middle of Lisbon
-        assert values["longitude"] < -9.13
-    assert answer_to(page, page.get_by_text("Whole city").click)["live"]["found"] == whole
+    upper_left, lower_right = drag(80, 240), drag(250, 410)
+    assert upper_left["south"] > lower_right["north"]
+    assert upper_left["east"] < lower_right["west"]
 
 
 def test_dates_in_the_wrong_order_get_a_plain_message(page):
